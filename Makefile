@@ -1,0 +1,79 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+MODEL ?= local/HuggingFaceTB/SmolLM2-1.7B-Instruct
+OLDEST := build/venv-oldest
+ENGINES := build/venv-engines
+PEERS := build/peers
+
+.PHONY: demo test lint test-oldest test-embedded test-servers test-engines test-kills bench dabench
+
+# $(call environment,FOLDER,WHAT TO INSTALL). Dependency groups need pip 25.1.
+define environment
+	$(PYTHON) -m venv $(1)
+	$(1)/bin/python -m pip install --quiet "pip>=25.1"
+	$(1)/bin/python -m pip install --quiet $(2)
+	touch $@
+endef
+
+demo: $(VENV)/.demo
+	$(BIN)/jupyter-planner demo build/demo
+
+test: $(VENV)/.test node_modules/.ready
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# mypy reads the types of the embedded model's libraries, which the demo installs.
+lint: $(VENV)/.test $(VENV)/.demo node_modules/.ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm run --silent lint
+
+# The kernel tests on ipykernel 6.29, and undo and descriptions on pandas 2.
+test-oldest: $(OLDEST)/.ready $(VENV)/.test node_modules/.ready
+	PATH="$(abspath $(OLDEST))/bin:$$PATH" $(OLDEST)/bin/pytest -n 2 -m "kernel and not browser"
+	$(OLDEST)/bin/pytest -n 2 tests/kernel/undo tests/data
+	OLD_KERNEL_PYTHON=$(abspath $(OLDEST))/bin/python $(BIN)/pytest tests/browser -k old
+
+test-embedded: $(VENV)/.test $(VENV)/.demo
+	$(BIN)/pytest -m slow tests/models/test_embedded_smoke.py
+
+# The quickstart on a real Ollama and a real llama-server. It needs micromamba.
+test-servers: $(VENV)/.test $(VENV)/.demo
+	$(BIN)/pytest -m slow tests/servers
+
+# Plans on real local PySpark and Dask. It needs Java 17.
+test-engines: $(ENGINES)/.ready
+	$(ENGINES)/bin/pytest -m slow tests/data/test_engines.py tests/run/test_on_engines.py
+
+test-kills: $(VENV)/.test
+	KILLS=50 $(BIN)/pytest tests/run/test_faults.py -k kill
+
+bench: $(VENV)/.test $(PEERS)/agents/.ready $(PEERS)/magics/.ready
+	$(BIN)/python -m tests.bench --peers $(PEERS) $(ARGS)
+
+dabench: $(VENV)/.demo
+	@test -n "$(DATA)" || { echo "Name the data's folder: make dabench DATA=path/to/dabench"; exit 2; }
+	$(BIN)/python -m tests.bench.dabench $(DATA) --model $(MODEL) $(ARGS)
+
+$(VENV)/.demo: pyproject.toml
+	$(call environment,$(VENV),-e ".[demo]")
+	$(BIN)/python -m pip install --quiet -e ".[local]" \
+		|| echo "The embedded model is not available here. See docs/models.md for the others."
+
+$(VENV)/.test: pyproject.toml
+	$(call environment,$(VENV),-e ".[demo]" --group test --group lint)
+
+$(OLDEST)/.ready: pyproject.toml
+	$(call environment,$(OLDEST),-e ".[demo]" --group test --group oldest)
+
+$(ENGINES)/.ready: pyproject.toml
+	$(call environment,$(ENGINES),-e . --group engines)
+
+$(PEERS)/%/.ready: pyproject.toml
+	$(call environment,$(PEERS)/$*,--group peer-$*)
+
+node_modules/.ready: package.json
+	@if command -v npm >/dev/null; then npm install --silent --no-package-lock && touch $@; \
+	else echo "There is no npm, so the accessibility test will be skipped."; fi
