@@ -1,0 +1,37 @@
+"""How an attempt ended."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .model import Change, Output
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    """The exception's name, or what else went wrong. It holds no data."""
+    message: str = ""
+    """It may hold data."""
+    where: str = ""
+    """The line or check that failed, as the model wrote it."""
+    hint: str = ""
+    """Advice that holds only names and types."""
+
+    def __str__(self) -> str:
+        first_line = self.message.strip().partition("\n")[0]
+        return f"{self.kind}: {first_line}" if first_line else self.kind
+
+
+@dataclass(frozen=True)
+class Result:
+    outputs: list[Output] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    failure: Failure | None = None
+    interrupted: bool = False
+    lost: list[str] = field(default_factory=list)
+    """Data that the attempt may have changed, and that could not be rolled back."""
+    left: list[str] = field(default_factory=list)
+    """What else a rollback leaves as it is."""
+    touched: frozenset[str] = frozenset()
+    seconds: float = 0.0
