@@ -1,0 +1,1 @@
+"""What code does, read from its syntax tree: names, risks, set-up and parameters."""

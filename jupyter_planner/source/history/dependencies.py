@@ -1,0 +1,167 @@
+"""Which earlier statements each statement of the history depends on."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ..names import imported_by_star, is_provided, modules_of, uses, uses_of_function
+from .effects import Heap
+from .libraries import State, is_installed, is_well_known
+from .statements import Statement, past_outputs
+from .things import Effects, Thing, Trait, reach
+
+_SEEDED = (State.NUMPY_RANDOM, State.RANDOM, State.TORCH_RANDOM)
+
+
+@dataclass(frozen=True)
+class Need:
+    """What it takes to give one name the value that it had at some point."""
+
+    name: str
+    makers: frozenset[int]
+    """The statements that bind it, and the last that changed each object in it."""
+    certain: bool
+    """The code cannot run without it."""
+    bound: bool
+    doubt: str
+    position: int
+    """The statement after which it had this value."""
+    called: bool = False
+    """A function reads it."""
+
+
+@dataclass
+class Node:
+    statement: Statement
+    needs: list[Need] = field(default_factory=list)
+    after: set[int] = field(default_factory=set)
+    """Statements that set the shared state that it uses."""
+    binds: set[str] = field(default_factory=set)
+
+
+class Dependencies:
+    def __init__(self, statements: Sequence[Statement]) -> None:
+        self.nodes: list[Node] = []
+        self.heap = Heap()
+        self._binders: dict[str, set[int]] = {}
+        self._changers: dict[Thing, int] = {}
+        self._state: dict[State, int] = {}
+        self._opaque: set[int] = set()
+        """Statements that bind names which we cannot list."""
+        self._doubts: dict[int, str] = {}
+        for statement in statements:
+            self._add(statement)
+
+    def needs(self, certain: Iterable[str], possible: Iterable[str]) -> list[Need]:
+        """What these names need now, with the globals of the functions that they lead to."""
+        pending = [(name, False) for name in sorted(possible)] + [(n, True) for n in certain][::-1]
+        found: dict[str, Need] = {}
+        called: set[str] = set()
+        while pending:
+            name, is_certain = pending.pop()
+            if name in found:
+                continue
+            things = reach(self.heap.globals.get(name, ()))
+            binders = self._binders.get(name, set())
+            makers = binders | {self._changers[t] for t in things if t in self._changers}
+            if not binders and not is_provided(name):
+                makers |= self._opaque
+            doubt = next((self._doubts[m] for m in sorted(makers) if m in self._doubts), "")
+            bound = bool(binders or self._opaque) or is_provided(name)
+            position = max(makers, default=-1)
+            found[name] = Need(
+                name, frozenset(makers), is_certain, bound, doubt, position, name in called
+            )
+            inner = [uses_of_function(thing.code) for thing in things if thing.code]
+            called.update(name for used in inner for name in used.reads)
+            pending[:0] = [
+                (n, False) for n in sorted({n for u in inner for n in (*u.reads, *u.may_read)})
+            ]
+        return list(found.values())
+
+    def state_for(self, effects: Effects, modules: Iterable[str]) -> set[int]:
+        wanted = (effects.advances - effects.seeds) | effects.consults | {State.FOLDER}
+        for module in modules:
+            if not is_well_known(module):  # A client library may take its key from there.
+                wanted.add(State.ENVIRONMENT)
+            if not is_installed(module):
+                wanted.add(State.IMPORT_PATH)
+        return {self._state[state] for state in wanted if state in self._state}
+
+    def _add(self, statement: Statement) -> None:
+        number, magic = len(self.nodes), statement.magic
+        each = [uses(node) for node in statement.nodes]
+        possible = {name for used in each for name in used.may_read}
+        node = Node(statement, self.needs(sorted(statement.reads), possible))
+        self.nodes.append(node)
+        doubt = statement.doubt or self._outside_source(statement)
+        effects = self.heap.run(statement.nodes)
+        modules = [module for part in statement.nodes for module in modules_of(part)]
+        node.after = self.state_for(
+            effects, [*modules, *(["%run"] if magic and magic.name == "run" else [])]
+        )
+        certain = {name for used in each for name in used.binds} | self._unlisted(statement, number)
+        # A function's `global` statement binds nothing until the function is called.
+        only_defines = all(isinstance(part, ast.FunctionDef) for part in statement.nodes)
+        node.binds = certain | effects.rebound | (set() if only_defines else statement.may_bind)
+        for name in node.binds:
+            # `import a.b` adds to what `import a.c` bound.
+            adds = name not in certain or (name in modules and f"import {name}." in statement.text)
+            kept = (
+                self._binders.get(name, set()) if adds or self._is_package(name, modules) else set()
+            )
+            self._binders[name] = kept | {number}
+        for used in each:
+            for name in used.deletes - used.may_bind:
+                self._binders.pop(name, None)
+        node.after |= {
+            self._changers[t] for t in effects.changed if t in self._changers
+        } - self._doubts.keys()
+        self._changers |= dict.fromkeys(effects.changed, number)
+        if doubt:
+            self._doubts[number] = doubt
+        if not doubt or State.FOLDER in effects.advances:
+            # Draws from a generator that nobody seeded cannot be repeated, so they do not matter.
+            advanced = {s for s in effects.advances if s in self._state or s not in _SEEDED}
+            self._state |= dict.fromkeys(effects.seeds | advanced, number)
+
+    def _is_package(self, name: str, modules: Sequence[str]) -> bool:
+        earlier = (self.nodes[number].statement.text for number in self._binders.get(name, ()))
+        return name in modules and any(f"import {name}." in text for text in earlier)
+
+    def _outside_source(self, statement: Statement) -> str:
+        if past_outputs(statement) - self._binders.keys():
+            return "it comes from the output of another cell"
+        things = (thing for name in statement.reads for thing in self.heap.globals.get(name, ()))
+        if any(thing.trait is Trait.INTERACTIVE for thing in things):
+            return "it comes from a widget or a plan's run"
+        return ""
+
+    def _unlisted(self, statement: Statement, number: int) -> set[str]:
+        """Deal with statements that bind or remove names without spelling them out."""
+        names: set[str] = set()
+        for module in (m for node in statement.nodes for m in imported_by_star(node)):
+            contents = getattr(sys.modules.get(module), "__dict__", None)
+            if contents is None:
+                self._opaque.add(number)
+                continue
+            for name in contents.get("__all__") or [n for n in contents if not n.startswith("_")]:
+                names.add(name)
+                self.heap.bind_import(name, f"{module}.{name}")
+        magic = statement.magic
+        if magic and magic.name == "reset" and set(magic.line.split()) <= {"-f", "-s"}:
+            self._binders.clear()
+            self._opaque.clear()
+            self.heap.globals.clear()
+        elif magic and magic.name == "store" and magic.line.startswith("-r"):
+            self._doubts[number] = "it comes from %store"
+            names |= set(magic.line.split()[1:])
+        elif (magic and magic.name in ("run", "pylab")) or statement.reads & {"exec", "globals"}:
+            self._opaque.add(number)
+            for name, binders in self._binders.items():
+                if not any(thing.origin for thing in self.heap.globals.get(name, ())):
+                    binders.add(number)
+        return names

@@ -1,0 +1,53 @@
+"""Stand-ins for the objects that code makes, and what one statement does to them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from ..names import Function
+from .libraries import State
+
+
+class Trait(Enum):
+    USED_UP = auto()
+    TABLE = auto()
+    """A frame or an array: it copies what is put into it."""
+    STOCHASTIC = auto()
+    """An estimator that draws from NumPy's global generator."""
+    INTERACTIVE = auto()
+    """It holds what a person entered or a plan produced, which no code can make again."""
+
+
+@dataclass(eq=False)
+class Thing:
+    holds: set[Thing] = field(default_factory=set)
+    origin: str = ""
+    """The full name of an imported module or function."""
+    code: Function | None = None
+    closure: dict[str, set[Thing]] = field(default_factory=dict)
+    methods: dict[str, Thing] = field(default_factory=dict)
+    trait: Trait | None = None
+
+
+Things = set[Thing]
+
+
+@dataclass
+class Effects:
+    changed: Things = field(default_factory=set)
+    rebound: set[str] = field(default_factory=set)
+    """Globals that the functions which it calls may bind."""
+    seeds: set[State] = field(default_factory=set)
+    advances: set[State] = field(default_factory=set)
+    consults: set[State] = field(default_factory=set)
+
+
+def reach(things: Iterable[Thing]) -> Things:
+    found, pending = set(things), list(things)
+    while pending:
+        new = pending.pop().holds - found
+        found |= new
+        pending += new
+    return found

@@ -1,0 +1,28 @@
+"""The library calls that change an object in place, which undo and the set-up must both know."""
+
+from __future__ import annotations
+
+from .syntax import words
+
+ADDERS = words(
+    "append appendleft extend extendleft insert add update setdefault symmetric_difference_update"
+)
+"""Methods after which a container holds their arguments."""
+CONTAINER_CHANGERS = ADDERS | words(
+    "remove discard pop popleft popitem clear sort reverse rotate move_to_end subtract "
+    "difference_update intersection_update"
+)
+DATA_CHANGERS = words(
+    "fill resize put itemset setflags setfield isetitem insert_column replace_column drop_in_place "
+    "setdiag eliminate_zeros sum_duplicates sort_indices __setitem__ __delitem__ "
+    "fit fit_transform fit_predict partial_fit set_params set_output set_state"
+)
+"""Methods of arrays, tables, estimators and random generators."""
+POSSIBLE_CHANGERS = words("partition scatter byteswap")
+"""These only read on other types or with other arguments, as `str.partition` does."""
+CHANGERS = CONTAINER_CHANGERS | DATA_CHANGERS | POSSIBLE_CHANGERS
+ARGUMENT_CHANGERS = words(
+    "shuffle copyto put putmask place put_along_axis fill_diagonal at setattr delattr setitem "
+    "delitem iadd readinto insort heapify heappush heappop heapreplace heappushpop"
+)
+"""Functions that change their first argument."""

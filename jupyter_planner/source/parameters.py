@@ -1,0 +1,274 @@
+"""Move a plan's input paths, dates and thresholds into its `parameters` cell."""
+
+from __future__ import annotations
+
+import ast
+import keyword
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+
+from .names import bound_names, is_provided, uses, uses_of_cells
+from .syntax import (
+    CACHED_CELLS,
+    dotted_name,
+    last_name,
+    lines_of,
+    parse,
+    plain_tree,
+    replaced,
+    span,
+    text_of,
+    words,
+)
+
+_READER = re.compile(
+    r"(read|scan)_(csv\w*|table|fwf|excel|ods|parquet|feather|ipc|orc|avro|delta|(nd)?json\w*|xml"
+    r"|html|pickle|hdf|stata|sas|spss|file)|open_(mf)?dataset|load_workbook|loadtxt|genfromtxt"
+    r"|loadmat|imread|ExcelFile|ParquetFile"
+)
+_LOADERS = words("np.load numpy.load joblib.load torch.load Image.open")
+_PATH_KEYWORDS = words("filepath_or_buffer path path_or_buf io source file fname filename")
+_ISO_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d([T ]\d\d:\d\d[\d:.+Z-]*)?")
+_DATE_MAKERS = words("Timestamp to_datetime datetime64 fromisoformat lit")
+
+
+def lift(code: str, parameters: str, taken: Collection[str], *, setup: bool) -> tuple[str, str]:
+    """The code with its literals replaced by parameters, and the new `parameters` cell."""
+    cell = _Parameters(parameters, {*taken, *re.findall(r"\w+", code)}, bound_names(code))
+    if cell.unreadable:
+        return code, parameters
+    code = _lift_constants(code, cell, taken, setup)
+    cell.rebound = bound_names(code) | _local_names(code)
+    tree, edits = parse(code), []
+    found = [(node, _path_name(str(node.value))) for node in _input_literals(tree)]
+    quoted = {n for f in ast.walk(tree) if isinstance(f, ast.JoinedStr) for n in ast.walk(f)}
+    for node, name in sorted([*found, *_dates(tree)], key=lambda f: (f[0].lineno, f[0].col_offset)):
+        start, end = span(code, node)
+        # Inside a magic, the tree's columns are not those of the text.
+        if node not in quoted and _value(f"({code[start:end]})") == node.value:
+            name = cell.name_for(str(node.value), name, code[start:end])
+            before = " " if re.match(r"\w", code[start - 1 : start]) else ""
+            after = " " if re.match(r"\w", code[end : end + 1]) else ""
+            edits.append((start, end, before + name + after))
+    return replaced(code, edits), cell.source
+
+
+def parameter_lines(parameters: str) -> dict[str, str]:
+    """Each parameter's statement. Other lines, and broken ones, are passed over."""
+    pieces = [parameters] if plain_tree(parameters) else [s.strip() for s in lines_of(parameters)]
+    return {
+        assigned[0]: piece[slice(*span(piece, statement))]
+        for piece in pieces
+        for statement in getattr(plain_tree(piece), "body", ())
+        if (assigned := _assignment(statement))
+    }
+
+
+def data_files(codes: Sequence[str], parameters: str) -> list[str]:
+    """The paths that the code reads, as it spells them, as far as they are known."""
+    known: dict[str, str | None] = {}
+    paths = []
+    for code in (*parameter_lines(parameters).values(), *codes):
+        for statement in parse(code).body:
+            if not isinstance(statement, ast.Assign | ast.AnnAssign):
+                known |= dict.fromkeys(uses(statement).may_bind)
+            paths += [_spelling(node, known) for node in _paths_read(statement)]
+            known |= {
+                name: _spelling(assigned[1], known)
+                if (assigned := _assignment(statement))
+                else None
+                for name in uses(statement).may_bind
+            }
+    return list(dict.fromkeys(filter(None, paths)))
+
+
+class _Parameters:
+    def __init__(self, source: str, taken: set[str], rebound: set[str]) -> None:
+        self.source, self.taken, self.rebound = source, taken, rebound
+        self.unreadable = plain_tree(source) is None
+        self.values = {name: _value(line) for name, line in parameter_lines(source).items()}
+
+    def add(self, name: str, value: object, statement: str) -> None:
+        self.values[name] = value
+        self.source = "\n".join(filter(None, [self.source.rstrip("\n"), statement]))
+
+    def name_for(self, value: str, wanted: str, literal: str) -> str:
+        # Only names of our own making are shared: the user's may mean something else.
+        ours = re.compile(
+            rf"{re.escape(wanted)}(_\d+)?" if "path" in wanted else r"\w+_date(_\d+)?"
+        )
+        for name, other in self.values.items():
+            if other == value and ours.fullmatch(name) and name not in self.rebound:
+                return name
+        name, number = wanted, 1
+        while name in self.taken or name in self.values:
+            number += 1
+            name = f"{wanted}_{number}"
+        self.add(name, value, f"{name} = {repr(value) if len(lines_of(literal)) > 1 else literal}")
+        return name
+
+
+def _lift_constants(code: str, cell: _Parameters, taken: Collection[str], setup: bool) -> str:
+    body, lines = parse(code).body, lines_of(code)
+    free = uses_of_cells([code])
+    for statement in body:
+        if not (assigned := _assignment(statement)) or not _is_simple(assigned[1]):
+            continue
+        name, literal = assigned
+        first, last = statement.lineno - 1, statement.end_lineno or 0
+        text = "".join(lines[first:last]).strip()
+        alone = plain_tree(text)
+        if (
+            not (setup or name.isupper())
+            or name in taken
+            or (name in cell.values and repr(cell.values[name]) != repr(ast.literal_eval(literal)))
+            or is_provided(name)
+            or name in free.reads
+            or name in free.deletes
+            or sum(name in uses(other).may_bind for other in body) > 1
+            or alone is None
+            or len(alone.body) != 1
+            or (isinstance(literal, ast.List) and _may_change(name, body))
+        ):
+            continue
+        start, end = span(code, literal)
+        value = ast.literal_eval(literal)
+        if first + 1 < last or isinstance(statement, ast.AnnAssign):
+            text = f"{name} = {code[start:end] if first + 1 == last else repr(value)}"
+        if name not in cell.values:
+            cell.add(name, value, text)
+        lines[first:last] = [""] * (last - first)
+    rest = "".join(lines)
+    # A cell magic refuses an empty body.
+    return rest + "pass\n" if rest != code and re.fullmatch(r"\s*%%.*\s*", rest) else rest
+
+
+def _may_change(name: str, body: list[ast.stmt]) -> bool:
+    """A list that the code fills in is working state, not a setting."""
+    return any(
+        isinstance(node, ast.Attribute | ast.Subscript)
+        and dotted_name(node.value) == name
+        and (isinstance(node, ast.Attribute) or not isinstance(node.ctx, ast.Load))
+        for statement in body
+        for node in ast.walk(statement)
+    )
+
+
+def _local_names(code: str) -> set[str]:
+    nodes = list(ast.walk(parse(code)))
+    stored = {n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)}
+    return stored | {n.arg for n in nodes if isinstance(n, ast.arg)}
+
+
+def _assignment(statement: ast.stmt) -> tuple[str, ast.expr] | None:
+    match statement:
+        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+            ast.Name(name), _, ast.expr() as value
+        ):
+            return name, value
+    return None
+
+
+def _is_simple(node: ast.expr, nested: bool = False) -> bool:
+    match node:
+        case ast.Constant(int() | float() | str()):
+            return True
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float())):
+            return True
+        case ast.List(items) if items and not nested:
+            return all(_is_simple(item, nested=True) for item in items)
+    return False
+
+
+def _value(source: str) -> object:
+    match getattr(plain_tree(source), "body", None):
+        case [ast.Expr(value) | ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value)]:
+            return ast.literal_eval(value) if _is_simple(value) else None
+    return None
+
+
+@lru_cache(CACHED_CELLS * 8)
+def _paths_read(tree: ast.AST) -> list[ast.expr]:
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    calls.sort(key=lambda call: (call.lineno, call.col_offset))
+    return [path for call in calls if (path := _path_read(call))]
+
+
+def _path_read(call: ast.Call) -> ast.expr | None:
+    method, name = last_name(call.func), dotted_name(call.func)
+    keywords = {k.arg or "": k.value for k in call.keywords}
+    path = next(iter([*call.args, *(v for k, v in keywords.items() if k in _PATH_KEYWORDS)]), None)
+    if name in ("open", "io.open", "gzip.open", "bz2.open"):
+        mode = next(iter(call.args[1:]), keywords.get("mode", ast.Constant("r")))
+        return path if text_of(mode) in ("r", "rb", "rt") else None
+    if isinstance(call.func, ast.Attribute):
+        if method in ("read_text", "read_bytes"):
+            return call.func.value
+        from_spark = re.search(r"\.read\b", ast.unparse(call.func.value)) if path else None
+        if method in ("csv", "parquet", "json", "orc", "load") and from_spark:
+            return path
+    return path if _READER.fullmatch(method) or name in _LOADERS else None
+
+
+def _input_literals(tree: ast.Module) -> Iterator[ast.Constant]:
+    """A file that the same code names for another purpose, such as writing it, is no input."""
+    literals = []
+    for node in _paths_read(tree):
+        if isinstance(node, ast.Call) and last_name(node.func) == "Path" and len(node.args) == 1:
+            node = node.args[0]
+        if isinstance(node, ast.Constant) and re.fullmatch(r"[^\n<{\[][^\n]*", text_of(node) or ""):
+            literals.append(node)
+    others = {text_of(node) for node in ast.walk(tree) if node not in literals}
+    return (node for node in literals if node.value not in others)
+
+
+def _path_name(path: str) -> str:
+    parts = re.split(r"[/\\]", path.partition("?")[0] if "://" in path else path)
+    for part in reversed(parts):
+        stem = unicodedata.normalize("NFKC", part.partition(".")[0].lower())
+        if stem := re.sub(r"[\W_]+", "_", stem)[:40].strip("_"):
+            options = (f"{stem}_path", f"data_{stem}_path", "data_path")
+            return next(n for n in options if n.isidentifier() and not keyword.iskeyword(n))
+    return "data_path"
+
+
+def _dates(tree: ast.Module) -> Iterator[tuple[ast.Constant, str]]:
+    for node in ast.walk(tree):
+        sides: list[tuple[ast.expr, str]] = []
+        if isinstance(node, ast.Compare):
+            operands = [node.left, *node.comparators]
+            for left, operator, right in zip(operands, node.ops, operands[1:], strict=False):
+                if isinstance(operator, ast.Lt | ast.LtE):
+                    sides += [(left, "start_date"), (right, "end_date")]
+                elif isinstance(operator, ast.Gt | ast.GtE):
+                    sides += [(left, "end_date"), (right, "start_date")]
+                elif isinstance(operator, ast.Eq | ast.NotEq):
+                    sides += [(left, "on_date"), (right, "on_date")]
+        elif isinstance(node, ast.Call) and last_name(node.func) in ("between", "is_between"):
+            sides += zip(node.args, ("start_date", "end_date"), strict=False)
+        for side, name in dict(sides).items():
+            if isinstance(side, ast.Call) and last_name(side.func) in _DATE_MAKERS and side.args:
+                side = side.args[0]
+            if isinstance(side, ast.Constant) and _ISO_DATE.fullmatch(text_of(side) or ""):
+                yield side, name
+
+
+def _spelling(node: ast.expr, known: dict[str, str | None]) -> str | None:
+    def join(separator: str, nodes: Sequence[ast.expr]) -> str | None:
+        parts = [_spelling(part, known) for part in nodes]
+        return None if None in parts else separator.join(filter(None, parts))
+
+    match node:
+        case ast.Name(name):
+            return known.get(name)
+        case ast.BinOp(left, ast.Div() | ast.Add() as operator, right):
+            return join("/" if isinstance(operator, ast.Div) else "", [left, right])
+        case ast.JoinedStr(parts):
+            return join("", parts)
+        case ast.FormattedValue(value, -1, None):
+            return _spelling(value, known)
+        case ast.Call(function, parts) if dotted_name(function).endswith(("Path", "path.join")):
+            return join("/", parts)
+    return str(node.value) if isinstance(node, ast.Constant) and node.value else None

@@ -1,0 +1,239 @@
+"""Decide from its syntax tree whether code must pause for a yes. See docs/risky-code.md."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+import shlex
+import textwrap
+import types
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .names import Function
+from .risky import commands, databases, distributed, network
+from .risky.files import Files
+from .risky.operations import computed
+from .risky.values import GAP, UNKNOWN, Call, Database, Value, canonical, of_object, shown
+from .risky.walk import Walker
+from .syntax import Magic, parse, plain_tree, syntax_error, to_python
+from .verdict import Assessment, Risk, RiskKind, Scene
+
+
+def assess(code: str, scene: Scene) -> Assessment:
+    """What is risky in the code, and which files it will write. Nothing is run."""
+    check = _Check(scene)
+    if syntax_error(code) and not parse(code).body and plain_tree(to_python(code)):
+        # The error is inside a magic, so the lines above it would still run.
+        check.flag(RiskKind.DYNAMIC, "starts a cell with a magic that cannot be checked")
+    try:
+        check.run(parse(code))
+    except RecursionError:
+        check.flag(RiskKind.DYNAMIC, "is nested too deeply to check")
+    risks, files = list(check.risks.values()), check.files
+    return Assessment(risks, check.writes, check.diff, files.patterns, files.appends)
+
+
+class _Results(Walker):
+    """Works out what calls return."""
+
+    def on_call(self, call: Call) -> Value | None:
+        name = call.name
+        first, second = (call.argument(n) or UNKNOWN for n in (0, 1))
+        if name == "getattr" and second.known:
+            return self.attribute(first, second.text)
+        if name in ("__import__", "importlib.import_module") and first.known:
+            return Value(canonical(first.text))
+        if distributed.collects(call):
+            return UNKNOWN
+        return Value(
+            origin=name and name[:400] + "()",
+            database=databases.connected(call),
+            distributed=distributed.is_distributed(call),
+            reduced=distributed.is_reduced(call),
+        )
+
+
+class _Earlier(_Results):
+    """What earlier source bound. The source only grows during a plan, so the work is kept."""
+
+    last: tuple[tuple[str, ...], dict[str, Value]] = ((), {})
+
+    @classmethod
+    def names(cls, codes: Sequence[str]) -> dict[str, Value]:
+        done, names = cls.last
+        if tuple(codes[: len(done)]) != done:
+            done, names = (), {}
+        walker = cls(follow_calls=False)
+        walker.globals.update(names)
+        for code in codes[len(done) :]:
+            try:
+                walker.block(parse(code).body)
+            except RecursionError:
+                walker.scope = walker.globals
+        cls.last = tuple(codes), walker.globals
+        return walker.globals
+
+    def on_call(self, call: Call) -> Value | None:
+        return computed(call, None) or super().on_call(call)
+
+
+class _Check(_Results):
+    def __init__(self, scene: Scene) -> None:
+        super().__init__()
+        self.scene = scene
+        self.risks: dict[tuple[RiskKind, int, str], Risk] = {}
+        self.files = Files(scene.folder, scene.project, scene.own_files, self.flag)
+        self.writes: list[str] = []
+        self.diff = ""
+        self._earlier = _Earlier.names(scene.earlier)
+        self._live: dict[str, Value] = {}
+        self._only_defined = False
+
+    def run(self, tree: ast.Module) -> None:
+        nodes = list(ast.walk(tree))
+        self.own_nodes = set(nodes)
+        self.block(tree.body)
+        self.writes, self.diff = self.files.writes, self.files.diff
+        # A function may be reached in ways that we do not follow, so the uncalled are judged too.
+        self._only_defined = True
+        for node in nodes:
+            if isinstance(node, Function) and node not in self.called:
+                self.invoke(Value(code=node))
+
+    def flag(self, kind: RiskKind, action: str, host: str = "") -> None:
+        if self._only_defined and action.startswith(("writes to a path", "may overwrite")):
+            return  # The path is judged when the function is called with one.
+        outside = [f for f in self.stack if f not in self.own_nodes]
+        through = f"calls {getattr(outside[0], 'name', 'a function')}, which " if outside else ""
+        risk = Risk(kind, f"Line {self.line} {through}{action}.", host)
+        if sum(key[:2] == (kind, self.line) for key in self.risks) < 3 or host:
+            self.risks[kind, self.line, action] = risk
+
+    def from_before(self, name: str) -> Value | None:
+        if name not in self.scene.namespace:
+            return self._earlier.get(name)
+        if name not in self._live:
+            value = self._enriched(of_object(self.scene.namespace[name]))
+            earlier = self._earlier.get(name, UNKNOWN)
+            self._live[name] = replace(
+                value,
+                reduced=earlier.reduced,
+                literal=earlier.literal and earlier.text == value.text,
+                carries_data=earlier.carries_data,
+                code=value.code or earlier.code if value.live is not None else None,
+                closure=earlier.closure,
+            )
+        return self._live[name]
+
+    def _enriched(self, value: Value) -> Value:
+        thing = value.live
+        if thing is None:
+            return replace(
+                value,
+                items=value.items and tuple(map(self._enriched, value.items)),
+                entries=value.entries and {k: self._enriched(v) for k, v in value.entries.items()},
+            )
+        if value.package in ("__main__", "None"):
+            name = value.origin.partition(".")[2]
+            code = self._earlier.get(name.removesuffix("()"), UNKNOWN).code
+            value = replace(value, code=_definition(thing) or code)
+        if not value.origin.endswith("()"):
+            return value
+        host = self.scene.remote_database(thing)
+        return replace(
+            value,
+            database=Database(True, host) if host else databases.of_connection(thing, value.origin),
+            distributed=self.scene.is_distributed(thing),
+        )
+
+    def on_call(self, call: Call) -> Value | None:
+        if harm := commands.of_call(call):
+            self.flag(*harm)
+        elif sent := network.traffic(call):
+            self.flag(RiskKind.NETWORK, sent)
+        elif use := databases.use_of(call):
+            self._database(*use)
+        if distributed.collects_whole(call):
+            self.flag(
+                RiskKind.COLLECT, f"pulls a whole distributed frame into memory with {call.method}"
+            )
+        result = (
+            self.files.follow(call, certain=not self.uncertain)
+            or computed(call, self.files.folder)
+            or super().on_call(call)
+        )
+        if call.method in ("connect", "create_engine") and result and result.database:
+            path = Value(text=result.database.place)
+            if not result.database.remote and path.text and path.known and self.files.is_free(path):
+                self.files.write(path)
+        return result
+
+    def on_magic(self, magic: Magic) -> None:
+        name, line = magic.name, self._interpolated(magic.line)
+        if name in ("writefile", "file"):
+            parts = [part.strip("'\"") for part in _split(line)]
+            path = Value(text=next((p for p in parts if p not in ("-a", "--append")), GAP))
+            if {"-a", "--append"} & set(parts):
+                self.files.write(path, self.files.read(path) + (magic.body or ""), "appends to")
+            else:
+                self.files.write(path, magic.body or "")
+        elif name in ("cd", "pushd", "popd"):
+            self.files.change_folder(Value(text=line.removeprefix("-q ").strip("'\" ") or GAP))
+        elif name == "sql":
+            sql = Value(text=magic.body or line)
+            self._database(Database(True, GAP), sql, databases.changes_data(sql))
+        elif harm := commands.of_magic(replace(magic, line=line)):
+            self.flag(*harm)
+
+    def _interpolated(self, line: str) -> str:
+        def fill(match: re.Match[str]) -> str:
+            body = parse(match[1] or match[2]).body
+            values = [self.value(s.value) for s in body if isinstance(s, ast.Expr)]
+            return values[0].text if values else GAP
+
+        return re.sub(r"\{([^{}]+)\}|\$(\w+)", fill, line)
+
+    def _database(self, database: Database, sql: Value, writes: bool) -> None:
+        host = database.place if database.remote and GAP not in database.place else ""
+        if writes and (database.remote or database.place):
+            place = Value(text=database.place)
+            if database.remote or not place.known or not self.files.is_free(place):
+                where = f"the database {shown(place.text)}" if place.known else "a database"
+                self.flag(RiskKind.DATABASE_WRITE, f"may change {where}", host)
+        elif database.remote and host not in self.scene.allowed_hosts:
+            where = f"the database on {host}" if host else "a remote database"
+            self.flag(RiskKind.DATABASE_READ, f"queries {where}, which may cost money", host)
+        if database.remote:
+            return
+        # SQL on a local engine can reach files and addresses of its own accord.
+        exports = r"(?is)\b(?:copy\b.*?\bto|export\s+database|vacuum\s+into)\s+'([^']*)'"
+        for path in re.findall(exports, sql.text):
+            self.files.write(Value(text=path))
+        for path, rest in re.findall(r"(?i)\battach\s+(?:\w+\s+)*'([^']*)'([^;]*)", sql.text):
+            if re.search(r"(?i)\btype\s+(?!sqlite)|^\w\w+:", path + rest):
+                self.flag(RiskKind.DATABASE_WRITE, "attaches a remote database")
+            elif "read_only" not in rest.lower() and not self.files.is_free(Value(text=path)):
+                self.flag(RiskKind.DATABASE_WRITE, f"attaches {shown(path)} for writing")
+        for url in re.findall(r"'(https?://[^']*)'", sql.text):
+            if sent := network.fetch(Value(text=url)):
+                self.flag(RiskKind.NETWORK, sent)
+
+
+def _split(line: str) -> list[str]:
+    try:
+        return shlex.split(line, posix=False)
+    except ValueError:
+        return [GAP]
+
+
+def _definition(function: object) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+    """IPython keeps the source of every cell, so a live function can say what it does."""
+    if type(function) is not types.FunctionType:
+        return None
+    try:
+        body = parse(textwrap.dedent(inspect.getsource(function.__code__))).body
+    except (OSError, TypeError, SyntaxError):
+        return None
+    return next((s for s in body if isinstance(s, ast.FunctionDef | ast.AsyncFunctionDef)), None)

@@ -1,0 +1,59 @@
+"""What the risk check is given, and what it finds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+
+class RiskKind(StrEnum):
+    DELETE = "delete"
+    OVERWRITE = "overwrite"
+    SHELL = "shell"
+    INSTALL = "install"
+    NETWORK = "network"
+    DATABASE_WRITE = "database_write"
+    DATABASE_READ = "database_read"
+    DYNAMIC = "dynamic"
+    COLLECT = "collect"
+
+
+@dataclass(frozen=True)
+class Risk:
+    kind: RiskKind
+    reason: str
+    host: str = ""
+    """For a remote database, where it is known."""
+
+
+@dataclass(frozen=True)
+class Assessment:
+    risks: list[Risk] = field(default_factory=list)
+    writes: list[str] = field(default_factory=list)
+    """Files that the code will write, where the path is known, relative to the folder."""
+    diff: str = ""
+    """For existing text files whose new content is known."""
+    patterns: list[str] = field(default_factory=list)
+    """Globs for the files that it will write under names that are only partly known."""
+    appends: list[str] = field(default_factory=list)
+    """Those of `writes` that it adds to, so that running it twice is not the same as once."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Where the code would run."""
+
+    folder: Path
+    project: Path
+    namespace: Mapping[str, Any]
+    own_files: Collection[str] = ()
+    """Files that the plan made, relative to the folder."""
+    allowed_hosts: Collection[str] = ()
+    remote_database: Callable[[object], str] = lambda _: ""
+    """The host of a live connection to a remote database, else ""."""
+    is_distributed: Callable[[object], bool] = lambda _: False
+    earlier: Sequence[str] = ()
+    """Source that ran before."""
