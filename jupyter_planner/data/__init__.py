@@ -1,0 +1,1 @@
+"""Describing variables and files, comparing before with after, and privacy."""

@@ -1,0 +1,212 @@
+"""Say what an attempt did to the variables, in counts and names, and warn of the accidents."""
+
+from __future__ import annotations
+
+import io
+import types
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from ..plan.model import Change
+from .grid import Grid
+from .kinds import PLOTTING, column_types, is_a, is_lazy, is_table
+from .lineage import Origin, origins
+
+LARGE_SHARE = 0.3
+"""Losing this share of the rows earns a warning."""
+_LISTED = 6
+_CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType, type)
+
+
+def compare(
+    before: Mapping[str, Any], after: Mapping[str, Any], names: Iterable[str], code: str = ""
+) -> list[Change]:
+    """The changes to the variables in `names`, tables first.
+
+    `before` and `after` also hold the other variables, which the code may have used as inputs.
+    """
+    shown = [n for n in names if not _is_noise(n, after[n] if n in after else before[n])]
+    if not shown:
+        return []
+    comparison = _Comparison(before, after, code)
+    changes = [comparison.change(name) for name in shown]
+    return sorted(changes, key=lambda change: comparison.rank(change.name))
+
+
+class _Comparison:
+    def __init__(self, before: Mapping[str, Any], after: Mapping[str, Any], code: str) -> None:
+        self.before, self.after = before, after
+        self.origins = origins(code)
+
+    def rank(self, name: str) -> int:
+        value = self.after.get(name, self.before.get(name))
+        if is_table(value) or is_lazy(value):
+            return 0
+        return 1 if hasattr(type(value), "shape") else 2
+
+    def change(self, name: str) -> Change:
+        kind = "changed" if name in self.before else "made"
+        if name not in self.after:
+            return Change(name, "deleted", "deleted", "deleted")
+        try:
+            return Change(name, kind, *self._describe(name))
+        except Exception:  # A broken subclass must not fail a step that succeeded.
+            label = type(self.after[name]).__name__
+            return Change(name, kind, label, label)
+
+    def _describe(self, name: str) -> tuple[str, str, tuple[str, ...]]:
+        value = self.after[name]
+        new, old = Grid.of(value), Grid.of(self.before.get(name))
+        if new is None:
+            if name not in self.before:
+                return _outline(value), type(value).__name__, ()
+            return *_other_change(self.before[name], value), ()
+        warnings = tuple(self._warnings(name, old, new))
+        if self.before.get(name) is value:  # Through a view, or inside its cells.
+            return "values changed", "", warnings
+        if old is not None and old.series == new.series:
+            return *_table_change(old, new), warnings
+        if new.series:
+            return _outline(value), f"{type(value).__name__} of {new.columns[''].type}", warnings
+        return _outline(value), f"columns {_listed(new.columns)}" if new.columns else "", warnings
+
+    def _input(self, name: str) -> Grid | None:
+        # What the code assigned without using its old value is an input as it is now.
+        fresh = name in self.origins and not self.origins[name].source
+        return Grid.of(
+            self.before[name] if name in self.before and not fresh else self.after.get(name)
+        )
+
+    def _warnings(self, name: str, old: Grid | None, new: Grid) -> Iterable[str]:
+        origin = self.origins.get(name)
+        if origin is None:  # Changed in place, or by a function.
+            origin, source = Origin(name), old
+        else:
+            source = self._input(origin.source)
+        if not new.rows:
+            if new.columns and not origin.built and (source is None or source.rows):
+                yield "the result is empty"
+            return
+        if source and source.rows and not origin.reshaped:
+            yield from self._row_warnings(name, origin, source.rows, new)
+        if source and not origin.built:
+            inputs = [source, *filter(None, map(self._input, origin.joined))]
+            if emptied := [
+                label
+                for label, column in new.columns.items()
+                if column.all_missing
+                and not any(label in g.columns and g.columns[label].all_missing for g in inputs)
+            ]:
+                yield "all values are missing" + ("" if new.series else f" in {_listed(emptied)}")
+
+    def _row_warnings(self, name: str, origin: Origin, rows: int, new: Grid) -> Iterable[str]:
+        replaced = origin.source == name
+        others = [self._input(other) for other in origin.joined]
+        sizes = [other.rows for other in others if other]
+        of = "" if replaced else f" of {origin.source}"
+        if new.rows > rows:
+            if origin.how == "left" or (replaced and origin.joined and origin.how != "outer"):
+                expected = rows
+            elif not origin.joined:
+                expected = 2 * rows - 1 if replaced and name in self.origins else new.rows
+            elif len(sizes) < len(others) and not replaced:
+                expected = new.rows  # The size of the other side is not known.
+            else:
+                expected = rows + sum(sizes) if origin.how == "outer" else max([rows, *sizes])
+            if new.rows > expected:
+                hint = "; the join's keys are not unique" if origin.joined else ""
+                yield f"rows{of} multiplied: {rows:,} → {new.rows:,}{hint}"
+        elif rows - new.rows >= LARGE_SHARE * rows and new.rows not in sizes:
+            selected = (origin.filtered or origin.joined) and not new.series
+            if (replaced or selected) and not self._is_split(origin.source, rows):
+                share = min(99, round(100 * (rows - new.rows) / rows))
+                yield f"{share}% of the rows{of} lost: {rows:,} → {new.rows:,}"
+
+    def _is_split(self, source: str, rows: int) -> bool:
+        """Whether the tables made from the source share out its rows between them."""
+        names = [name for name, origin in self.origins.items() if origin.source == source]
+        grids = [Grid.of(self.after.get(name)) for name in names]
+        parts = [grid.rows for grid in grids if grid and not grid.series and grid.rows < rows]
+        return len(parts) > 1 and sum(parts) in (rows, 2 * rows)
+
+
+def _table_change(old: Grid, new: Grid) -> tuple[str, str]:
+    schema = _schema_change(
+        {name: column.type for name, column in old.columns.items()},
+        {name: column.type for name, column in new.columns.items()},
+    )
+    edited, missing = [], []
+    for name, column in new.columns.items():
+        was = old.columns.get(name)
+        if was and old.rows == new.rows and type(was) is type(column):
+            if was.same(column):
+                continue
+            if was.type == column.type:
+                edited.append(name)
+        counts = was.missing() if was else 0, column.missing()
+        if counts[0] != counts[1]:
+            missing.append(f"{name} {f'{counts[0]:,} → ' if was else ''}{counts[1]:,}".strip())
+    parts = list(schema)
+    if old.rows != new.rows:
+        difference = f"{new.rows - old.rows:+,}".replace("-", "−")
+        parts.insert(0, f"{old.rows:,} → {new.rows:,} rows ({difference})")
+    if edited:
+        parts.append("values changed" + ("" if new.series else f" in {_listed(edited)}"))
+    if missing:
+        parts.append(f"missing: {_listed(missing)}")
+    return "; ".join(parts) or f"{new.rows:,} rows, same values", "; ".join(schema)
+
+
+def _schema_change(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    kept = [name for name in new if name in old]
+    groups = {
+        "added": [name for name in new if name not in old],
+        "dropped": [name for name in old if name not in new],
+        "retyped": [f"{n} {old[n]} → {new[n]}".strip() for n in kept if old[n] != new[n]],
+    }
+    parts = [f"{verb} {_listed(names)}" for verb, names in groups.items() if names]
+    return parts or (["columns reordered"] if kept != list(old) else [])
+
+
+def _other_change(old: Any, new: Any) -> tuple[str, str]:
+    if is_lazy(old) and is_lazy(new):
+        schema = "; ".join(_schema_change(column_types(old), column_types(new)))
+        return schema or _outline(new), schema
+    was, now = _outline(old), _outline(new)
+    kinds = type(old).__name__, type(new).__name__
+    return (
+        f"{now}, changed" if was == now else f"{was} → {now}",
+        kinds[1] if kinds[0] == kinds[1] else " → ".join(kinds),
+    )
+
+
+def _outline(value: Any) -> str:
+    """The type and size of a value. Only libraries that we know are asked for a size."""
+    label = type(value).__name__
+    if grid := Grid.of(value):
+        return (
+            f"{label} of {grid.rows:,}" if grid.series else f"{grid.rows:,} × {len(grid.columns):,}"
+        )
+    if is_a(value, "numpy", "ndarray") or is_a(value, "scipy", "spmatrix", "sparray"):
+        return f"{' × '.join(f'{n:,}' for n in value.shape)} {value.dtype.name} array".strip()
+    for container in (list, tuple, dict, set, frozenset, deque):
+        if issubclass(type(value), container):
+            return f"{label} of {container.__len__(value):,}"
+    return f"lazy {label}" if is_lazy(value) else label
+
+
+def _is_noise(name: str, value: Any) -> bool:
+    cls = type(value)
+    if name.startswith("_") or issubclass(cls, (*_CODE, io.IOBase)):
+        return True
+    if (cls in (list, tuple) and value) or (is_a(value, "numpy", "ndarray") and value.size):
+        # What `subplots` and `plot` return.
+        cls = type(value[0] if cls in (list, tuple) else value.flat[0])
+    return str(cls.__module__).partition(".")[0] in PLOTTING
+
+
+def _listed(names: Collection[str]) -> str:
+    shown = [name if len(name) <= 60 else f"{name[:59]}…" for name in list(names)[:_LISTED]]
+    more = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")

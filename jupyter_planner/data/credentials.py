@@ -1,0 +1,332 @@
+"""Find credentials in text and replace them with a mark.
+
+Code that holds the mark is refused, so a false alarm costs the user a step. Each rule therefore
+asks for real evidence: an exact known value, a vendor's prefix, or a credential's own name.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, quote_plus, unquote
+
+MARK = "[REDACTED]"
+
+
+@dataclass(frozen=True)
+class Secret:
+    start: int
+    end: int
+    variable: str = ""
+    """The environment variable whose whole value this is, if any."""
+
+
+_remembered: set[str] = set()
+
+
+def remember(secret: str) -> None:
+    """Redact this exact value from now on, unless it is a stand-in such as `EMPTY`."""
+    if _is_distinctive(secret.strip()):
+        _remembered.add(secret.strip())
+
+
+def redact(text: str, *, keep_lines: bool = False) -> str:
+    """`keep_lines` leaves the line breaks of a private key, so that line numbers still hold."""
+    pieces, position = [], 0
+    for secret in find_secrets(text):
+        breaks = text.count("\n", secret.start, secret.end) if keep_lines else 0
+        pieces += [text[position : secret.start], MARK, "\n" * breaks]
+        position = secret.end
+    return "".join([*pieces, text[position:]])
+
+
+def redact_json(value: Any) -> Any:
+    """A copy of nested lists and dicts with every string redacted, but for base64 images."""
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, dict):
+        return {redact_json(key): _redact_entry(key, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [redact_json(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(redact_json(item) for item in value)
+    return value
+
+
+def _redact_entry(key: object, item: Any) -> Any:
+    if isinstance(key, str) and isinstance(item, str):
+        if _BINARY_TYPE.match(key) and _BASE64.fullmatch(item):
+            return item
+        if _is_assigned_secret(key, item):
+            return MARK
+    return redact_json(item)
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """The credentials in the text, in order and without overlaps."""
+    if len(text) < _SHORTEST:
+        return []
+    found = [*_known_values(text), *_recognised(text)]
+    merged: list[Secret] = []
+    for secret in sorted(found, key=lambda s: (s.start, -s.end, not s.variable)):
+        if not merged or secret.start >= merged[-1].end:
+            merged.append(secret)
+        elif secret.end > merged[-1].end:
+            merged[-1] = Secret(merged[-1].start, secret.end)
+    return merged
+
+
+def is_credential_file(path: Path) -> bool:
+    """Whether the file's name or folder says that it holds credentials."""
+    name = path.name.lower()
+    if name.endswith((".example", ".sample", ".template")):
+        return False
+    folders = {part.lower() for part in path.parts}
+    in_store = folders & _CREDENTIAL_FOLDERS or (
+        ".config" in folders and folders & {"gcloud", "gh"}
+    )
+    return bool(in_store or _CREDENTIAL_FILE.fullmatch(name))
+
+
+_CREDENTIAL_FOLDERS = {
+    *(".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".kaggle", ".git", ".secrets"),
+    *(".snowflake", ".snowsql", ".dbt"),
+}
+_CREDENTIAL_FILE = re.compile(
+    r"""\.env(\..*|rc)? | .*\.env | \.renviron | [._]netrc | \.?pgpass(\.conf)? | \.my\.cnf
+    | \.(pypirc|npmrc|git-credentials|htpasswd|databrickscfg|boto|s3cfg|vault-token)
+    | id_(rsa|dsa|ecdsa|ed25519)(_\w+)? | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx)
+    | .*\.(tfstate|tfvars) | kubeconfig | kaggle\.json | \.?token(\.(json|txt|pickle))?
+    | (.*[._-])?(secrets?|credentials?|passwords?|api[_-]?keys?)(\.(json|ya?ml|toml|ini|cfg|txt))?
+    | secrets?\.py | (.*_)?(credentials|accesskeys)\.csv | notebook_secret | jupyter_cookie_secret
+    | (client_secret|service[_-]?account).*\.json | (kernel|jpserver)-[0-9a-f-]+\.json""",
+    re.VERBOSE,
+)
+_BINARY_TYPE = re.compile(r"image/(?!svg)|application/pdf|audio/|video/")
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]*+")
+
+# Exact values: the environment's and the remembered ones.
+
+_SHORTEST = 6
+_SECRET_VARIABLE = re.compile(
+    r"(?:^|_)(?:(?:API|ACCESS|SECRET|PRIVATE)?KEY|(?:AUTH|API|ACCESS)?TOKEN|SECRETS?|PAT|PASS"
+    r"|[A-Z]*PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|AUTH|(?<=_)PWD|PW|KEY_BASE|WEBHOOK(?:_URL)?)"
+    r"(?:_?\d+|_(?:PROD|DEV|TEST|STAGING|OLD|NEW|VALUE|B64|BASE64|JSON))?$"
+)
+_ORDINARY_KEY = re.compile(
+    r"(?:PRIMARY|FOREIGN|SORT|PARTITION|JOIN|GROUP|CACHE|PUBLIC|GPG|S3|OBJECT)_KEY$"
+    r"|(?:EOS|BOS|PAD|UNK|SEP|MASK)_TOKEN$"
+)
+_STAND_INS = {
+    *("password", "postgres", "secret", "changeme", "example", "default", "ollama", "unused"),
+    *("lm-studio", "not-needed", "no-key", "not-set", "placeholder", "required", "disabled"),
+    *("api_key", "api-key", "redacted", "string"),
+}
+_PATH = re.compile(r"(?:~?/|\./|[A-Za-z]:\\)[^+=]*\.\w{1,5}$")
+
+
+def _is_distinctive(value: str) -> bool:
+    """Whether a value is unlikely to turn up by chance, as `1`, `true` or `postgres` would."""
+    if len(value) < _SHORTEST or value.lower() in _STAND_INS or value in MARK or MARK in value:
+        return False
+    return len(value) >= 8 or not (value.isalpha() or value.isdigit())
+
+
+def _known_values(text: str) -> Iterator[Secret]:
+    # Decoding os.environ costs more than searching a short text, so the cache keys on its raw form.
+    raw = getattr(os.environ, "_data", os.environ)
+    for value, variable in _values(tuple(raw.copy().items()), frozenset(_remembered)).items():
+        start = text.find(value)
+        while start >= 0:
+            yield Secret(start, start + len(value), variable)
+            start = text.find(value, start + len(value))
+
+
+@lru_cache(maxsize=1)
+def _values(environment: object, remembered: frozenset[str]) -> dict[str, str]:
+    values = dict.fromkeys(remembered, "")
+    for name, value in os.environ.copy().items():
+        value = value.strip()
+        if _SECRET_VARIABLE.search(name.upper()) and not _ORDINARY_KEY.search(name.upper()):
+            is_path = _PATH.match(value) or (value.startswith("/") and os.path.exists(value))
+            if _is_distinctive(value) and not is_path:
+                values[value] = name
+        for part in _recognised(value):  # The password in DATABASE_URL may be printed alone.
+            inner = value[part.start : part.end]
+            if _is_distinctive(inner) and not (inner.isalpha() and len(inner) < 12):
+                values.setdefault(inner, name if inner == value else "")
+                values.setdefault(unquote(inner), "")
+    for value in list(values):
+        for spelling in (quote(value, "", errors="replace"), repr(value)[1:-1]):
+            values.setdefault(spelling, "")
+        values.setdefault(quote_plus(value, errors="replace"), "")
+    return values
+
+
+# Recognised by shape or by context. Every pattern starts with a literal, which `re` finds fast,
+# and repeats possessively or within bounds, which keeps the search linear.
+
+_KEY_SHAPES = {
+    "sk-": r"[\w-]{20,}+",
+    "sk_": r"(?:live|test)_\w{16,}+",
+    "rk_": r"(?:live|test)_\w{16,}+",
+    "gh": r"[pousr]_[A-Za-z0-9]{30,}+",
+    "github_pat_": r"\w{30,}+",
+    "glpat-": r"[\w-]{20,}+",
+    "hf_": r"[A-Za-z0-9]{30,}+",
+    "gsk_": r"[A-Za-z0-9]{30,}+",
+    "npm_": r"[A-Za-z0-9]{30,}+",
+    "xai-": r"[A-Za-z0-9]{30,}+",
+    "xox": r"[abeprs]-[\w-]{10,}+",
+    "pypi-": r"AgE[\w-]{30,}+",
+    "dapi": r"[0-9a-f]{32}(?:-\d)?",
+    "AKIA": r"[0-9A-Z]{16}\b",
+    "ASIA": r"(?=[A-Z]{0,15}\d)[0-9A-Z]{16}\b",
+    "AIza": r"[\w-]{35,}+",
+    "ya29.": r"[\w-]{20,}+",
+    "SG.": r"[\w-]{22}\.[\w-]{43}",
+    "eyJ": r"[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+",
+    "hooks.slack.com/services/": r"[\w/]{20,}+",
+}
+_SHAPES = [
+    (prefix, re.compile(rf"{re.escape(prefix)}(?<![A-Za-z0-9+-]{re.escape(prefix)}){rest}", re.A))
+    for prefix, rest in _KEY_SHAPES.items()
+]
+# The body stops at the first thing that is no key material, so a key with no END line is caught.
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:\s|\\[nr])*+(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,80}"
+    r"|[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]++(?=(?:\s|\\[nr])*+(?:-----END|=))))++"
+    r"(?:(?:\s|\\[nr])*+-----END [A-Z ]{0,30}-----)?"
+)
+# Greedy up to the last `@`, because people leave an `@` in a password unescaped.
+_URL_PASSWORD = re.compile(r"://[^\s:/\"'<>]{0,128}+:(?!\d+[?#])([^\s/\"'<>]{1,256})@")
+_HEADER = re.compile(r"(?:bearer|basic|token) ([\w.~+/-]{8,}+=*+)", re.A)
+_AUTHORIZATION = re.compile(r"authorization[\"'\\\]]*\s*[:=]\s*[\"'\\]*$")
+_ASSIGNED = re.compile(
+    r"""(?:\\?["']\]?)?(?::\ ?str)?(?P<sign>[ \t]{0,20}+[=:][ \t]{0,20}+)
+    (?:[rbu]?(?P<quote>\\?["'])(?P<quoted>[^\n]{1,4096}?)(?<!\\)(?P=quote)
+    |(?P<bare>[^\s"'\\;&,()<>]{1,4096}+)(?P<after>.?))""",
+    re.VERBOSE,
+)
+_NAME_ENDINGS = ("password", "passwd", "passphrase", "pwd", "secret", "token", "key", "sig")
+_PASSWORD_NAME = re.compile(r"(?:passw(?:or)?d|passphrase|[_.]pwd)$")
+_KEY_NAME = re.compile(
+    r"(?:(?:api|access|secret|private|account|auth|subscription)[_.-]?key|secret|token|^pwd|^sig)$"
+)
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
+_OPTION = re.compile(r"""password["'], ?["']([^"'\n]{1,256})["']\)""")
+_SETTER = re.compile(r"""\.(?:option|config|set|setproperty)\(["'][\w.]*$""")
+_PLACEHOLDER = re.compile(
+    r"\{[^{}]*\}?|\{\{.*|\$\{.*|\$[A-Za-z_]+|%(?:\(\w+\))?s|<.*>|[*x.•…]+|your[\w -]*", re.I
+)
+_ASCII_LOWER = {code: code + 32 for code in range(65, 91)}
+
+
+def _recognised(text: str) -> Iterator[Secret]:
+    for prefix, shape in _SHAPES:
+        if prefix in text:
+            for match in shape.finditer(text):
+                # `sk-learn-pipeline-for-churn` is a name, not a key.
+                if prefix != "sk-" or re.search(r"[A-Z0-9]|[a-z]{20}", match[0]):
+                    yield Secret(*match.span())
+    yield from (Secret(*match.span()) for match in _PRIVATE_KEY.finditer(text))
+    yield from _matches(_URL_PASSWORD, text, lambda match: not _is_placeholder(match[1]))
+
+    lower = text.lower()
+    if len(lower) != len(text):  # A few letters, such as İ, grow when lowered.
+        lower = text.translate(_ASCII_LOWER)
+    if any(word in lower for word in ("bearer ", "basic ", "token ")):
+        yield from _matches(_HEADER, lower, _is_header)
+    yield from _matches(_OPTION, lower, _is_option)
+    for ending in _NAME_ENDINGS:
+        yield from _assignments(text, lower, ending)
+
+
+def _matches(
+    pattern: re.Pattern[str], text: str, accept: Callable[[re.Match[str]], bool]
+) -> Iterator[Secret]:
+    return (Secret(*match.span(1)) for match in pattern.finditer(text) if accept(match))
+
+
+def _is_header(match: re.Match[str]) -> bool:
+    before = match.string[max(0, match.start() - 30) : match.start()]
+    is_bearer = match[0].startswith("bearer") and _looks_random(match[1])
+    return is_bearer or bool(_AUTHORIZATION.search(before) and not _is_placeholder(match[1]))
+
+
+def _is_option(match: re.Match[str]) -> bool:
+    """As in Spark's `.option("password", "...")`."""
+    before = match.string[max(0, match.start() - 80) : match.start()]
+    return bool(_SETTER.search(before)) and not _is_placeholder(match[1])
+
+
+def _assignments(text: str, lower: str, ending: str) -> Iterator[Secret]:
+    """Values given to a name with this ending, in code, settings or a connection string."""
+    end = 0
+    while (start := lower.find(ending, end)) >= 0:
+        end = start + len(ending)
+        if not (match := _ASSIGNED.match(text, end)):
+            continue
+        before = lower[max(0, start - 40) : end]
+        lead = before.rstrip(_NAME_CHARACTERS)
+        name = before[len(lead) :]
+        group = "quoted" if match["quoted"] else "bare"
+        if group == "quoted":
+            # In `input("Password: ")`, the quote closes a string and opens none.
+            opens = not (lead.endswith(match["quote"]) and match.start("sign") == end)
+            value = match[group]
+            is_secret = opens and value[0] not in " ),]+" and _is_assigned_secret(name, value)
+        else:
+            is_secret = _is_bare_secret(name, lead, match)
+        if is_secret:
+            yield Secret(*match.span(group))
+        if is_secret or len(match[group]) > 256:  # Reading it again would be quadratic.
+            end = match.end(group)
+
+
+def _is_assigned_secret(name: str, value: str) -> bool:
+    name = name.lower()[-40:]
+    if not name.endswith(_NAME_ENDINGS) or _is_placeholder(value):
+        return False
+    if _PASSWORD_NAME.search(name):
+        # A type or a label, as in `{"password": "object"}`, or the name of a variable.
+        harmless = r"(?:str|string|object|text|bool|category|(?:int|float)\d*|count|password)"
+        is_flag = name.startswith(("has_", "is_"))
+        return not (is_flag or re.fullmatch(rf"(?i:{harmless})|[A-Z]+(?:_[A-Z]+)+", value))
+    return bool(_KEY_NAME.search(name)) and _looks_random(value)
+
+
+def _is_bare_secret(name: str, lead: str, match: re.Match[str]) -> bool:
+    """An unquoted value may as well be Python, as in `connect(password=pw)`."""
+    value = match["bare"]
+    if match["after"] == "(" or "[" in value or value[0] in "={" or _is_placeholder(value):
+        return False
+    in_connection_string = re.search(r"[;?&]$|\b(?:host|user|dbname|port)=[^\s,]+ $", lead)
+    if match["sign"] == "=" and in_connection_string:
+        return name == "pwd" or _is_assigned_secret(name, value)
+    if name == "pwd" or re.fullmatch(r"[A-Za-z_][A-Za-z_.]*\d?[:}]?|[\d.]{1,5}", value):
+        return False
+    is_python = value.replace(".", "_").isidentifier() and (
+        match["sign"].startswith(" ") or match["after"] in tuple(",)")
+    )
+    return not is_python and len(value) >= _SHORTEST and _is_assigned_secret(name, value)
+
+
+def _is_placeholder(value: str) -> bool:
+    is_redacted = MARK in value.upper()
+    return is_redacted or bool(_PLACEHOLDER.fullmatch(value) or re.search(r"\{\w.*\}", value))
+
+
+def _looks_random(value: str) -> bool:
+    if len(value) < 12 or not re.fullmatch(r"[\w.~+/=%!@#$^*:-]+", value, re.A):
+        return False
+    if re.fullmatch(r"[a-z]+(?:_[a-z]+)+_?\d{0,4}|[A-Z]+(?:_[A-Z]+)+_?\d{0,4}", value):
+        return False
+    mixed_case = len(re.findall(r"[a-z][A-Z]", value)) >= 4
+    return mixed_case or bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value))

@@ -1,0 +1,291 @@
+"""The model's read-only view of the project's files."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ..errors import PlannerError
+from .credentials import is_credential_file
+from .documents import visible_lines
+from .outputs import clip, shorten
+from .previews import TABLE_SUFFIXES, preview_table
+from .privacy import Privacy
+from .search import matching_lines
+from .tables.recipe import Preview
+from .values import fit, size
+
+_BUDGET = 3500
+_MOST_ENTRIES = 20_000
+_WALK_SECONDS = 3.0
+_MOST_SEARCHED = 20_000_000
+_MOST_NAMED = 3
+_SKIPPED = {"node_modules", "__pycache__", "site-packages"}
+_TABLE_ENDING = re.compile(
+    rf"(?:{'|'.join(map(re.escape, sorted(TABLE_SUFFIXES)))})(?![A-Za-z0-9_]|\.\w)", re.IGNORECASE
+)
+_PARTIAL = "Not every file was looked at. Name a smaller folder."
+
+
+def project_root(folder: Path) -> Path:
+    """The nearest folder at or above this one with `.git` or `pyproject.toml`, else this one."""
+    folder, home = folder.resolve(), Path(os.path.expanduser("~")).resolve()
+    for candidate in (folder, *folder.parents):
+        if home.is_relative_to(candidate):
+            break
+        if any(os.path.exists(candidate / name) for name in (".git", "pyproject.toml")):
+            return candidate
+    return folder
+
+
+class Files:
+    """Reads inside the project and `read_paths`. Relative paths start at the notebook's folder."""
+
+    def __init__(self, folder: Path, read_paths: Sequence[Path], privacy: Privacy) -> None:
+        self._folder = folder.resolve()
+        extra = [(self._folder / os.path.expanduser(path)).resolve() for path in read_paths]
+        self._roots = [project_root(folder), *extra]
+        self._privacy = privacy
+
+    def ls(self, path: str = ".") -> str:
+        with _explained(path):
+            target = self._resolve(path)
+            if not target.is_dir():
+                return self._entry(target)
+            found = [p for p in _children(target) if p.name[0] != "." and self._may_read(p)]
+            found.sort(key=lambda child: not child.is_dir())
+            more = "entries: use glob to narrow them down"
+            listed = fit(map(self._entry, found), len(found), _BUDGET - 100, more, "\n")
+        if target == self._folder != self._roots[0]:
+            listed += f"\nThe project starts at {self._shown(self._roots[0])}/"
+        return listed.strip() or "The folder is empty."
+
+    def glob(self, pattern: str) -> str:
+        """A pattern that starts from no folder beside the notebook matches anywhere."""
+        parts = Path(pattern.strip() or "*").parts or ("*",)
+        fixed = next((n for n, part in enumerate(parts) if re.search(r"[*?\[]", part)), None)
+        fixed = len(parts) - 1 if fixed is None else fixed
+        with _explained(pattern):
+            base = self._folder.joinpath(*parts[:fixed])
+            is_plain = not (Path(*parts).anchor or parts[0].startswith(("..", "~")))
+            if is_plain and (len(parts) == 1 or parts[0] == "**" or not base.exists()):
+                starts, wanted = self._roots, ("**", *parts)
+            else:
+                starts, wanted = [self._resolve(str(Path(*parts[:fixed])))], parts[fixed:]
+            found: dict[Path, None] = {}
+            complete = True
+            for start in starts:
+                files, finished = self._walk(start)
+                complete &= finished
+                found |= {f: None for f in files if _matches(f.relative_to(start).parts, wanted)}
+            more = "files: use a narrower pattern"
+            listed = fit(map(self._entry, found), len(found), _BUDGET - 100, more, "\n")
+        return (listed or "No file matches.") + ("" if complete else f"\n{_PARTIAL}")
+
+    def grep(self, pattern: str, path: str = ".") -> str:
+        """With no path, searches the whole project, since `../src` is where the code is."""
+        if not pattern:
+            raise PlannerError("The pattern is empty. Give some text to search for.")
+        with _explained(path):
+            target = self._roots[0] if path.strip() in ("", ".") else self._resolve(path)
+            files, complete = self._walk(target) if target.is_dir() else ([target], True)
+        lines: list[str] = []
+        places: list[tuple[Path, int]] = []
+        room, deadline = _MOST_SEARCHED, time.monotonic() + _WALK_SECONDS
+        for file in sorted(files, key=_is_table):  # Code first, should time run out.
+            if room < 0 or time.monotonic() > deadline:
+                complete = False
+                break
+            with suppress(PlannerError, OSError):
+                visible, whole = visible_lines(file, self._privacy)
+                complete &= whole
+                lines += visible
+                places += [(file, number) for number in range(1, len(visible) + 1)]
+                room -= sum(map(len, visible))
+
+        is_open = self._privacy.allows(Privacy.SAMPLES)
+        hits = [
+            f"{self._shown(places[n][0])}:{places[n][1]}"
+            + (f": {shorten(lines[n].strip(), 200)}" if is_open else "")
+            for n in matching_lines(pattern, lines, 1000)
+        ]
+        more = "matches: use a narrower pattern or path"
+        result = [fit(hits, len(hits), _BUDGET - 200, more, "\n") or "No match."]
+        if not is_open:
+            result.append(f"At privacy level '{self._privacy}', only Python code is searched.")
+        if not complete:
+            result.append("Not everything was searched: some files are too large or too many.")
+        return "\n".join(result)
+
+    def read_file(self, path: str, offset: int = 0) -> str:
+        """A table's preview, or a page of text that starts after `offset` lines."""
+        with _explained(path):
+            target = self._resolve(path)
+            if target.is_dir():
+                raise PlannerError(f"{shorten(path, 200)} is a folder. Use ls.")
+            if _is_table(target) and offset <= 0:
+                return preview_table(target, self._shown(target), self._privacy).text
+            try:
+                lines, complete = visible_lines(target, self._privacy)
+            except PlannerError as reason:
+                raise PlannerError(f"Cannot read {shorten(path, 200)}: {reason}.") from None
+        return _page(lines, max(offset, 0), complete)
+
+    def named_in(self, text: str) -> list[tuple[str, Preview]]:
+        """Previews of the first few table files that the text names, each with its path."""
+        found: dict[Path, None] = {}
+        tables: list[Path] | None = None
+        for ending in list(_TABLE_ENDING.finditer(text))[:20]:
+            before = text[max(0, ending.end() - 300) : ending.end()].rpartition("\n")[2]
+            # A name may hold spaces, so try each start, the earliest first.
+            starts = re.finditer(r"(?<![A-Za-z0-9_./\\~-])\S", before)
+            spellings = [before[start.start() :] for start in starts]
+            match = next(filter(None, map(self._existing, spellings)), None)
+            if match is None:
+                if tables is None:
+                    walked = (file for root in self._roots for file in self._walk(root)[0])
+                    tables = list(dict.fromkeys(filter(_is_table, walked)))
+                for spelling in spellings:
+                    tail = "/" + spelling.replace("\\", "/").casefold()
+                    if same := [t for t in tables if t.as_posix().casefold().endswith(tail)]:
+                        found |= dict.fromkeys(same)
+                        break
+            else:
+                found[match] = None
+        previews = []
+        for file in list(found)[:_MOST_NAMED]:
+            with suppress(PlannerError):  # The model hears why if it reads the file.
+                shown = self._shown(file)
+                previews.append((shown, preview_table(file, shown, self._privacy)))
+        return previews
+
+    def _existing(self, path: str) -> Path | None:
+        with suppress(PlannerError, OSError, ValueError, RuntimeError):
+            target = self._resolve(path)
+            return target if target.is_file() else None
+        return None
+
+    def _resolve(self, path: str) -> Path:
+        spelled = self._folder / os.path.expanduser(path.strip() or ".")
+        # On Windows, merely resolving another machine's share would sign in to it.
+        is_foreign = spelled.drive.startswith("\\\\") and all(
+            spelled.drive != root.drive for root in self._roots
+        )
+        target, name = spelled if is_foreign else spelled.resolve(), shorten(path, 200)
+        if not any(map(target.is_relative_to, self._roots)):
+            raise PlannerError(
+                f"{name} is outside the project. The user can add its folder to Planner.read_paths."
+            )
+        if not self._may_read(spelled):
+            raise PlannerError(f"{name} may hold credentials, so it is never read.")
+        if not target.exists():
+            raise PlannerError(f"There is no {name}. Use ls or glob to find it.")
+        if not (target.is_file() or target.is_dir()):
+            raise PlannerError(f"{name} is not a regular file, so it is not read.")
+        return target
+
+    def _may_read(self, path: Path) -> bool:
+        target = Path(os.path.realpath(path))
+        is_inside = any(map(target.is_relative_to, self._roots))
+        return is_inside and not (is_credential_file(path) or is_credential_file(target))
+
+    def _walk(self, start: Path) -> tuple[list[Path], bool]:
+        """The readable files under a folder, the nearest first, and whether that is all of them."""
+        if not start.is_dir():
+            return [start] if start.is_file() and self._may_read(start) else [], True
+        files: list[Path] = []
+        queue, seen = deque([start]), {start}
+        room, deadline = _MOST_ENTRIES, time.monotonic() + _WALK_SECONDS
+        while queue:
+            with suppress(OSError):
+                for child in _children(queue.popleft()):
+                    room -= 1
+                    if room <= 0 or time.monotonic() > deadline:
+                        return files, False
+                    if child.name.startswith(".") or not self._may_read(child):
+                        continue
+                    if os.path.isfile(child):
+                        files.append(child)
+                    elif os.path.isdir(child) and not _is_skipped(child):
+                        queue += [] if child.resolve() in seen else [child]
+                        seen.add(child.resolve())
+        return files, True
+
+    def _shown(self, path: Path) -> str:
+        """The path as the notebook's code should spell it."""
+        if path.is_relative_to(self._roots[0]):
+            return Path(os.path.relpath(path, self._folder)).as_posix()
+        return path.as_posix()
+
+    def _entry(self, path: Path) -> str:
+        name = shorten(self._shown(path), 300)
+        if path.is_dir():
+            return f"{name}/"
+        if not (self._privacy.allows(Privacy.STATS) and path.is_file()):
+            return name
+        length = path.stat().st_size
+        units = ((10**9, "GB"), (10**6, "MB"), (10**3, "kB"), (1, "bytes"))
+        scale, unit = next(pair for pair in units if max(length, 1) >= pair[0])
+        return f"{name} ({length / scale:.0f} {unit})"
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, RuntimeError) as error:  # Also a NUL, or a loop of links.
+        reason = getattr(error, "strerror", None) or "it is not a valid path"
+        raise PlannerError(f"Cannot read {shorten(path, 200)}: {reason}.") from None
+
+
+def _children(folder: Path) -> list[Path]:
+    with os.scandir(folder) as entries:
+        names = [entry.name for _, entry in zip(range(_MOST_ENTRIES), entries, strict=False)]
+    return [folder / name for name in sorted(names)]
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES
+
+
+def _is_skipped(folder: Path) -> bool:
+    is_environment = any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
+    return is_environment or folder.name in _SKIPPED
+
+
+def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    reached = {0}  # How many parts the pattern so far may have used.
+    for piece in pattern:
+        if piece == "**":
+            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
+        else:
+            reached = {
+                n + 1
+                for n in reached
+                if n < len(parts) and fnmatchcase(parts[n].lower(), piece.lower())
+            }
+    return len(parts) in reached
+
+
+def _page(lines: list[str], offset: int, complete: bool) -> str:
+    if offset >= len(lines):
+        if not complete:
+            return "The file is too large to read further. Use code."
+        return f"The file has only {len(lines)} lines." if lines else "The file is empty."
+    page: list[str] = []
+    room = _BUDGET - 100
+    for line in lines[offset:]:
+        line = clip(line, 1000).replace("\n", " ")
+        room -= size(line) + 1
+        if room < 0:
+            break
+        page.append(line)
+    if offset + len(page) < len(lines) or not complete:
+        page.append(f"[More: read_file with offset={offset + len(page)}]")
+    return "\n".join(page)

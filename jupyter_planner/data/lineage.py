@@ -1,0 +1,136 @@
+"""Read from code which table each variable was made from, and what was meant for its rows."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+_JOINS = frozenset({"merge", "join", "merge_asof", "merge_ordered", "join_asof", "sjoin"})
+_FILTERS = frozenset(
+    {"query", "filter", "remove", "dropna", "drop", "drop_nulls", "drop_null", "drop_nans"}
+    | {"drop_duplicates"}
+)
+# After one of these, another number of rows is what was asked for.
+_RESHAPES = frozenset(
+    {"groupby", "group_by", "group_by_dynamic", "resample", "agg", "aggregate", "describe"}
+    | {"head", "tail", "limit", "slice", "sample", "take", "iloc", "nlargest", "nsmallest"}
+    | {"top_k", "bottom_k", "first", "last", "truncate", "xs", "gather", "gather_every"}
+    | {"melt", "unpivot", "pivot", "pivot_table", "crosstab", "stack", "unstack", "explode"}
+    | {"T", "transpose", "wide_to_long", "reindex", "asfreq", "upsample", "repeat"}
+    | {"concat", "concat_tables", "vstack", "extend", "append", "train_test_split"}
+    | {"value_counts", "unique", "nunique", "n_unique", "count", "size", "len", "null_count"}
+    | {"sum", "mean", "median", "min", "max", "std", "var", "quantile", "mode", "corr", "cov"}
+    | {"any", "all", "dtypes", "fit_resample"}
+)
+_BUILDERS = frozenset({"DataFrame", "Series", "table", "array", "empty", "zeros"})
+_LOADERS = ("read_", "scan_", "load_", "from_")
+_LIBRARIES = frozenset({"pd", "pandas", "pl", "polars", "pa", "pyarrow", "np", "numpy", "gpd"})
+
+
+@dataclass(frozen=True)
+class Origin:
+    source: str = ""
+    """The variable at the start of the chain of calls."""
+    joined: tuple[str, ...] = ()
+    """The variables that it was joined with; an empty name for any other expression."""
+    how: str = ""
+    """`left` if every join keeps just the source's rows, `outer` if any adds the others'."""
+    filtered: bool = False
+    reshaped: bool = False
+    built: bool = False
+    """Written out in the code, so that it is empty only on purpose."""
+
+
+def origins(code: str) -> dict[str, Origin]:
+    """Where each variable that the code assigns comes from. The last assignment counts."""
+    found: dict[str, Origin] = {}
+    try:
+        for target, value in _assignments(ast.parse(code)):
+            origin = _trace(value, found)
+            names = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]
+            for name in names:
+                if isinstance(name, ast.Name):
+                    found[name.id] = origin if name is target else replace(origin, reshaped=True)
+    except (SyntaxError, ValueError, RecursionError):
+        pass
+    return found
+
+
+def _assignments(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
+    for child in ast.iter_child_nodes(node):
+        match child:
+            case ast.Assign(targets, value):
+                yield from ((target, value) for target in targets)
+            case ast.AnnAssign(target=target, value=ast.expr() as value):
+                yield target, value
+            case ast.For(target=target):
+                yield target, ast.List([], ast.Load())
+                yield from _assignments(child)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.expr():
+                pass
+            case _:
+                yield from _assignments(child)
+
+
+def _trace(node: ast.expr, known: dict[str, Origin]) -> Origin:
+    """Follow the receivers only: a `mean` inside a filter's condition reshapes nothing."""
+    match node:
+        case ast.Name(name):
+            earlier = known.get(name)
+            return earlier if earlier and earlier.source else Origin(name)
+        case ast.Await(value):
+            return _trace(value, known)
+        case ast.Attribute(value, name):
+            origin = _trace(value, known)
+            return replace(origin, reshaped=True) if name in _RESHAPES else origin
+        case ast.Subscript(value, index):
+            return _select(_trace(value, known), index)
+        case ast.Call(ast.Attribute(receiver, name)) if not _is_library(receiver):
+            return _call(_trace(receiver, known), name, node.args, node)
+        case ast.Call(ast.Attribute(attr=name) | ast.Name(name)):
+            inputs = node.args or [k.value for k in node.keywords if k.arg == "left"]
+            return _call(_trace(inputs[0], known) if inputs else Origin(), name, inputs[1:], node)
+        case ast.List() | ast.Dict() | ast.Tuple():
+            return Origin(reshaped=True, built=True)
+    return Origin()
+
+
+def _is_library(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and node.id in _LIBRARIES
+
+
+def _select(origin: Origin, index: ast.expr) -> Origin:
+    rows = index.elts[0] if isinstance(index, ast.Tuple) and index.elts else index
+    if isinstance(rows, ast.Slice):
+        return replace(origin, reshaped=True) if rows.lower or rows.upper or rows.step else origin
+    if isinstance(rows, ast.Constant | ast.List):
+        return origin
+    return replace(origin, filtered=True)
+
+
+def _call(origin: Origin, name: str, arguments: list[ast.expr], call: ast.Call) -> Origin:
+    keywords = {keyword.arg: keyword.value for keyword in call.keywords}
+    if name in _BUILDERS:
+        return Origin(reshaped=True, built=not origin.source)
+    if name in _RESHAPES or name.startswith(_LOADERS):
+        return replace(origin, reshaped=True)
+    if name in _FILTERS:
+        return replace(origin, filtered=True)
+    if name not in _JOINS:
+        return origin
+    given = keywords.get("how") or keywords.get("join_type")
+    how = str(given.value) if isinstance(given, ast.Constant) else ""
+    if how == "cross":
+        return replace(origin, reshaped=True)
+    if how == "left outer" or (not origin.joined and how == "left"):
+        how = "left"
+    elif how in ("outer", "full", "full outer", "right") or origin.how == "outer":
+        how = "outer"
+    elif how != origin.how:
+        how = ""
+    other = next(iter(arguments), None) or keywords.get("right") or keywords.get("other")
+    while isinstance(other, ast.Subscript | ast.Attribute | ast.Call):
+        other = other.func if isinstance(other, ast.Call) else other.value
+    joined = other.id if isinstance(other, ast.Name) else ""
+    return replace(origin, joined=(*origin.joined, joined), how=how)

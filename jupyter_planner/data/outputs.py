@@ -1,0 +1,133 @@
+"""A cell's outputs as short text for a model."""
+
+from __future__ import annotations
+
+import html
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from ..plan.model import Output
+from .credentials import redact
+
+ANSI = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\))")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_BLOB = re.compile(r"[A-Za-z0-9+/]{200,}+={0,2}")
+_PROGRESS = re.compile(
+    r"\d%\|[^|]*+\||\[\d+:\d\d[^\]]{0,60}(?:it/s|s/it)|^\[Stage \d+:|\d+% Completed \|"
+)
+_BARE_OBJECT = re.compile(r"<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>")
+_FIGURES = ("image/", "application/pdf", "application/vnd.plotly", "application/vnd.vega")
+
+
+def clip(text: str, budget: int) -> str:
+    """Redact the text, then keep its head and tail within that many UTF-8 bytes."""
+    data = redact(text).encode(errors="replace")
+    if len(data) <= budget:
+        return data.decode()
+    gap = b"\n[... cut ...]\n"
+    room = budget - len(gap)
+    if room < len(gap):
+        return data[: max(budget, 0)].decode(errors="ignore")
+    head, tail = data[: room - room // 3], data[-(room // 3) :]
+    # Cut between lines where that costs little: half a number reads as another number.
+    if (end := head.rfind(b"\n")) > len(head) // 2:
+        head = head[:end]
+    if 0 <= (start := tail.find(b"\n")) < len(tail) // 2:
+        tail = tail[start + 1 :]
+    return (head + gap + tail).decode(errors="ignore")
+
+
+def shorten(text: str, width: int) -> str:
+    """Redact the text, then keep its start as one line of at most that many characters."""
+    line = redact(text)[: width + 1].encode(errors="replace").decode()
+    line = _CONTROL.sub(" ", line.replace("\n", " "))
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def output_text(outputs: Sequence[Output], budget: int = 3000) -> str:
+    """What the outputs say, without colours, markup, images or progress bars."""
+    parts = []
+    for stream, run in groupby(outputs, key=_stream_name):
+        if stream:  # A credential or a progress bar may span several writes.
+            parts.append(_tidy("".join(_joined(output.get("text", "")) for output in run)))
+        else:
+            parts += [_tidy(_text(output)) for output in run]
+    return clip("\n".join(part for part in parts if part), budget)
+
+
+def output_kinds(outputs: Sequence[Output]) -> str:
+    """What kinds of output there were, with nothing of what they say."""
+    kinds = Counter(_kind(output) for output in outputs)
+    # How many writes a stream took depends on the data, and on chance.
+    return " ".join(
+        f"[{kind}]" if count == 1 or kind in ("text", "error") else f"[{count} {kind}s]"
+        for kind, count in kinds.items()
+    )
+
+
+def _stream_name(output: Output) -> str:
+    return str(output.get("name", "stdout")) if output.get("output_type") == "stream" else ""
+
+
+def _kind(output: Output) -> str:
+    data = output.get("data", {})
+    markup = _joined(data.get("text/html", ""))
+    if output.get("output_type") == "error":
+        return "error"
+    if any(mime.startswith(_FIGURES) for mime in data) or re.search(
+        r"Plotly\.newPlot|vegaEmbed|Bokeh\.", markup
+    ):
+        return "figure"
+    if "application/vnd.jupyter.widget-view+json" in data:
+        return "widget"
+    return "table" if "<table" in markup else "text"
+
+
+def _text(output: Output) -> str:
+    kind, data = _kind(output), output.get("data", {})
+    if kind == "error":
+        return f"{output.get('ename', 'Error')}: {output.get('evalue', '')}"
+    if kind in ("figure", "widget"):
+        return f"[{kind}]"
+    plain = _joined(data.get("text/plain", ""))
+    if plain and not _BARE_OBJECT.fullmatch(plain):
+        return plain
+    if "application/json" in data:
+        return json.dumps(data["application/json"], ensure_ascii=False, default=str)
+    for mime in ("text/markdown", "text/html", "text/latex"):
+        if mime in data:
+            text = _joined(data[mime])
+            return _without_markup(text) or "[html]" if mime == "text/html" else text
+    return plain or ("[rich output]" if data else "")
+
+
+def _without_markup(markup: str) -> str:
+    markup = re.sub(r"(?is)<(script|style|svg)\b.*?(?:</\1>|\Z)", "", markup)
+    markup = re.sub(r"(?i)</t[dh]>", " | ", re.sub(r"\s+", " ", markup))
+    markup = re.sub(r"(?i)</(?:tr|p|div|li|h\d|caption)>|<br ?/?>", "\n", markup)
+    lines = html.unescape(re.sub(r"<[^<>]*+>", "", markup)).split("\n")
+    return "\n".join(filter(None, (" ".join(line.split()).removesuffix(" |") for line in lines)))
+
+
+def _joined(text: Any) -> str:
+    """On disk, nbformat keeps text as a list of lines."""
+    return "".join(map(str, text)) if isinstance(text, list) else str(text)
+
+
+def _tidy(text: str) -> str:
+    text = _BLOB.sub(_blob, redact(ANSI.sub("", text)))
+    # A terminal shows only what follows a line's last carriage return.
+    lines = (line.rstrip().rpartition("\r")[2] for line in text.split("\n"))
+    kept: list[str] = []
+    for line, run in groupby(line for line in lines if not _PROGRESS.search(line)):
+        count = sum(1 for _ in run) if line else 1
+        kept += [line] * count if count <= 3 else [line, f"[the same line {count} times]"]
+    return _CONTROL.sub("", "\n".join(kept)).strip("\n")
+
+
+def _blob(match: re.Match[str]) -> str:
+    return "[base64]" if len(set(match[0])) > 16 else match[0]

@@ -1,0 +1,90 @@
+"""Tell the model how to load a table file as it was really saved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import PlannerError
+from .credentials import redact
+from .frames import column_list, label
+from .outputs import clip
+from .privacy import Privacy
+from .tables.binary import read_excel, read_parquet
+from .tables.delimited import read_delimited, read_json_lines
+from .tables.recipe import Ambiguity, Preview, Recipe
+from .values import counted, fit, show, size
+
+_READERS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab"), ("read_csv", read_delimited)),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("read_excel", read_excel)),
+    **dict.fromkeys((".parquet", ".pq"), ("read_parquet", read_parquet)),
+    **dict.fromkeys((".jsonl", ".ndjson"), ("read_json", read_json_lines)),
+}
+TABLE_SUFFIXES = frozenset(_READERS)
+_BUDGET = 3300
+
+
+def preview_table(path: Path, shown: str, privacy: Privacy) -> Preview:
+    """What the file holds and how to load it. `shown` is its path as code should spell it."""
+    reader, read = _READERS.get(path.suffix.lower(), _READERS[".csv"])
+    recipe = Recipe(reader, show_values=privacy.allows(Privacy.SAMPLES))
+    try:
+        if not path.is_file():
+            raise PlannerError("there is no such file")
+        read(path, recipe)
+    except PlannerError as error:
+        raise PlannerError(f"Cannot read {shown} as a table: {error}. Check the file.") from None
+    except ImportError:
+        needed = {".xls": "xlrd", ".ods": "odfpy"}.get(path.suffix.lower(), "openpyxl")
+        needed = "pyarrow" if reader == "read_parquet" else f"pandas and {needed}"
+        raise PlannerError(f"Reading {shown} needs {needed}. Install with %pip install.") from None
+    except Exception as error:  # Each library has errors of its own, and they may quote the data.
+        raise PlannerError(
+            f"Cannot read {shown} ({type(error).__name__}). Check that it is readable, "
+            "undamaged and of the kind that its extension says."
+        ) from None
+    load = redact(recipe.load(shown))
+    return Preview(_text(shown, load, recipe, privacy), load, recipe.ambiguities)
+
+
+def _text(shown: str, load: str, recipe: Recipe, privacy: Privacy) -> str:
+    head = f"{shown}: table"
+    if privacy.allows(Privacy.STATS) and recipe.types:
+        rows = "" if recipe.count is None else f"{counted(recipe.count, 'row')} x "
+        head += f", {rows}{counted(len(recipe.types), 'column')}"
+    if size(load) > _BUDGET // 2:  # Half an expression would be worse than a plain one.
+        short = {key: value for key, value in recipe.arguments.items() if len(repr(value)) < 80}
+        plain = Recipe(recipe.reader, False, short).load(shown)
+        load = f"{plain}\nMany columns need more options or converting: check them after loading."
+    questions = recipe.ambiguities
+    lines = [
+        head,
+        f"Load with: {load}",
+        fit(map(_question, questions), len(questions), 800, "questions", "\n"),
+        fit(recipe.notes, len(recipe.notes), 500, "notes", "\n"),
+    ]
+    room = _BUDGET - sum(size(line) + 1 for line in lines)
+    rows = ""
+    if recipe.show_values and recipe.rows:
+        rows = fit(_first_rows(recipe), len(recipe.rows) + 2, room // 3, "rows", "\n")
+    if recipe.types:
+        room = min(room - size(rows) - 12, 1500)
+        lines.insert(1, "Columns: " + column_list(recipe.types, list(recipe.types), room))
+    return clip("\n".join(filter(None, [*lines, rows])), _BUDGET)
+
+
+def _question(ambiguity: Ambiguity) -> str:
+    first, *others = ambiguity.options
+    options = [f"{first.label} (as loaded above)"]
+    options += [f"{option.label} ({option.description.rstrip('.')})" for option in others]
+    return f"Ask the user: {ambiguity.question} Options: {'; '.join(options)}."
+
+
+def _first_rows(recipe: Recipe) -> Iterator[str]:
+    names = list(recipe.types)[:12]
+    yield "First rows, as saved:"
+    yield " | ".join(map(label, names))
+    for row in recipe.rows:
+        cells = (show(cell, name, depth=1) for name, cell in zip(names, row, strict=False))
+        yield " | ".join(cells)

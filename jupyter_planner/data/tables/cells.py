@@ -1,0 +1,118 @@
+"""Recognise what a cell holds, however it is spelled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from datetime import date, datetime
+from enum import StrEnum
+
+PANDAS_MISSING = {
+    *("", "NA", "N/A", "n/a", "NaN", "nan", "-nan", "-NaN", "NULL", "null", "None", "<NA>"),
+    *("#N/A", "#NA"),
+}
+OTHER_MISSING = {
+    *("-", "--", "–", "—", "?", ".", "..", "na", "n.a.", "N.A.", "Null", "none", "\\N"),
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+}
+"""These mean "missing" among numbers or dates, and pandas has to be told so."""
+
+UNIT = " ?[%$€£¥₹] ?|[ \u00a0][A-Za-z°µ][A-Za-z/²³]{0,3}$"
+DECORATIONS = {
+    UNIT: "",
+    "[−–]": "-",
+    r"^\((.+)\)$": r"-\1",
+    r"^(.+)-$": r"-\1",
+    "[ \u00a0\u202f'’]": "",
+}
+"""Replacements that, in this order, leave a number with only its point and commas."""
+
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+WITH_POINT = re.compile(
+    rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:,\d{{2,3}})*,\d{{3}}|\d+)(?:\.\d*)?{_EXPONENT}|\.\d+{_EXPONENT}"
+    r"|(?i:inf|infinity))",
+    re.ASCII,
+)
+WITH_COMMA = re.compile(
+    rf"[-+]?(?:[1-9]\d{{0,2}}(?:\.\d{{3}})+|\d+)(?:,\d+)?{_EXPONENT}|-?,\d+", re.ASCII
+)
+_DATE = re.compile(
+    r"(?:\d{1,4}([-/.])\d{1,2}\1\d{2,4}|\d{4}([-/.])\d{1,2}\2\d|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}"
+    r"|[A-Za-z]{3,9} \d{1,2}, \d{4})(?:[ T]\d{1,2}:\d\d.{0,20})?"
+)
+_DAY_FORMATS = [
+    *(f"%d{mark}%m{mark}{year}" for mark in "/.-" for year in ("%Y", "%y")),
+    *(f"%m{mark}%d{mark}{year}" for mark in "/-" for year in ("%Y", "%y")),
+    *("%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"),
+    *("%b %d, %Y", "%B %d, %Y"),
+]
+_TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+
+
+class Kind(StrEnum):
+    EMPTY = "empty"
+    NUMBER = "number"
+    DATE = "date"
+    BOOLEAN = "boolean"
+    TEXT = "text"
+
+
+def is_blank(cell: object) -> bool:
+    return isinstance(cell, str) and not cell.strip()
+
+
+def kind_of(cell: object) -> Kind:
+    if not isinstance(cell, str):
+        if isinstance(cell, int | float):
+            return Kind.BOOLEAN if isinstance(cell, bool) else Kind.NUMBER
+        return Kind.DATE if isinstance(cell, date) else Kind.TEXT
+    text = cell.strip()
+    if text in PANDAS_MISSING or text in OTHER_MISSING:
+        return Kind.EMPTY
+    if len(text) > 50:
+        return Kind.TEXT
+    if WITH_POINT.fullmatch(text):
+        return Kind.NUMBER
+    if text.lower() in ("true", "false"):
+        return Kind.BOOLEAN
+    if _DATE.fullmatch(text):
+        return Kind.DATE
+    if text[0].isalpha() or re.search(r"\d\s(?!\d{3}(?!\d))\d|\d{4}\s\d|\d ?[%$€£¥₹] ?\d", text):
+        return Kind.TEXT
+    bare = undecorated(text)[0]
+    return Kind.NUMBER if WITH_POINT.fullmatch(bare) or WITH_COMMA.fullmatch(bare) else Kind.TEXT
+
+
+def undecorated(text: str) -> tuple[str, set[str]]:
+    """The bare number, and which of the `DECORATIONS` it had."""
+    used = set()
+    if not re.fullmatch(r"-?[\d.,]+", text):
+        for pattern, replacement in DECORATIONS.items():
+            text, count = re.subn(pattern, replacement, text)
+            used |= {pattern} if count else set()
+    return text, used
+
+
+def date_formats(texts: Collection[str]) -> list[str]:
+    """The formats that read every one of the texts. Two mean that day and month could swap."""
+    if all(map(_is_iso, texts)):
+        return ["ISO8601"]
+    formats = (day + time for day in _DAY_FORMATS for time in _TIME_FORMATS)
+    found = [form for form in formats if all(_parses(text, form) for text in texts)]
+    return found[:1] if any("%b" in form for form in found) else found
+
+
+def _is_iso(text: str) -> bool:
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _parses(text: str, form: str) -> bool:
+    try:
+        datetime.strptime(text, form)
+    except ValueError:
+        return False
+    return True

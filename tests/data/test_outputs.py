@@ -1,0 +1,57 @@
+import base64
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jupyter_planner.data.outputs import clip, output_kinds, output_text
+
+
+def stream(text, name="stdout"):
+    return {"output_type": "stream", "name": name, "text": text}
+
+
+def display(data):
+    return {"output_type": "display_data", "data": data, "metadata": {}}
+
+
+ERROR = {"output_type": "error", "ename": "KeyError", "evalue": "'CANARY'", "traceback": ["x"]}
+TABLE = "<style>td {}</style><table><tr><th>a</th><td>1 &lt; 2</td></tr></table>"
+
+
+def test_rich_output_becomes_short_text():
+    outputs = [
+        stream("\x1b[31mred\x1b[0m\n"),
+        stream("\r 10%|█   | 1/10 [00:00<00:01, 9it/s]\r100%|████| 10/10\n", "stderr"),
+        display({"image/png": "AAAA", "text/plain": "<Figure size 1x1>"}),
+        display({"application/vnd.plotly.v1+json": {"data": []}}),
+        display({"text/html": TABLE, "text/plain": "<pandas.Styler at 0x7f>"}),
+        display({"text/html": TABLE, "text/plain": "a  1"}),
+        stream(base64.b64encode(bytes(range(256))).decode()),
+        ERROR,
+    ]
+    assert output_text(outputs).split("\n") == [
+        *("red", "[figure]", "[figure]", "a | 1 < 2", "a  1", "[base64]", "KeyError: 'CANARY'")
+    ]
+
+
+def test_long_output_keeps_its_head_and_tail():
+    text = output_text([stream("".join(f"line {n}\n" for n in range(5000)))], 200)
+    assert text.startswith("line 0\n")
+    assert text.endswith("line 4999")
+
+
+def test_a_credential_split_over_writes_or_cut_in_half_is_redacted(monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "QQQQQQQQ-77777777")
+    assert "Q" not in output_text([stream("QQQQQQQQ-"), stream("77777777")])
+    assert all("Q" not in clip("ab QQQQQQQQ-77777777 " * 9, n) for n in range(150))
+
+
+def test_kinds_hold_no_text():
+    figure = display({"image/png": "AAAA"})
+    outputs = [stream("CANARY"), stream("2"), figure, figure, display({"text/html": TABLE}), ERROR]
+    assert output_kinds(outputs) == "[text] [2 figures] [table] [error]"
+
+
+@given(st.text(st.characters(), max_size=300), st.integers(0, 200))
+def test_clipped_text_keeps_to_its_bytes(text, budget):
+    assert len(clip(text, budget).encode()) <= budget
