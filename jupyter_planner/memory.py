@@ -1,0 +1,77 @@
+"""How much memory there is. In a container that is its limit, not the machine's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+
+class _Files(NamedTuple):
+    """What one version of cgroups calls things."""
+
+    mount: str
+    limit: str
+    used: str
+    reclaimable: tuple[str, ...]
+
+
+_V1 = _Files(
+    "sys/fs/cgroup/memory",
+    "memory.limit_in_bytes",
+    "memory.usage_in_bytes",
+    ("total_inactive_file", "total_active_file"),
+)
+_V2 = _Files("sys/fs/cgroup", "memory.max", "memory.current", ("inactive_file", "active_file"))
+
+
+class _Group(NamedTuple):
+    limit: int
+    used: int
+
+
+def memory_limit(root: Path = Path("/")) -> int:
+    """The most bytes that this process and its siblings may ever hold."""
+    import psutil
+
+    return min([psutil.virtual_memory().total, *(group.limit for group in _groups(root))])
+
+
+def available_memory(root: Path = Path("/")) -> int:
+    """The bytes that can be taken now without swapping or being killed."""
+    import psutil
+
+    left = (max(0, group.limit - group.used) for group in _groups(root))
+    return min([psutil.virtual_memory().available, *left])
+
+
+def _groups(root: Path) -> Iterator[_Group]:
+    """Every limited cgroup that holds this process: a parent's limit binds it too."""
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return
+    for membership in memberships:
+        _, controllers, path = membership.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        files = _V1 if controllers else _V2
+        # A container often has its own group at the top, though the path is the host's.
+        own = Path(path.lstrip("/"))
+        for folder in (own, *own.parents):
+            if group := _read(root / files.mount / folder, files):
+                yield group
+
+
+def _read(folder: Path, files: _Files) -> _Group | None:
+    try:
+        limit = int((folder / files.limit).read_text())
+        used = int((folder / files.used).read_text())
+    except (OSError, ValueError):  # No such group, or a limit of "max".
+        return None
+    try:
+        counts = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
+    except (OSError, ValueError):
+        counts = {}
+    # Cached files count as used, but give way when memory is wanted.
+    return _Group(limit, max(0, used - sum(int(counts.get(key, 0)) for key in files.reclaimable)))

@@ -1,0 +1,1 @@
+"""Responses, Chat Completions and the embedded model, behind one small interface."""

@@ -1,0 +1,200 @@
+"""Chat Completions, as compatible servers speak it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any
+
+from .dialect import Dialect, Quirk
+from .draft import CallDraft, Draft, Tokens
+from .history import arguments, paired
+from .interface import Message, Request, ToolCall, ToolSpec
+
+PATH = "/chat/completions"
+# What Gemini documents for a call that it did not sign, such as another model's.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+def encode(request: Request, model: str, speaker: str, dialect: Dialect) -> dict[str, Any]:
+    cap = "max_completion_tokens" if Quirk.COMPLETION_CAP in dialect.quirks else "max_tokens"
+    schema = {"name": "reply", "schema": request.schema, "strict": False}
+    return {
+        "model": model,
+        "messages": _messages(request, speaker, dialect.quirks),
+        "tools": [_tool(tool, dialect.quirks) for tool in request.tools] or None,
+        "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
+        "temperature": request.temperature,
+        "stop": list(request.stop[:4]) or None,
+        cap: request.max_tokens,
+        "stream": True,
+        "stream_options": {"include_usage": True},
+    }
+
+
+def _messages(request: Request, speaker: str, quirks: frozenset[Quirk]) -> list[dict[str, Any]]:
+    encoded: list[dict[str, Any]] = []
+    if request.instructions:
+        role = "user" if Quirk.NO_SYSTEM in quirks else "system"
+        encoded.append({"role": role, "content": request.instructions})
+    for message in paired(request.messages):
+        last = encoded[-1] if encoded else {"role": ""}
+        if message.role == "tool":
+            answered = _call_id(message.call_id, quirks)
+            encoded.append({"role": "tool", "tool_call_id": answered, "content": message.text})
+        elif message.role == "user":
+            if last["role"] == "tool" and Quirk.ALTERNATING in quirks:
+                encoded.append({"role": "assistant", "content": "Noted."})
+            encoded.append({"role": "user", "content": message.text})
+        elif message.text or message.calls:  # Many servers reject an empty turn.
+            encoded.append(_assistant(message, speaker, quirks))
+        # Many chat templates demand that the roles alternate.
+        if len(encoded) > 1 and encoded[-2]["role"] == encoded[-1]["role"] != "tool":
+            texts = encoded.pop(-2)["content"], encoded[-1]["content"]
+            encoded[-1]["content"] = "\n\n".join(filter(None, texts))
+    return encoded
+
+
+def _assistant(message: Message, speaker: str, quirks: frozenset[Quirk]) -> dict[str, Any]:
+    echo = message.echo if message.echo.get("by") == speaker and Quirk.NO_ECHO not in quirks else {}
+    encoded = {"role": "assistant", "content": message.text, **echo.get("fields", {})}
+    if Quirk.REASONING_ALWAYS in quirks:
+        encoded.setdefault("reasoning_content", "")
+    for place, call in enumerate(message.calls):
+        function = {"name": call.name, "arguments": arguments(call)}
+        one = {"id": _call_id(call.id, quirks), "type": "function", "function": function}
+        if Quirk.SIGNED_CALLS in quirks and place == 0:
+            one["extra_content"] = _UNSIGNED
+        encoded.setdefault("tool_calls", []).append(one | echo.get("calls", {}).get(call.id, {}))
+    return encoded
+
+
+def _call_id(call_id: str, quirks: frozenset[Quirk]) -> str:
+    if Quirk.SHORT_IDS not in quirks or (len(call_id) == 9 and call_id.isalnum()):
+        return call_id
+    return hashlib.sha256(call_id.encode()).hexdigest()[:9]
+
+
+def _tool(tool: ToolSpec, quirks: frozenset[Quirk]) -> dict[str, Any]:
+    parameters = _plain(tool.parameters) if Quirk.PLAIN_SCHEMAS in quirks else tool.parameters
+    function = {"name": tool.name, "description": tool.description, "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
+def _plain(schema: Any) -> Any:
+    """Without the keywords that Gemini rejects."""
+    if isinstance(schema, list):
+        return [_plain(member) for member in schema]
+    if not isinstance(schema, dict):
+        return schema
+    plain: dict[str, Any] = {}
+    for key, value in schema.items():
+        if key == "properties":
+            plain[key] = {name: _plain(member) for name, member in value.items()}
+        elif key == "const":
+            plain["enum"] = [value]
+        elif key not in ("$schema", "additionalProperties"):
+            plain[key] = _plain(value)
+    return plain
+
+
+class ChatDraft(Draft):
+    def __init__(self, request: Request, speaker: str) -> None:
+        super().__init__(request, speaker)
+        self._fields: dict[str, Any] = {}
+        self._by_index: dict[int | None, CallDraft] = {}
+
+    def feed(self, event: dict[str, Any]) -> None:
+        self.fingerprint = event.get("system_fingerprint") or self.fingerprint
+        if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
+            self.tokens = _tokens(usage, event.get("timings") or {})
+        for choice in (event.get("choices") or [])[:1]:
+            self.finish = choice.get("finish_reason") or self.finish
+            # A server that ignores `stream` sends the whole message.
+            delta = choice.get("delta") or choice.get("message") or {}
+            self._add_text(delta)
+            for place, piece in enumerate(delta.get("tool_calls") or ()):
+                self._add_call(piece, follows_another=place > 0)
+
+    def echo(self, text: str, calls: tuple[ToolCall, ...]) -> dict[str, Any]:
+        pairs = zip(calls, self.calls, strict=False)
+        extras = {call.id: draft.extra for call, draft in pairs if draft.extra}
+        # Without tools, no server wants its reasoning back, and it would fill the window.
+        fields = self._fields if self.request.tools else {}
+        return {"fields": fields, "calls": extras} if fields or extras else {}
+
+    def _add_text(self, delta: dict[str, Any]) -> None:
+        content = delta.get("content") or ""
+        if isinstance(content, list):  # Mistral's reasoning models send typed parts.
+            content = "".join(part["text"] for part in content if part.get("type") == "text")
+        self.text += content
+        self.refusal += delta.get("refusal") or ""
+        for name in ("reasoning_content", "reasoning"):
+            if isinstance(delta.get(name), str) and delta[name]:
+                self._fields[name] = self._fields.get(name, "") + delta[name]
+        if delta.get("extra_content"):
+            self._fields["extra_content"] = delta["extra_content"]
+        for detail in delta.get("reasoning_details") or ():
+            _add_detail(self._fields.setdefault("reasoning_details", []), detail)
+
+    def _add_call(self, piece: dict[str, Any], *, follows_another: bool) -> None:
+        function = piece.get("function") or {}
+        index, call_id, name = piece.get("index"), piece.get("id") or "", function.get("name") or ""
+        more = function.get("arguments")
+        more = more if isinstance(more, str) else "" if more is None else json.dumps(more)
+        call = self._by_index.get(index) or (
+            self.calls[-1] if self.calls and index is None else None
+        )
+        if call and name:
+            # Indexes may be missing or all 0, and ids missing, repeated, or new on each piece.
+            if call_id and call.id and call_id != call.id:
+                call = next((known for known in self.calls if known.id == call_id), None)
+            elif (more and _is_json(call.arguments)) or (follows_another and index is None):
+                call = None
+        elif call_id:
+            call = next((known for known in reversed(self.calls) if known.id == call_id), call)
+        if call is None:
+            call = CallDraft()
+            self.calls.append(call)
+        self._by_index[index] = call
+        call.id = call.id or call_id
+        call.name += name if name != call.name else ""
+        call.arguments += more
+        if piece.get("extra_content"):
+            call.extra["extra_content"] = piece["extra_content"]
+
+
+def _add_detail(details: list[dict[str, Any]], detail: dict[str, Any]) -> None:
+    """OpenRouter streams a signed block of reasoning in pieces, and wants it back whole."""
+    key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
+    if key and details and all(details[-1].get(same) == detail.get(same) for same in _SAME_BLOCK):
+        text = (details[-1].get(key) or "") + (detail.get(key) or "")
+        details[-1] |= {name: value for name, value in detail.items() if value} | {key: text}
+    else:
+        details.append(dict(detail))
+
+
+_SAME_BLOCK = ("type", "index")
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _tokens(usage: dict[str, Any], timings: dict[str, Any]) -> Tokens:
+    details = usage.get("prompt_tokens_details") or {}
+    cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+    cached = cached or timings.get("cache_n") or 0
+    read = usage.get("prompt_tokens") or 0
+    if cached > read:  # This server counts only what it had to read anew.
+        read += cached
+    read = max(read, (timings.get("cache_n") or 0) + (timings.get("prompt_n") or 0))
+    # Gemini leaves its thinking out of `completion_tokens`, but charges for it.
+    written = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - read)
+    cost = usage.get("cost")
+    cost = float(cost) if isinstance(cost, int | float) else None
+    return Tokens(read, cached, details.get("cache_write_tokens") or 0, written, cost)

@@ -1,0 +1,86 @@
+"""How a server wants to be spoken to, learnt from the requests that it rejects."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum, StrEnum
+from typing import Any
+
+from .faults import Fault, Kind
+
+
+class Api(StrEnum):
+    AUTO = "auto"
+    RESPONSES = "responses"
+    CHAT = "chat"
+    JSON = "json"
+
+
+class Quirk(Enum):
+    """Each with the words of the error that reveals it."""
+
+    COMPLETION_CAP = r"max_tokens.*max_completion_tokens"
+    SHORT_IDS = r"tool.?call.?ids?\b.*(length of 9|length 9|9 char|too long)"
+    ALTERNATING = r"must alternate|role .{0,2}user.{0,2} after role .{0,2}tool"
+    NO_SYSTEM = r"system (role|messages?) (is |are )?not supported|developer instruction is not"
+    SIGNED_CALLS = r"missing.{0,20}thought.?signature"
+    REASONING_ALWAYS = r"missing.{0,20}reasoning_content|reasoning_content.*(must be|is missing)"
+    NO_ECHO = (
+        r"invalid_encrypted_content|item with id .* not found|required .{0,2}reasoning.{0,2} item"
+        r"|(reasoning(_content|_details)?|extra_content)\b.{0,60}(unsupported|not permitted)"
+    )
+    PLAIN_SCHEMAS = r"unknown name \W{0,3}(\$schema|const|additionalproperties)"
+
+
+# What a request can do without, and the words by which an error names each.
+_OPTIONAL = {
+    "stream_options": r"stream_options|include_usage",
+    "response_format": r"response_format|json.schema|grammar|structured output",
+    "text": r"text\.format|json.schema",
+    "temperature": r"temperature",
+    "stop": r"\bstop(_sequences)?\b",
+    "prompt_cache_key": r"prompt_cache_key",
+    "include": r"\Winclude['\"`]|encrypted.content",
+    "max_tokens": r"max_tokens",
+    "max_completion_tokens": r"max_completion_tokens",
+    "max_output_tokens": r"max_output_tokens",
+}
+CAPS = frozenset(name for name in _OPTIONAL if name.startswith("max_"))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    responses: bool
+    quirks: frozenset[Quirk] = frozenset()
+    dropped: frozenset[str] = frozenset()
+
+    def adapted(self, fault: Fault, body: dict[str, Any], *, any_api: bool) -> Dialect | None:
+        """A dialect that may avoid this fault, if there is one."""
+        # A chat template that raises comes back as a 500.
+        if fault.kind not in (Kind.REJECTED, Kind.NOT_FOUND, Kind.FAILED, Kind.NO_TOOLS):
+            return None
+        words = fault.words
+        if any_api and not self.responses and re.search("reasoning_effort|v1/responses", words):
+            return replace(self, responses=True)
+        if fault.kind is Kind.NO_TOOLS:
+            return None
+        for quirk in Quirk:
+            if quirk not in self.quirks and re.search(quirk.value, words):
+                return replace(self, quirks=self.quirks | {quirk})
+        if fault.kind is Kind.REJECTED or re.search(r"support|invalid|grammar|schema", words):
+            named = {name for name in _OPTIONAL.keys() & body if re.search(_OPTIONAL[name], words)}
+            if named:
+                blamed = named & {str(fault.report.get("param"))} or named
+                return replace(self, dropped=self.dropped | blamed)
+        no_responses = fault.kind is Kind.NOT_FOUND or re.search(
+            r"responses api|operationnotsupported|api.version", words
+        )
+        if any_api and self.responses and no_responses and "model_not_found" not in words:
+            return replace(self, responses=False)
+        return None
+
+
+def is_about_one_request(fault: Fault) -> bool:
+    """Whether the server objects to a value, so that the next request may try again."""
+    return bool(re.search(r"invalid schema|conversion|grammar|too large|encrypted_c", fault.words))

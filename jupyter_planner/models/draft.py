@@ -1,0 +1,86 @@
+"""A reply while it streams in: what the two APIs have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..plan.events import Usage
+from .calls import before_any_call, new_id, read_call, recover_leaked, without_thinking
+from .faults import Fault, Kind
+from .interface import Reply, Request, ToolCall
+
+
+@dataclass
+class Tokens:
+    read: int = 0
+    cached: int = 0
+    cache_written: int = 0
+    written: int = 0
+    cost: float | None = None
+    """Where the server states it."""
+
+    def usage(self, cost: float | None) -> Usage:
+        return Usage(1, self.read, self.cached, self.written, cost)
+
+
+@dataclass
+class CallDraft:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+class Draft(ABC):
+    def __init__(self, request: Request, speaker: str) -> None:
+        self.request = request
+        self.speaker = speaker
+        """Marks the echo as this model's, so that no other is sent it."""
+        self.text = ""
+        self.refusal = ""
+        self.calls: list[CallDraft] = []
+        self.finish = ""
+        self.tokens: Tokens | None = None
+        self.fingerprint = ""
+
+    @abstractmethod
+    def feed(self, event: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def echo(self, text: str, calls: tuple[ToolCall, ...]) -> dict[str, Any]:
+        """What must come back with this reply. `calls` begins with `self.calls`, as read."""
+
+    def shown(self) -> str:
+        text = self.refusal or self._said()[0]
+        return before_any_call(text) if self.request.tools else text
+
+    def reply(self) -> Reply:
+        """Without its usage. Raises `Fault` for a reply that cannot be used."""
+        if self.refusal or self.finish == "refusal":
+            raise Fault(Kind.REFUSED, self.refusal or self.text)
+        if self.finish == "content_filter":
+            raise Fault(Kind.FILTERED)
+        if not self.finish or self.finish in ("error", "abort", "insufficient_system_resource"):
+            raise Fault(Kind.BROKEN, self.finish)
+        text, stopped = self._said()
+        if self.finish in ("length", "max_tokens", "model_length") and not stopped:
+            return Reply(self.shown(), cut=True)
+        # Some servers send no ids, and some the same ones in every reply.
+        used = {call.id for message in self.request.messages for call in message.calls}
+        calls = []
+        for draft in self.calls:
+            call = read_call(draft.id, draft.name or "unnamed", draft.arguments)
+            calls.append(call if call.id and call.id not in used else replace(call, id=new_id()))
+            used.add(call.id)
+        if self.request.tools and not calls:
+            text, calls = recover_leaked(text, self.request.tools)
+        echo = self.echo(text, tuple(calls))
+        return Reply(text, tuple(calls), {"by": self.speaker, **echo} if echo else {})
+
+    def _said(self) -> tuple[str, bool]:
+        """The text, and whether a stop sequence ended it. Not every server honours those."""
+        text = without_thinking(self.text)
+        ends = [text.index(stop) for stop in self.request.stop if stop and stop in text]
+        return text[: min(ends, default=len(text))], bool(ends)

@@ -1,0 +1,154 @@
+"""The embedded model: one process, loaded once and shared by every run in this kernel."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...memory import available_memory
+from .. import chat
+from ..dialect import Dialect
+from ..draft import Tokens
+from ..interface import ContextOverflow, ModelError, Observer, Reply, Request, ToolsUnsupported
+from ..waiting import check, holding
+from . import weights
+from .child import Child, JobFailed
+
+DEFAULTS = ("Qwen/Qwen3-4B-Instruct-2507", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
+"""In order of preference."""
+_USUAL_WINDOW = 16_384
+"""Unless the user asks for more. Each 1,000 tokens in use take up to 200 MB."""
+_SMALLEST_WINDOW = 8_192
+_USUAL_REPLY = 2_048
+_MOST_GROWTH = 4_000_000_000
+
+
+@dataclass(frozen=True)
+class _Engine:
+    source: str
+    child: Child
+    window: int
+    loaded_bytes: int
+
+    @property
+    def usable(self) -> bool:
+        """On a CPU, mistralrs never drops a cached prefix: only a new process frees them."""
+        grown = self.child.memory - self.loaded_bytes
+        return self.child.alive and grown < min(_MOST_GROWTH, available_memory())
+
+
+# One model is in memory at a time, and answers one request at a time.
+_turn = threading.Lock()
+_engine: _Engine | None = None
+_settled: dict[tuple[str, ...], str] = {}
+"""Which of some candidates proved to work, so that the others are not tried on every run."""
+_request_ids = itertools.count(1)
+
+
+class EmbeddedModel:
+    host = "this machine"
+    remote = False
+    calls_tools = False
+    """It is held to a schema, which for a model of this size is surer than its own calls."""
+
+    def __init__(self, source: str, context_tokens: int | None) -> None:
+        folder = os.path.expanduser(source)
+        if source and (os.path.isdir(folder) or folder.startswith(".")):
+            source = os.path.abspath(folder)
+        self._candidates = (source,) if source else DEFAULTS
+        self._context_tokens = context_tokens
+        self._longest = _SMALLEST_WINDOW
+
+    @property
+    def name(self) -> str:
+        source = _settled.get(self._candidates, self._candidates[0])
+        return Path(source).name if Path(source).is_absolute() else source
+
+    @property
+    def window(self) -> int:
+        return min(self._longest, self._context_tokens or _USUAL_WINDOW)
+
+    def prepare(self, observer: Observer) -> None:
+        with holding(_turn, observer.stopping):
+            self._loaded(observer)
+
+    def complete(self, request: Request, observer: Observer) -> Reply:
+        if request.tools:
+            raise ToolsUnsupported("The embedded model uses JSON actions.")
+        with holding(_turn, observer.stopping):
+            child = self._loaded(observer).child
+            try:
+                return self._generate(child, request, observer)
+            except JobFailed as failure:
+                if re.search("sequence length is greater|too long", str(failure)):
+                    raise ContextOverflow(
+                        f"The request does not fit in the {self._longest:,} tokens of {self.name}."
+                        "\nUse a model with a larger context window."
+                    ) from None
+                raise ModelError(
+                    f"The embedded model {self.name} failed: {failure}.\n"
+                    "Resume to try again, or use another --model."
+                ) from None
+
+    def _loaded(self, observer: Observer) -> _Engine:
+        global _engine
+        settled = _settled.get(self._candidates)
+        if not (_engine and _engine.usable and _engine.source in self._candidates):
+            if _engine and _engine.child.alive:
+                _engine.child.end(observer.stopping)
+            _engine = _load_first((settled,) if settled else self._candidates, observer)
+        _settled[self._candidates], self._longest = _engine.source, _engine.window
+        return _engine
+
+    def _generate(self, child: Child, request: Request, observer: Observer) -> Reply:
+        check(observer.stopping)
+        body = chat.encode(request, self.name, self.host, Dialect(responses=False))
+        body = {k: v for k, v in body.items() if v is not None and not k.startswith("stream")}
+        body = {"max_tokens": _USUAL_REPLY, "temperature": 0.2, **body}
+        observer.sent(f"local/{self.name}", body)
+        draft, shown, asked = chat.ChatDraft(request, self.host), "", next(_request_ids)
+        child.send(id=asked, body=body, stop=[stop for stop in request.stop if stop])
+        try:
+            while not draft.finish:
+                report = child.receive(observer.stopping, about=asked)
+                draft.text += report["text"] or ""
+                draft.finish = report["end"] or ""
+                if (text := draft.shown()) != shown:
+                    observer.streamed(shown := text)
+        finally:
+            if not draft.finish:
+                child.send()
+        if draft.finish not in ("stop", "length"):
+            raise JobFailed(f"its reply ended with {draft.finish!r}")
+        read, written = report["counts"] or (0, 0)
+        return replace(draft.reply(), usage=Tokens(read, written=written).usage(0.0))
+
+
+def _load_first(candidates: tuple[str, ...], observer: Observer) -> _Engine:
+    source, *others = candidates
+    try:
+        return _load(source, observer)
+    except (JobFailed, OSError) as failure:
+        problem = f"The embedded model {source} cannot be used: {failure}."
+    if not others:
+        raise ModelError(f"{problem}\nPut that right, or use another --model.")
+    observer.notice(f"{problem} Using the smaller {others[0]}.")
+    return _load_first(tuple(others), observer)
+
+
+def _load(source: str, observer: Observer) -> _Engine:
+    folder = weights.quantised(source, observer)
+    observer.progress(f"Loading {Path(source).name}")
+    child = Child("serve", folder=str(folder))
+    try:
+        window = child.receive(observer.stopping)["window"] or _USUAL_WINDOW
+        return _Engine(source, child, window, child.memory)
+    except BaseException as error:
+        child.kill()
+        if isinstance(error, JobFailed):
+            raise JobFailed(f"{error} (to prepare it afresh, delete {folder})") from None
+        raise

@@ -1,0 +1,191 @@
+"""Where a server is, and which credentials may go there."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..errors import PlannerError
+
+OPENAI_URL = "https://api.openai.com/v1"
+OWN_KEY = "JUPYTER_PLANNER_API_KEY"
+_OLLAMA_PORT = 11434
+_NO_KEY = "none"  # The SDK refuses an empty key, though many servers need none.
+_KEY_SHAPE = re.compile(r"\b(?:sk-|gsk_|AIza|hf_|eyJ)[\w*.-]{8,}|(?<=Bearer )\S+|(?<=://)[^/\s]+@")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    """Without a password or a query, so that it can be shown."""
+    connect: Callable[[Any], Any] = field(repr=False)
+    """From a pool of connections to an SDK client. Unused where there is a `client`."""
+    key_source: str
+    """What to check when the server refuses the key."""
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    client: Any = field(default=None, repr=False)
+    """One that the user built."""
+    ollama: bool = False
+    azure: bool = False
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
+
+    @property
+    def remote(self) -> bool:
+        return not _is_loopback(self.url)
+
+    @property
+    def serves_openai(self) -> bool:
+        name = urlsplit(self.url).hostname or ""
+        suffixes = (".api.openai.com", ".openai.azure.com", ".cognitiveservices.azure.com")
+        return self.azure or f".{name}".endswith((*suffixes, ".services.ai.azure.com"))
+
+    def redact(self, text: str) -> str:
+        """Servers and proxies quote the key in their errors."""
+        for secret in (*self.secrets, getattr(self.client, "api_key", "")):
+            if isinstance(secret, str) and len(secret) > len(_NO_KEY):
+                text = text.replace(secret, "[hidden]")
+        return _KEY_SHAPE.sub("[hidden]", text)
+
+
+def named_server(url: str, *, ollama: bool = False) -> Endpoint:
+    return _plain(url, _key(OWN_KEY), OWN_KEY, ollama=ollama)
+
+
+def ollama_server(base_url: str) -> Endpoint:
+    host = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
+    # A base URL left over from a hosted model must not catch data that was meant to stay here.
+    if base_url and not host:
+        url = _shown(base_url)
+        if _is_loopback(url) or urlsplit(url).port == _OLLAMA_PORT:
+            return named_server(_with_v1(base_url), ollama=True)
+    if "://" not in host:
+        name, slash, path = host.partition("/")
+        name = f"[{name}]" if name.count(":") > 1 and "[" not in name else name
+        port = "" if re.search(r":\d+$", name) else f":{_OLLAMA_PORT}"
+        host = f"http://{name}{port}{slash}{path}"
+    # OLLAMA_HOST is also where the server listens, so it is often "every address".
+    host = re.sub(r"://(0\.0\.0\.0|\[::\]|)(?=:\d|/|$)", "://127.0.0.1", host)
+    return _plain(_with_v1(host), "", "OLLAMA_HOST", ollama=True)
+
+
+def from_environment() -> Endpoint | None:
+    """OpenAI or Azure, as the SDK's own variables have it."""
+    url = os.environ.get("OPENAI_BASE_URL", "").strip()
+    has_openai = url or os.environ.get("OPENAI_API_KEY", "").strip()
+    azure = os.environ.get("AZURE_OPENAI_ENDPOINT", "").strip()
+    if azure and (not has_openai or os.environ.get("OPENAI_API_TYPE") == "azure"):
+        return _azure(azure)
+    source = "OPENAI_API_KEY" if _key("OPENAI_API_KEY") or not _key(OWN_KEY) else OWN_KEY
+    if not (url or _key(source)):
+        return None
+    return _plain(url or OPENAI_URL, _key(source), source, openai_account=True)
+
+
+def from_client(client: Any) -> Endpoint:
+    if not (hasattr(client, "base_url") and hasattr(client, "with_options")):
+        raise PlannerError(
+            f"`client` is a {type(client).__name__}. Pass an OpenAI, AsyncOpenAI, AzureOpenAI "
+            "or AsyncAzureOpenAI client."
+        )
+    azure = any("AzureOpenAI" in kind.__name__ for kind in type(client).__mro__)
+    url = _shown(str(client.base_url))
+    return Endpoint(url, lambda _: client, "the client's credentials", client=client, azure=azure)
+
+
+def _azure(url: str) -> Endpoint:
+    source = "AZURE_OPENAI_AD_TOKEN" if _key("AZURE_OPENAI_AD_TOKEN") else "AZURE_OPENAI_API_KEY"
+    key, version = _key(source), os.environ.get("OPENAI_API_VERSION")
+    if not key:
+        raise PlannerError(
+            "AZURE_OPENAI_ENDPOINT is set without a key. Set AZURE_OPENAI_API_KEY, or for "
+            "Entra ID pass your own client: Planner(client=AzureOpenAI(...))."
+        )
+    root = re.sub(r"/openai(/v1)?$", "", url.rstrip("/"))
+    if not version:
+        return _plain(f"{root}/openai/v1", key, source, azure=True)
+
+    def connect(pool: Any) -> Any:
+        from openai import AsyncAzureOpenAI
+
+        credential: dict[str, Any] = {"azure_ad_token" if "TOKEN" in source else "api_key": key}
+        return AsyncAzureOpenAI(
+            azure_endpoint=root, api_version=version, http_client=pool, max_retries=0, **credential
+        )
+
+    return Endpoint(_shown(f"{root}/openai"), connect, source, (key,), azure=True)
+
+
+def _plain(
+    url: str,
+    key: str,
+    key_source: str,
+    *,
+    openai_account: bool = False,
+    ollama: bool = False,
+    azure: bool = False,
+) -> Endpoint:
+    url = re.sub(r"/(chat/completions|responses)/?(?=\?|$)", "", url.strip())
+
+    def connect(pool: Any) -> Any:
+        from openai import AsyncOpenAI, Omit
+
+        headers: dict[str, Any] = {}
+        if not openai_account:
+            # The SDK sends the account's headers from the environment to whatever URL it is given.
+            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            names = [line.partition(":")[0].strip() for line in custom if ":" in line]
+            names = [name for name in names if name.lower() != "authorization"]
+            headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], Omit())
+            headers["Authorization"] = f"Bearer {key or _NO_KEY}"
+        return AsyncOpenAI(
+            base_url=url,
+            api_key=key or _NO_KEY,
+            default_headers=headers,
+            http_client=pool,
+            max_retries=0,
+        )
+
+    shown = _shown(url)
+    secrets = (key, urlsplit(url).password or "")
+    return Endpoint(shown, connect, key_source, secrets, ollama=ollama, azure=azure)
+
+
+def _key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise PlannerError(f"{variable} holds a character that no key has. Copy the key again.")
+    return key
+
+
+def _shown(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise PlannerError(
+            "The model server's address is not a URL. Write it like http://localhost:8000/v1."
+        )
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
+def _with_v1(url: str) -> str:
+    return url.rstrip("/").removesuffix("/v1") + "/v1"
+
+
+def _is_loopback(url: str) -> bool:
+    name = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(name)
+    except ValueError:
+        return name == "localhost" or name.endswith(".localhost")
+    return address.is_loopback or address.is_unspecified

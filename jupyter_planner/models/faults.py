@@ -1,0 +1,218 @@
+"""What went wrong with a request, whichever way the server said it, and what to do about it."""
+
+from __future__ import annotations
+
+import json
+import random
+import re
+import ssl
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from .endpoint import Endpoint
+from .interface import ModelError
+
+FIRST_WAIT = 0.5
+"""Seconds before the first retry. Each wait is twice the last."""
+LONGEST_WAIT = 120.0
+
+
+class Kind(Enum):
+    """Each kind's cause, its fix, and how many times it is retried."""
+
+    BILLING = "says that the account has no credit", "Add credit, or use another --model.", 0
+    KEY = "refused the credentials", "Check {key}.", 0
+    FORBIDDEN = "denied access to {model}", "Check what {key} may use, and your proxy.", 0
+    FILTERED = "blocked this with its content filter", "Reword the goal, or use another --model.", 0
+    REFUSED = "says that {model} declined", "Reword the goal, or use another --model.", 0
+    OVERFLOW = "found the request too long for {model}", "{enlarge}", 0
+    NO_TOOLS = "offers no tool calling for {model}", "Set Planner.api to auto or json.", 0
+    BAD_CALL = "could not read a call by {model}", "Resume, or use another --model.", 0
+    NOT_FOUND = "does not have {model} at {url}", "{find}", 0
+    REJECTED = "rejected the request", "Check the model's name and Planner.api.", 0
+    NOT_AN_API = "did not answer as a model server", "Check {url}: most end in /v1.", 0
+    CERTIFICATE = (
+        "has a certificate that is not trusted",
+        "Set SSL_CERT_FILE to your organisation's certificate bundle.",
+        0,
+    )
+    PROXY = "cannot be reached through the proxy", "Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY.", 1
+    CLIENT = "was not asked, because the client failed", "Check {key} and its settings.", 0
+    UNREACHABLE = "cannot be reached", "{start}", 2
+    STALLED = "stopped answering", "Check the server, then resume.", 1
+    THROTTLED = "is limiting requests", "Wait and resume, or use another --model.", 6
+    FAILED = "failed", "Resume later, or use another --model.", 5
+    BROKEN = (
+        "broke off its reply",
+        "Resume. If it happens again, see the server's log, or lower Planner.context_tokens.",
+        4,
+    )
+
+    def __init__(self, cause: str, fix: str, retries: int) -> None:
+        self.cause, self.fix, self.retries = cause, fix, retries
+
+
+@dataclass
+class Fault(Exception):
+    kind: Kind
+    message: str = ""
+    status: int = 0
+    report: dict[str, Any] = field(default_factory=dict)
+    """The server's error object."""
+    retry_after: float | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def words(self) -> str:
+        """All that the server said, in lower case, to search."""
+        # Validation errors quote the request back under "input", and its words are not the fault's.
+        said = {key: _unquoted(value) for key, value in self.report.items()}
+        said.pop("failed_generation", None)
+        return f"{self.message} {json.dumps(said, default=str)}".lower()
+
+    def wait(self, retried: int) -> float | None:
+        """The seconds until the next try, or None to give up."""
+        if retried >= self.kind.retries or (self.retry_after or 0) > LONGEST_WAIT:
+            return None
+        if self.retry_after is not None:
+            return self.retry_after
+        # Not the `random` module's own generator: that is the user's, and may be seeded.
+        return FIRST_WAIT * 2.0**retried * random.SystemRandom().uniform(1, 1.25)
+
+    def cause(self, endpoint: Endpoint, model: str) -> str:
+        status = f" (HTTP {self.status})" if self.status else ""
+        return f"{endpoint.host} {self.kind.cause.format(model=model, url=endpoint.url)}{status}"
+
+    def error(self, endpoint: Endpoint, model: str) -> ModelError:
+        fixes = _OLLAMA_FIXES if endpoint.ollama else _FIXES
+        if endpoint.remote:
+            fixes = fixes | {"start": "Check the address, your network and HTTPS_PROXY."}
+        if endpoint.azure:
+            fixes = fixes | {"find": "Give your deployment's name as the model."}
+        fix = self.kind.fix.format(key=endpoint.key_source, url=endpoint.url, **fixes)
+        if (self.retry_after or 0) > LONGEST_WAIT:
+            fix = f"It asks for a wait of {(self.retry_after or 0) / 60:.0f} minutes. {fix}"
+        if self.kind is Kind.NO_TOOLS:
+            fix = f"{fix} {self.server_flags}".strip()
+        said = re.sub(r"<[^>]*>", " ", self.message) if "</" in self.message else self.message
+        said = " ".join(endpoint.redact(said).split())
+        said = f": {said[:300].rstrip('.')}" if said else ""
+        return ModelError(f"{self.cause(endpoint, model)}{said}.\n{fix.replace('NAME', model)}")
+
+    @property
+    def server_flags(self) -> str:
+        """How to turn tool calling on, where the server only lacks a flag."""
+        if "--jinja" in self.words:
+            return "For tool calling, start llama-server with --jinja."
+        if "tool-call-parser" in self.words or "enable-auto-tool-choice" in self.words:
+            return "For tool calling, start vLLM with --enable-auto-tool-choice --tool-call-parser."
+        return ""
+
+
+_FIXES = {
+    "start": "Start the server, or correct its address.",
+    "find": "Check the model's name, and the URL: most end in /v1.",
+    "enlarge": "Use a model with a larger context window, or give this one more.",
+}
+_OLLAMA_FIXES = {
+    "start": "Run `ollama serve`, or correct OLLAMA_HOST.",
+    "find": "Run `ollama pull NAME`.",
+    "enlarge": "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH.",
+}
+
+_BY_WORDS = {
+    Kind.BILLING: r"insufficient[_ ](quota|credit|balance|funds)|credit[_ ]balance|spend_limit"
+    r"|billing_(hard_limit|not_active)",
+    Kind.KEY: r"invalid[_ ](x-)?api[_ -]key|api[_ ]key[_ ](not valid|invalid)|pass a valid api key",
+    Kind.FILTERED: r"content_filter|content_policy|content management policy|invalid_prompt",
+    Kind.BAD_CALL: r"tool_use_failed",
+    Kind.OVERFLOW: r"context_length_exceeded|exceed_context_size|maximum (context|model) length"
+    r"|(exceeds?|greater than|longer than|larger than)[^.]{0,40} context|prompt is too long"
+    r"|context (length|size|window)[^.]{0,30} exceeded|context (the )?overflows|reached context"
+    r"|input token count[^.]{0,40} exceeds|request too large|too large for model",
+    Kind.NO_TOOLS: r"(not|n't) support (tool|function)(s|[ _-](use|call))|support tool use|--jinja"
+    r"|(tools?|functions?)(\W{0,3}(use|calling|calls))?\W{1,3}((is|are) )?(not |un)supported"
+    r"|enable-auto-tool-choice|tool-call-parser"
+    r"|(unsupported|unknown|unrecognized)( request)? (param|field|argument|name)"
+    r"[\w ]*\W+tools\b(?![\[.])",
+}
+_BY_STATUS = {
+    401: Kind.KEY,
+    402: Kind.BILLING,
+    403: Kind.FORBIDDEN,
+    404: Kind.NOT_FOUND,
+    405: Kind.NOT_FOUND,
+    407: Kind.PROXY,
+    408: Kind.FAILED,
+    409: Kind.FAILED,
+    413: Kind.OVERFLOW,
+    429: Kind.THROTTLED,
+    501: Kind.NOT_FOUND,
+}
+
+
+def from_report(body: Any, status: int = 0, headers: Mapping[str, str] | None = None) -> Fault:
+    """An error's body, from an HTTP failure or (with no status) from within a stream."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    if isinstance(body, dict) and body.get("error"):
+        body = body["error"]
+    report = body if isinstance(body, dict) else {"message": body}
+    said = _unquoted(report.get("message") or report.get("detail") or "")
+    fault = Fault(Kind.FAILED, said if isinstance(said, str) else json.dumps(said), status, report)
+    fault.headers = headers or {}
+    fault.retry_after = _retry_after(fault.headers)
+    words, code = fault.words, report.get("code")
+    status = status or (code if isinstance(code, int) else 0)
+    if kind := next((kind for kind, says in _BY_WORDS.items() if re.search(says, words)), None):
+        fault.kind = kind
+    elif status in _BY_STATUS:
+        fault.kind = _BY_STATUS[status]
+    elif re.search("rate_limit|slow_down", words):
+        fault.kind = Kind.THROTTLED
+    elif 300 <= status < 500 or (not status and "invalid_request" in words):
+        fault.kind = Kind.REJECTED
+    return fault
+
+
+def from_exception(error: Exception) -> Fault:
+    import openai
+
+    if isinstance(error, openai.APIStatusError):
+        return from_report(error.body, error.status_code, error.response.headers)
+    chain: list[BaseException] = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    said = next((str(link) for link in reversed(chain) if str(link)), "")
+    # By name, since a user's client may run on httpx, httpx2 or aiohttp.
+    names = {kind.__name__ for link in chain for kind in type(link).__mro__}
+    if any(isinstance(link, ssl.SSLCertVerificationError) for link in chain):
+        return Fault(Kind.CERTIFICATE, said)
+    if "ProxyError" in names:
+        return Fault(Kind.PROXY, said)
+    if names & {"ConnectError", "ConnectTimeout"}:
+        return Fault(Kind.UNREACHABLE, said)
+    if names & {"APIConnectionError", "RequestError"}:
+        return Fault(Kind.BROKEN, said)
+    return Fault(Kind.CLIENT, f"{type(error).__name__}: {error}")
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unquoted(member) for key, member in value.items() if key != "input"}
+    return [_unquoted(member) for member in value] if isinstance(value, list) else value
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
+            return float(headers[name]) * unit
+    try:
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    except (KeyError, ValueError):
+        return None

@@ -1,0 +1,137 @@
+"""What the agent knows of a model. This module imports no SDK."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from ..errors import PlannerError
+from ..plan.events import Usage
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON schema with an object at its root. It is not in OpenAI's strict form."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    error: str = ""
+    """Why the arguments could not be read. Such a call is answered with this, never run."""
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str = ""
+    """For a tool's result, the call that it answers."""
+    echo: dict[str, Any] = field(default_factory=dict)
+    """What the server wants back with an assistant message: reasoning, signatures, items."""
+
+
+@dataclass(frozen=True)
+class Request:
+    instructions: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    schema: dict[str, Any] | None = None
+    """Constrain the reply's text to this JSON schema."""
+    max_tokens: int | None = None
+    temperature: float | None = None
+    stop: tuple[str, ...] = ()
+    cache_key: str = ""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """Without thinking blocks or calls that leaked into it."""
+    calls: tuple[ToolCall, ...] = ()
+    echo: dict[str, Any] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    cut: bool = False
+    """The token limit ended it. It then has no calls, and its echo holds none."""
+
+
+class Observer(Protocol):
+    """Hears how a request goes, and speaks for the person. Any thread may call it."""
+
+    @property
+    def stopping(self) -> threading.Event:
+        """Once it is set, the model raises `Stopped` at once."""
+
+    def sent(self, url: str, body: dict[str, Any]) -> None:
+        """A request is leaving, with exactly this body. Each retry is reported too."""
+
+    def streamed(self, text: str) -> None:
+        """All that the reply has said so far, fit to show. It replaces the text before it."""
+
+    def retrying(self, reason: str, seconds: float) -> None: ...
+
+    def progress(self, activity: str, fraction: float | None = None) -> None:
+        """Something slow is going on, such as a download."""
+
+    def notice(self, text: str) -> None:
+        """The user should know this, once."""
+
+    def confirm(self, question: str) -> bool:
+        """Ask the person, and block until they answer. It may raise `Stopped`."""
+
+
+class Model(Protocol):
+    """Building one is instant and imports nothing slow. Threads may share it."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def host(self) -> str:
+        """Where requests go, as the user would name it."""
+
+    @property
+    def remote(self) -> bool:
+        """Whether requests leave this machine."""
+
+    @property
+    def calls_tools(self) -> bool:
+        """False where the agent has to use JSON actions."""
+
+    @property
+    def window(self) -> int:
+        """The context window in tokens, as far as it is known now."""
+
+    def prepare(self, observer: Observer) -> None:
+        """Do the slow set-up (imports, download, loading) unless it is done."""
+
+    def complete(self, request: Request, observer: Observer) -> Reply:
+        """Raises `Stopped`, `ToolsUnsupported`, `ContextOverflow` or another `ModelError`."""
+
+
+class ModelError(PlannerError):
+    """The model cannot go on. The message names the cause, the host and the fix."""
+
+
+class RenderAgain(ModelError):
+    """The model has learnt something of itself: the request is to be built anew."""
+
+    def __init__(self, message: str, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.usage = usage or Usage()
+        """What the reply that had to be thrown away cost."""
+
+
+class ToolsUnsupported(RenderAgain):
+    """`calls_tools` has just become false."""
+
+
+class ContextOverflow(RenderAgain):
+    """The request did not fit, or was silently truncated. `window` may have shrunk."""

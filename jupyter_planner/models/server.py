@@ -1,0 +1,226 @@
+"""A model behind an HTTP server: ask, adapt to what it rejects, retry, and judge the reply."""
+
+from __future__ import annotations
+
+import json
+import re
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..errors import Stopped
+from . import chat, prices, responses, software, transport
+from .calls import new_id
+from .dialect import CAPS, Api, Dialect, Quirk, is_about_one_request
+from .draft import Draft, Tokens
+from .endpoint import Endpoint
+from .faults import Fault, Kind, from_exception
+from .interface import ContextOverflow, Observer, Reply, Request, ToolCall, ToolsUnsupported
+from .software import Software
+from .traits import Traits, stated_window
+from .waiting import aside, check
+
+DEFAULT_WINDOW = 32_000
+STALL_SECONDS = 300.0
+"""How long a hosted model may be silent: reasoning streams nothing."""
+LOCAL_STALL_FACTOR = 6
+"""Two cores take about half a minute to read each 1,000 tokens of a prompt."""
+
+_traits: dict[tuple[str, str, Api], Traits] = {}
+_announcing = threading.Lock()
+
+
+class ServerModel:
+    def __init__(self, name: str, endpoint: Endpoint, api: Api, context_tokens: int | None) -> None:
+        self.name = name
+        self.host = endpoint.host
+        self.remote = endpoint.remote or (endpoint.ollama and name.endswith(("-cloud", ":cloud")))
+        self._endpoint, self._api, self._context_tokens = endpoint, api, context_tokens
+        self._client: Any = None
+        openai = endpoint.serves_openai
+        dialect = Dialect(
+            responses=api is Api.RESPONSES or (api is Api.AUTO and openai),
+            quirks=frozenset([Quirk.COMPLETION_CAP] if openai and not endpoint.azure else []),
+        )
+        self._traits = _traits.setdefault((endpoint.url, name, api), Traits(dialect))
+
+    @property
+    def calls_tools(self) -> bool:
+        return self._api is not Api.JSON and self._traits.has_tools is not False
+
+    @property
+    def window(self) -> int:
+        limits = [limit for limit in (self._context_tokens, self._traits.window) if limit]
+        listed = self._traits.listing and self._traits.listing.window
+        return min(limits, default=listed or DEFAULT_WINDOW)
+
+    def prepare(self, observer: Observer) -> None:
+        if self._client is None:
+            try:
+                client = aside(lambda: transport.open_client(self._endpoint), observer.stopping)
+            except Stopped:
+                raise
+            except Exception as error:  # Such as a proxy variable that is not a URL.
+                raise from_exception(error).error(self._endpoint, self.name) from None
+            self._client = client
+
+    def complete(self, request: Request, observer: Observer) -> Reply:
+        if request.tools and not self.calls_tools:  # Another thread has just found out.
+            raise ToolsUnsupported(f"{self.name} has no tool calling.")
+        self.prepare(observer)
+        dialect = lasting = self._traits.dialect
+        tried, retried = {dialect}, 0
+        while True:
+            check(observer.stopping)
+            body, draft = self._encode(request, dialect)
+            try:
+                reply, headers = self._ask(body, draft, observer)
+            except Fault as fault:
+                adapted = self._adapt(fault, dialect, request, body)
+                if adapted and adapted not in tried:
+                    tried.add(dialect := adapted)
+                    if fault.kind is not Kind.OVERFLOW and not is_about_one_request(fault):
+                        lasting = dialect
+                elif (seconds := fault.wait(retried)) is not None:
+                    retried += 1
+                    observer.retrying(fault.cause(self._endpoint, self.name), seconds)
+                    observer.stopping.wait(seconds)
+                else:
+                    return self._give_up(fault, request, observer)
+            else:
+                self._traits.dialect = lasting  # Only now is it known to work.
+                self._survey(headers, draft.fingerprint, observer)
+                return self._judge(reply, draft, observer)
+
+    def _encode(self, request: Request, dialect: Dialect) -> tuple[dict[str, Any], Draft]:
+        api = responses if dialect.responses else chat
+        speaker = f"{self.name} {self.host}{api.PATH}"
+        body = api.encode(request, self.name, speaker, dialect)
+        body = {k: v for k, v in body.items() if v is not None and k not in dialect.dropped}
+        try:
+            json.dumps(body, ensure_ascii=False).encode()
+        except UnicodeEncodeError:  # Lone surrogates, as in the name of a file in another encoding.
+            body = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+        kind = responses.ResponsesDraft if dialect.responses else chat.ChatDraft
+        return body, kind(request, speaker)
+
+    def _ask(
+        self, body: dict[str, Any], draft: Draft, observer: Observer
+    ) -> tuple[Reply, Mapping[str, str]]:
+        path = chat.PATH if isinstance(draft, chat.ChatDraft) else responses.PATH
+        hosted = self.remote and self._endpoint.url.startswith("https:")
+        patience = STALL_SECONDS * (1 if hosted else LOCAL_STALL_FACTOR)
+        observer.sent(self._endpoint.url + path, body)
+        shown = ""
+        with transport.Exchange(self._client, path, body, patience) as exchange:
+            try:
+                for event in exchange.events(observer.stopping):
+                    _feed(draft, event)
+                    if (text := draft.shown()) != shown:
+                        observer.streamed(shown := text)
+                    if draft.finish and draft.tokens:
+                        exchange.patience = min(patience, 0.1)
+                    elif draft.finish:  # Only the counts are still to come, if they come at all.
+                        exchange.patience = min(patience, 5)
+            except Fault as fault:
+                if not (draft.finish and fault.kind in (Kind.BROKEN, Kind.STALLED)):
+                    if shown:
+                        observer.streamed("")
+                    raise
+        return draft.reply(), exchange.headers
+
+    def _adapt(
+        self, fault: Fault, dialect: Dialect, request: Request, body: dict[str, Any]
+    ) -> Dialect | None:
+        if fault.kind is not Kind.OVERFLOW:
+            return dialect.adapted(fault, body, any_api=self._api is Api.AUTO)
+        # vLLM wants room for the whole cap, and without one gives the reply what is left.
+        blames_cap = re.search(r"in the completion|max_tokens|output tokens", fault.words)
+        window = stated_window(fault) or 0
+        if blames_cap and CAPS & body.keys() and self._traits.tokens_in(request) + 256 < window:
+            self._traits.window = window
+            return replace(dialect, dropped=dialect.dropped | CAPS)
+        return None
+
+    def _give_up(self, fault: Fault, request: Request, observer: Observer) -> Reply:
+        error = fault.error(self._endpoint, self.name)
+        if fault.kind is Kind.OVERFLOW:
+            self._traits.learn_window(fault, request, self.window)
+            raise ContextOverflow(str(error)) from None
+        if fault.kind is Kind.NO_TOOLS and request.tools and self._api is Api.AUTO:
+            self._survey(fault.headers, fault.words, observer)
+            if not self._traits.window:  # It may say more once it has answered a request.
+                self._traits.software = None
+            raise self._without_tools(observer, fault.server_flags) from None
+        if fault.kind is Kind.BAD_CALL and request.tools:
+            # Groq rejects the model's own call. Answered as a bad call, it gets another try.
+            written = str(fault.report.get("failed_generation"))
+            name = next((t.name for t in request.tools if t.name in written), request.tools[0].name)
+            call = ToolCall(new_id(), name, {}, self._endpoint.redact(fault.message)[:500])
+            return Reply("", (call,), usage=Tokens().usage(0.0))
+        raise error from None
+
+    def _survey(self, headers: Mapping[str, str], signs: str, observer: Observer) -> None:
+        """Learn the window and the price, once: after a request, so as not to delay the first."""
+        traits, url = self._traits, self._endpoint.url
+        if not traits.software and (found := software.recognise(self._endpoint, headers, signs)):
+            self._ask_software(found, observer)
+        if not traits.priced and prices.may_be_listed(self._endpoint, self.name):
+            traits.listing = aside(lambda: prices.look_up(url, self.name), observer.stopping)
+        traits.priced = True
+
+    def _ask_software(self, found: Software, observer: Observer) -> None:
+        traits = self._traits
+        url = self._endpoint.url
+        traits.facts = software.ask(found, self._client, url, self.name, observer.stopping)
+        traits.software, traits.window = found, traits.facts.window or traits.window
+
+    def _judge(self, reply: Reply, draft: Draft, observer: Observer) -> Reply:
+        traits, request = self._traits, draft.request
+        read = draft.tokens.read if draft.tokens else 0
+        # A server that counts nothing must not look free, so the counts are estimated.
+        written = len(draft.text) + sum(len(call.arguments) for call in draft.calls)
+        tokens = draft.tokens or Tokens(traits.tokens_in(request), written=written // 4)
+        usage = tokens.usage(self._cost(tokens))
+        if traits.was_truncated(request, read):
+            self._ask_software(Software.OLLAMA, observer)  # It may have been given more since.
+            if traits.was_truncated(request, read):
+                message = (
+                    f"Ollama at {self.host} cut the request to fit {traits.window:,} tokens.\n"
+                    "Start it with a larger OLLAMA_CONTEXT_LENGTH, such as 16384."
+                )
+                if not traits.warned_of_window:
+                    traits.warned_of_window = True
+                    observer.notice(message)
+                raise ContextOverflow(message, usage)
+        if reply.calls or draft.calls:
+            traits.has_tools = True
+        elif self._api is Api.AUTO and traits.dropped_tools(request, read):
+            unsupported = self._without_tools(observer)
+            unsupported.usage = usage
+            raise unsupported
+        return replace(reply, usage=usage)
+
+    def _cost(self, tokens: Tokens) -> float | None:
+        if tokens.cost is not None:
+            return tokens.cost
+        if self._traits.listing:
+            return self._traits.listing.cost(tokens)
+        runs_here = not self.remote and (self._traits.facts.window or self._endpoint.ollama)
+        return 0.0 if runs_here else None
+
+    def _without_tools(self, observer: Observer, advice: str = "") -> ToolsUnsupported:
+        message = f"{self.name} at {self.host} has no tool calling, so JSON actions are used."
+        with _announcing:
+            news, self._traits.has_tools = self._traits.has_tools is not False, False
+        if news:
+            observer.notice(f"{message} {advice}".strip())
+        return ToolsUnsupported(message)
+
+
+def _feed(draft: Draft, event: dict[str, Any]) -> None:
+    try:
+        draft.feed(event)
+    except (LookupError, TypeError, AttributeError):
+        raise Fault(Kind.BROKEN, f"an event of no known shape, {json.dumps(event)}") from None
