@@ -1,0 +1,86 @@
+"""A new kernel of this very Python, which runs one cell at a time."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..errors import PlannerError
+from ..plan.model import Output
+
+
+@dataclass(frozen=True)
+class Outcome:
+    outputs: list[Output] = field(default_factory=list)
+    error: str = ""
+    """One line."""
+
+
+@contextmanager
+def fresh_kernel(
+    folder: Path, timeout: float | None, wanted: Future[None]
+) -> Iterator[Callable[[str], Outcome]]:
+    """Cancelling `wanted`, from any thread, kills the kernel."""
+    from jupyter_client.kernelspec import KernelSpecManager
+    from jupyter_client.manager import AsyncKernelManager
+    from nbclient import NotebookClient
+    from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
+    from nbformat import v4
+
+    def execute(code: str) -> Outcome:
+        cell = v4.new_code_cell(code)
+        client.nb.cells.append(cell)
+        try:
+            client.execute_cell(cell, len(client.nb.cells) - 1)
+        except CellExecutionError as error:
+            message = error.evalue.strip().partition("\n")[0][:300]
+            return Outcome(error=f"{error.ename}: {message}" if message else error.ename)
+        except CellTimeoutError:
+            return Outcome(error=f"it did not end within {timeout:g} s")
+        except DeadKernelError:
+            return Outcome(error="the kernel died")
+        return Outcome(json.loads(json.dumps(cell.outputs)))
+
+    with ExitStack() as stack:
+        # The installed "python3" kernel may belong to another environment.
+        specs = stack.enter_context(tempfile.TemporaryDirectory())
+        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        Path(specs, "fresh").mkdir()
+        spec = {"argv": argv, "display_name": "fresh", "language": "python"}
+        Path(specs, "fresh", "kernel.json").write_text(json.dumps(spec))
+        manager = AsyncKernelManager(
+            kernel_name="fresh", kernel_spec_manager=KernelSpecManager(kernel_dirs=[specs])
+        )
+        seconds: Any = timeout
+        client = NotebookClient(
+            v4.new_notebook(),
+            km=manager,
+            timeout_func=lambda cell: seconds,  # Unlike `timeout`, it takes a fraction.
+            shutdown_kernel="immediate",
+            record_timing=False,
+        )
+        client.reset_execution_trackers()
+        environment = {k: v for k, v in os.environ.items() if k != "JPY_SESSION_NAME"}
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        try:
+            stack.enter_context(
+                client.setup_kernel(cwd=str(folder), env=environment, cleanup_kc=True, **quiet)
+            )
+        except (OSError, RuntimeError) as error:
+            raise PlannerError(
+                f"A fresh kernel did not start ({error}). Check that ipykernel runs in "
+                f"{sys.executable}."
+            ) from None
+        provisioner: Any = manager.provisioner
+        process = provisioner.process
+        wanted.add_done_callback(lambda _: process.kill())
+        yield execute

@@ -1,0 +1,88 @@
+"""The code that we add to a plan's own: the move to the notebook's folder, and the asserts."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Sequence
+
+NO_PARAMETERS = "# This plan has no parameters."
+_CHECKS = "# Checks"
+_GO_HOME = """\
+# Work from the folder of the notebook that made this plan, so that paths and imports hold.
+def _go_to_notebook_folder(home, plans):
+    import os, sys
+
+    here = os.path.realpath(".")
+    if not os.path.isdir(plans) or os.path.realpath(plans) == here:
+        if os.path.realpath(os.path.join(home, plans)) == here:
+            os.chdir(home)
+    if os.getcwd() not in sys.path:
+        sys.path.insert(0, os.getcwd())
+
+
+_go_to_notebook_folder(home={home}, plans={plans})
+del _go_to_notebook_folder"""
+_STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
+_GO_HOME_PATTERN = re.compile(re.sub(r"\\\{\w+\\\}", lambda _: _STRING, re.escape(_GO_HOME)))
+
+
+def write_go_home(home: str, plans: str) -> str:
+    return _GO_HOME.format(home=repr(home), plans=repr(plans))
+
+
+def is_go_home(code: str) -> bool:
+    """Only if it is unchanged: anything that was added to it must show at review."""
+    return bool(_GO_HOME_PATTERN.fullmatch(code.strip()))
+
+
+def write_checks(checks: Sequence[str]) -> str:
+    return "\n".join([_CHECKS, *map(_write_assert, checks)])
+
+
+def _write_assert(check: str) -> str:
+    line = f"assert {check.strip()}"
+    match _parse(line):
+        case [ast.Assert(msg=None)]:
+            return line
+    return f"assert (\n{check}\n)"
+
+
+def is_expression(check: str) -> bool:
+    return _parse(_write_assert(check)) is not None
+
+
+def read_checks(code: str) -> list[str] | None:
+    """The expressions of a checks cell. None if it is not one, or holds other code too."""
+    if not code.lower().startswith(_CHECKS.lower() + "\n") and code.strip() != _CHECKS:
+        return None
+    statements = _parse(code)
+    asserts = [node for node in statements or () if isinstance(node, ast.Assert)]
+    if statements is None or len(asserts) < len(statements):
+        return None
+    checks = [ast.get_source_segment(code, node.test) or "" for node in asserts]
+    return [check if _parse(f"assert {check}") else f"({check})" for check in checks]
+
+
+def override_parameters(parameters: str, injected: str) -> str:
+    """The `parameters` cell with the values that papermill gave."""
+    given = {}
+    for node in _parse(injected) or ():
+        if isinstance(node, ast.Assign):
+            given[ast.unparse(node.targets[0])] = ast.unparse(node)
+    if not given:
+        return parameters
+    lines = parameters.split("\n") if parameters else []
+    for node in reversed(_parse(parameters) or ()):
+        if isinstance(node, ast.Assign) and (line := given.pop(ast.unparse(node.targets[0]), "")):
+            lines[node.lineno - 1 : node.end_lineno] = [line]
+    return "\n".join([*lines, *given.values()])
+
+
+def _parse(code: str) -> list[ast.stmt] | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None

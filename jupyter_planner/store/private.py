@@ -1,0 +1,160 @@
+"""What belongs to the user and not to the project: events, known folders and allowed hosts.
+
+None of it is worth failing a run for, so a folder that cannot be written is passed over.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..plan.events import Event, EventKind
+from .deltas import apply_delta, make_delta
+
+EVENT_DAYS = 30
+
+
+def user_folder() -> Path:
+    from jupyter_core.paths import jupyter_data_dir
+
+    return Path(jupyter_data_dir(), "jupyter_planner")
+
+
+def file_name(plan_id: str) -> str:
+    """A name for a file about this plan, which no id can turn into a path or a device."""
+    is_plain = plan_id.isascii() and plan_id.isalnum() and len(plan_id) <= 32
+    return "plan-" + (plan_id if is_plain else hashlib.sha256(ascii(plan_id).encode()).hexdigest())
+
+
+def make_private(folder: Path) -> None:
+    root = user_folder()
+    for path in (root, folder):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (root / ".gitignore").exists():  # Some people keep their home folder in git.
+        with open(root / ".gitignore", "w", opener=open_private) as file:
+            file.write("*\n")
+
+
+def open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def append_line(path: Path, line: str, *, durable: bool = False) -> None:
+    """Raises OSError. Processes may append at the same time."""
+    if not path.exists():
+        make_private(path.parent)
+    with open(path, "a+b", opener=open_private) as file:
+        end = file.seek(0, os.SEEK_END)
+        file.seek(max(0, end - 1))
+        is_torn = file.read(1) not in (b"", b"\n")
+        file.write(b"\n" * is_torn + line.encode() + b"\n")
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _read_records(path: Path) -> list[Any]:
+    records = []
+    with suppress(OSError), path.open("rb") as file:
+        for line in file:
+            with suppress(ValueError, RecursionError):  # A kill can tear the last line.
+                records.append(json.loads(line))
+    return records
+
+
+class EventLog:
+    """One plan's events, as JSON Lines."""
+
+    def __init__(self, plan_id: str) -> None:
+        self.path = user_folder() / "events" / f"{file_name(plan_id)}.jsonl"
+        self._lock = threading.Lock()
+        self._request: tuple[str, Any] | None = None
+        """The key and the data of the last request that this log wrote."""
+        self._pruned = False
+
+    def append(self, event: Event) -> None:
+        record: dict[str, Any] = {
+            "kind": event.kind,
+            "summary": event.summary,
+            "tokens": event.tokens,
+            "time": event.time,
+        }
+        # A copy, because the caller's list of messages goes on growing.
+        data = json.loads(json.dumps(event.data, default=repr))
+        is_request = event.kind == EventKind.REQUEST
+        with self._lock, suppress(OSError):
+            self._prune()
+            if is_request:
+                # Keys, not line order, link requests: two kernels may write to one log.
+                record["key"] = os.urandom(4).hex()
+            if is_request and self._request and self.path.exists():
+                record |= {"base": self._request[0], "delta": make_delta(self._request[1], data)}
+            else:
+                record["data"] = data
+            append_line(self.path, json.dumps(record, separators=(",", ":")))
+            if is_request:
+                self._request = record["key"], data
+
+    def read(self) -> list[Event]:
+        events, requests = [], dict[str, Any]()
+        for record in _read_records(self.path):
+            with suppress(LookupError, TypeError, ValueError, AttributeError):
+                if "base" in record:
+                    data = apply_delta(requests[record["base"]], record["delta"])
+                else:
+                    data = record["data"]
+                if "key" in record:
+                    requests[record["key"]] = data
+                kind = EventKind(record["kind"])
+                events.append(
+                    Event(kind, record["summary"], data, record["tokens"], record["time"])
+                )
+        return events
+
+    def _prune(self) -> None:
+        if self._pruned:
+            return
+        self._pruned = True
+        oldest = time.time() - EVENT_DAYS * 86400
+        for path in self.path.parent.glob("plan-*.jsonl"):
+            with suppress(OSError):
+                if path != self.path and path.stat().st_mtime < oldest:
+                    path.unlink()
+
+
+def remember_folder(plans: Path, home: Path) -> None:
+    _add_pair("folders", str(plans.resolve()), str(home.resolve()))
+
+
+def known_folders() -> list[tuple[Path, Path]]:
+    """Each plans folder that still exists, with its notebook's folder."""
+    return [(Path(plans), Path(home)) for plans, home in _pairs("folders") if os.path.isdir(plans)]
+
+
+def host_allowed(project: Path, host: str) -> bool:
+    return (str(project.resolve()), host.lower()) in _pairs("hosts")
+
+
+def allow_host(project: Path, host: str) -> None:
+    _add_pair("hosts", str(project.resolve()), host.lower())
+
+
+def _pairs(name: str) -> list[tuple[str, str]]:
+    pairs: dict[tuple[str, str], None] = {}
+    for record in _read_records(user_folder() / f"{name}.jsonl"):
+        match record:
+            case [str(first), str(second)]:
+                pairs[first, second] = None
+    return list(pairs)
+
+
+def _add_pair(name: str, first: str, second: str) -> None:
+    if (first, second) not in _pairs(name):
+        with suppress(OSError):
+            append_line(user_folder() / f"{name}.jsonl", json.dumps([first, second]))

@@ -1,0 +1,80 @@
+"""A plan as the bytes of its two files. A step is rendered again only when it has changed."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+from ..data.credentials import redact
+from ..plan.model import Plan, Step
+from . import layout, notebook, trust
+from .ipynb import assemble, encode
+from .markdown import twin_step, write_twin
+from .records import map_text
+
+
+@dataclass(frozen=True)
+class Rendered:
+    notebook: list[bytes]
+    """In pieces, so that megabytes of figures are neither joined nor compared again."""
+    twin: bytes
+    claims: list[bytes]
+
+
+@dataclass(frozen=True)
+class _RenderedStep:
+    original: Step
+    redacted: Step
+    cells: list[bytes]
+    checklist_item: str
+    twin: str
+    digest: bytes
+    claims: list[bytes]
+
+
+class Renderer:
+    def __init__(self, home: str, plans: str, outputs: bool) -> None:
+        """`home` leads from the plans folder to the notebook's folder, and `plans` leads back."""
+        self.home, self.plans, self.outputs = home, plans, outputs
+        self._steps: dict[int, _RenderedStep] = {}
+
+    def render(self, plan: Plan) -> Rendered:
+        self._steps = {n: self._render_step(step, n) for n, step in enumerate(plan.steps, 1)}
+        steps = self._steps.values()
+        plan = map_text(replace(plan, steps=[]), redact)
+        plan.steps = [step.redacted for step in steps]
+        checklist = [step.checklist_item for step in steps]
+        opening = notebook.opening_cells(plan, checklist, self.home, self.plans)
+        cells = [
+            *(encode(cell, 2) for cell in opening),
+            *(cell for step in steps for cell in step.cells),
+            *(encode(cell, 2) for cell in notebook.answer_cells(plan)),
+        ]
+        twin = write_twin(plan, (step.twin for step in steps)).encode("utf-8", "backslashreplace")
+        claims = [trust.plan_claim(plan, (step.digest for step in steps)), twin_claim(twin)]
+        claims += [claim for step in steps for claim in step.claims]
+        return Rendered(assemble(cells, notebook.metadata(plan)), twin, claims)
+
+    def leave_out_outputs(self) -> None:
+        self.outputs, self._steps = False, {}
+
+    def _render_step(self, step: Step, number: int) -> _RenderedStep:
+        # A copy shares its strings with the step, so this comparison is one of pointers.
+        if (known := self._steps.get(number)) and known.original == step:
+            return known
+        original = deepcopy(step)
+        redacted = map_text(original, redact)
+        return _RenderedStep(
+            original,
+            redacted,
+            [encode(cell, 2) for cell in notebook.step_cells(redacted, number, self.outputs)],
+            layout.write_checklist_item(redacted, number),
+            twin_step(redacted, number),
+            trust.step_digest(redacted),
+            trust.output_claims(redacted) if self.outputs else [],
+        )
+
+
+def twin_claim(twin: bytes) -> bytes:
+    """The same whatever line ends and trailing blank lines git or an editor gave the text."""
+    return trust.digest("twin", twin.decode("utf-8-sig", "replace").replace("\r", "").strip())

@@ -1,0 +1,160 @@
+"""Run a plan in a fresh kernel, and compare what happens with what its file says."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ..data.credentials import redact, redact_json
+from ..errors import PlannerError
+from ..plan.model import Cell, Output, Plan, Step, StepStatus
+from .fresh_kernel import Outcome, fresh_kernel
+from .generated import write_checks, write_go_home
+from .results import difference
+
+Execute = Callable[[str], Outcome]
+
+
+@dataclass
+class StepReport:
+    number: int
+    """0 for the set-up."""
+    title: str
+    ran: bool = False
+    error: str = ""
+    skipped: str = ""
+    """Why it, or a part of it, was not run."""
+    checks_held: bool | None = None
+    """None if it has no checks, or they were not reached."""
+    failed_checks: tuple[str, ...] = ()
+    matches: bool | None = None
+    """None if there are no saved results to compare with."""
+    difference: str = ""
+    ok: bool = True
+
+    def line(self) -> str:
+        name = f"{self.number}. {self.title}" if self.number else self.title
+        checks = "check failed: " + "; ".join(self.failed_checks)
+        findings = [
+            f"failed: {self.error}" if self.error else "ran" if self.ran else "",
+            self.skipped and f"not run: {self.skipped}",
+            {True: "checks held", False: checks, None: ""}[self.checks_held],
+            {True: "results match", False: f"results differ: {self.difference}", None: ""}[
+                self.matches
+            ],
+        ]
+        icon = "–" if self.skipped else "✓" if self.ok else "✗"
+        return f"{icon} {name} — {', '.join(filter(None, findings))}"
+
+
+@dataclass(frozen=True)
+class Verification:
+    path: Path
+    setup: StepReport
+    steps: list[StepReport]
+    compared: bool
+    """Whether the file had outputs to compare with."""
+
+    @property
+    def ok(self) -> bool:
+        return all(report.ok for report in (self.setup, *self.steps))
+
+    def text(self) -> str:
+        verdict = "is verified" if self.ok else "could not be verified"
+        lines = [f"{self.path.name} {verdict} in a fresh kernel."]
+        lines += [report.line() for report in (self.setup, *self.steps)]
+        if not self.compared:
+            lines.append("It has no saved outputs, so results were not compared.")
+        if self.ok and any(report.skipped == _LEFT_OUT for report in self.steps):
+            lines.append("Code that was left out is not verified.")
+        return "\n".join(lines)
+
+    def as_json(self) -> dict[str, Any]:
+        def plain(report: StepReport) -> dict[str, Any]:
+            return asdict(report) | {"failed_checks": list(report.failed_checks)}
+
+        steps = [plain(report) for report in self.steps]
+        return {"path": str(self.path), "ok": self.ok, "setup": plain(self.setup), "steps": steps}
+
+
+_LEFT_OUT = "left out"
+
+
+def verify(
+    path: Path,
+    plan: Plan,
+    *,
+    home: Path,
+    skip: Collection[str] = (),
+    timeout: float | None = None,
+    wanted: Future[None] | None = None,
+) -> Verification:
+    """`skip` holds ids of cells, or `setup-1`, `setup-2`… `timeout` is seconds for each cell."""
+    if not os.path.isdir(home):
+        raise PlannerError(f"The plan runs in {home}, which is not a folder. Check the path.")
+    compared = any(cell.outputs for cell in plan.cells)
+    with fresh_kernel(home, timeout, wanted or Future()) as execute:
+        setup = _run_setup(plan, execute, skip)
+        reports = [setup]
+        for number, step in enumerate(plan.steps, 1):
+            report = StepReport(number, step.title)
+            if any(earlier.error for earlier in reports):
+                report.skipped, report.ok = "earlier code failed", False
+            else:
+                _run_step(step, report, execute, skip, compared)
+            reports.append(report)
+    return Verification(path, setup, reports[1:], compared)
+
+
+def _run_setup(plan: Plan, execute: Execute, skip: Collection[str]) -> StepReport:
+    report = StepReport(0, "Set-up")
+    cells = [cell.code for n, cell in enumerate(plan.setup, 1) if f"setup-{n}" not in skip]
+    for code in (plan.parameters, write_go_home(".", "."), *cells):
+        if error := execute(code).error:
+            report.error, report.ok = redact(error), False
+            return report
+    report.ran = True
+    report.skipped = _LEFT_OUT if len(cells) < len(plan.setup) else ""
+    return report
+
+
+def _run_step(
+    step: Step, report: StepReport, execute: Execute, skip: Collection[str], compared: bool
+) -> None:
+    cancelled = step.status == StepStatus.CANCELLED
+    cells = [cell for cell in step.cells if cell.ran or not cancelled]
+    if not cells:
+        report.skipped = "cancelled" if cancelled else "it has no code"
+        report.ok = cancelled or step.status == StepStatus.COMPLETED
+        return
+    for cell in cells:
+        if cell.id in skip:
+            report.skipped = _LEFT_OUT
+            continue
+        outcome = execute(cell.code)
+        report.ran, report.error = not outcome.error, redact(outcome.error)
+        if outcome.error:
+            break
+        # The user's own checks join the last cell when it first runs.
+        own = step.checks if cell is cells[-1] and step.written and not cancelled else []
+        _check(list(dict.fromkeys([*cell.checks, *own])), report, execute)
+        if compared and (cell.ran or cell.outputs) and report.matches is not False:
+            _compare(cell, outcome.outputs, report)
+    report.ok = not report.error and report.checks_held is not False and report.matches is not False
+
+
+def _check(checks: list[str], report: StepReport, execute: Execute) -> None:
+    for check in checks:
+        if error := execute(write_checks([check])).error:
+            said = check if error == "AssertionError" else f"{check} ({redact(error)})"
+            report.failed_checks += (said,)
+        report.checks_held = not report.failed_checks
+
+
+def _compare(cell: Cell, outputs: list[Output], report: StepReport) -> None:
+    report.difference = difference(cell.outputs, redact_json(outputs))
+    report.matches = not report.difference
