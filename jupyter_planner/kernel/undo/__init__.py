@@ -1,0 +1,1 @@
+"""Snapshots of the variables that code can reach, and restoring them in place."""

@@ -1,0 +1,162 @@
+"""Which states describe an object, decided from its class alone."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import enum
+import fractions
+import functools
+import io
+import pathlib
+import random
+import re
+import socket
+import sys
+import sysconfig
+import threading
+import types
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from ...data.kinds import PLOTTING, is_a, is_connection, is_lazy
+from . import objects, streams, tables
+from .state import State
+
+SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
+_IMMUTABLE = (
+    *(str, bytes, int, float, complex, range, slice, enum.Enum, types.ModuleType, re.Pattern),
+    *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo, uuid.UUID),
+    *(decimal.Decimal, fractions.Fraction, pathlib.PurePath, random.SystemRandom),
+)
+_PLAIN = ("sklearn", "imblearn", "scipy.sparse", "networkx", "xarray", "collections", "argparse")
+"""Libraries whose objects are no more than their attributes."""
+_STATELESS = frozenset(
+    {"builtins", "numpy", "pandas", "polars", "pyarrow", "typing", "functools", "operator"}
+    | {"_abc", "IPython", "ipykernel", "jupyter_planner"}
+)
+"""Libraries of whose other objects there is nothing to say."""
+
+Part = Callable[[Any], State]
+
+
+def is_immutable(value: object) -> bool:
+    return issubclass(type(value), _IMMUTABLE) or is_a(value, "numpy", "generic")
+
+
+def parts_of(value: Any) -> list[Part]:
+    """How to make the states of this value, and of any other of its class."""
+    cls = type(value)
+    if issubclass(cls, type):
+        return (
+            [objects.ClassAttributes]
+            if is_users(value) and not issubclass(value, enum.Enum)
+            else []
+        )
+    if (part := _data_part(value)) is not None:
+        masked = is_a(value, "numpy", "MaskedArray")
+        return [part, objects.Attributes] if masked else [part]
+    module = str(cls.__module__)
+    package = module.partition(".")[0]
+    if is_lazy(value):
+        return [objects.Graph] if package in ("dask", "dask_expr") else []
+    if is_connection(value) or issubclass(cls, socket.socket) or hasattr(cls, "fetchone"):
+        return [_outside("it is a connection, and what was done through it stays done")]
+    if issubclass(cls, io.IOBase):
+        return [_outside("it is an open file, and what was read or written stays so")]
+    if package in PLOTTING:
+        return [_outside("it is a figure, and what was drawn stays drawn")]
+    if issubclass(cls, threading.Thread):
+        return [_outside("it is a thread, and what it did stays done")]
+    found: list[Part] = [objects.Items] if issubclass(cls, objects.CONTAINERS) else []
+    estimator = hasattr(cls, "get_params") and hasattr(cls, "fit")
+    if is_users(cls) or estimator or module.startswith(_PLAIN) or cls is types.SimpleNamespace:
+        return [*found, objects.Attributes]
+    if found:
+        return found
+    if hasattr(cls, "__next__"):
+        return [streams.Stream]
+    if package in _STATELESS:
+        return []
+    # A tensor or an HDF5 data set, say.
+    data = hasattr(cls, "shape") and hasattr(cls, "__setitem__")
+    reason = f"a {cls.__name__} from {package} cannot be copied"
+    return [functools.partial(streams.Unknown, reason=reason, data=data)]
+
+
+def _data_part(value: Any) -> Part | None:
+    cls = type(value)
+    if is_a(value, "pandas", "DataFrame", "Series"):
+        return tables.Pandas
+    if is_a(value, "pandas", "Index"):
+        return tables.PandasIndex
+    if is_a(value, "numpy", "ndarray") or is_a(value, "pandas", "ExtensionArray"):
+        return tables.Array
+    if is_a(value, "polars", "DataFrame", "Series"):
+        return tables.Polars
+    if is_a(value, "numpy", "RandomState", "BitGenerator") or (issubclass(cls, random.Random)):
+        return streams.RandomState
+    if cls in objects.Bytes.TYPES:
+        return objects.Bytes
+    if cls in streams.Position.TYPES:
+        return streams.Position
+    return objects.ClosureCell if cls is types.CellType else None
+
+
+def _outside(reason: str) -> Part:
+    return functools.partial(streams.Outside, reason=reason)
+
+
+def links(value: Any) -> list[Any]:
+    """What an object refers to in ways that cannot change, and so need no state."""
+    cls = type(value)
+    if issubclass(cls, tuple | frozenset):
+        return list((tuple if issubclass(cls, tuple) else frozenset).__iter__(value))
+    if cls is types.MethodType:
+        return [value.__self__, value.__func__]
+    if cls in (types.BuiltinMethodType, types.MethodWrapperType):
+        return [value.__self__]
+    if cls is functools.partial:
+        return [value.func, *value.args, *value.keywords.values()]
+    if cls in (staticmethod, classmethod):
+        return [value.__func__]
+    if cls is property:
+        return [value.fget, value.fset, value.fdel]
+    if cls is functools.cached_property:
+        return [value.func]
+    if cls is memoryview:
+        return [value.obj]
+    if cls is types.GeneratorType:
+        return list(value.gi_frame.f_locals.values()) if value.gi_frame else []
+    if cls.__name__ in ("dict_values", "dict_items") and cls.__module__ == "builtins":
+        return list(value.mapping.values())
+    if is_a(value, "numpy", "Generator"):
+        return [value.bit_generator]
+    if is_a(value, "numpy", "flatiter"):
+        return [value.base]
+    own = objects.attributes(value)
+    if str(cls.__module__).startswith("pandas") and not hasattr(cls, "iloc"):
+        return [getattr(value, "obj", None)]  # The table behind `df.loc` or a groupby.
+    return [own[name] for name in ("__wrapped__", "pyfunc", "py_func") if name in own]
+
+
+def is_users(cls: type) -> bool:
+    """Whether a class comes from the notebook or the project, and not from a library."""
+    if cls.__module__ == "builtins":
+        return bool(cls.__flags__ & (1 << 9)) and "__dict__" in vars(cls)  # Made by `exec`.
+    return is_users_module(str(cls.__module__))
+
+
+@functools.cache
+def is_users_module(name: str) -> bool:
+    package = name.partition(".")[0]
+    if name == "__main__":
+        return True
+    if package in _STATELESS or package in sys.stdlib_module_names:
+        return False
+    path = objects.attributes(sys.modules.get(name)).get("__file__")
+    if not isinstance(path, str):
+        return False
+    installed = "site-packages" in path or "dist-packages" in path
+    return not installed and not path.startswith(sysconfig.get_path("stdlib"))

@@ -1,0 +1,199 @@
+"""The variables as they were before an attempt: what it changed, and how to put them back."""
+
+from __future__ import annotations
+
+import gc
+import random
+import re
+import sys
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...data.compare import compare
+from ...plan.model import Change
+from ...source.names import PAST_CELLS
+from .reach import Access, reach
+from .state import Loss, State
+from .streams import Unknown
+from .survey import OVERHEAD, CodeSurvey, Survey
+from .weight import weigh
+
+_SHELL_NAMES = frozenset({"In", "Out", "get_ipython", "exit", "quit"})
+_SHELL_PATTERN = re.compile(rf"{PAST_CELLS.pattern}|_exit_code|__\w+__")
+_UNBOUND: Any = object()
+
+
+def variables(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's own names, without IPython's."""
+    return {
+        name: value
+        for name, value in list(namespace.items())
+        if type(name) is str
+        and name not in _SHELL_NAMES
+        and not (name[:1] == "_" and _SHELL_PATTERN.fullmatch(name))
+    }
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A walk makes many small objects and no garbage, and collections would double its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@dataclass
+class Moment:
+    """How the variables would differ from now if some snapshots were restored."""
+
+    bindings: dict[str, Any] = field(default_factory=dict)
+    states: dict[tuple[int, type], State] = field(default_factory=dict)
+
+
+class Snapshot:
+    @_collector_paused()
+    def __init__(
+        self, namespace: dict[str, Any], code: str, room: Callable[[int, bool], bool]
+    ) -> None:
+        """`room(total, needed)` says whether copies may take `total` bytes."""
+        self.namespace = namespace
+        self.touched: frozenset[str] = frozenset()
+        """Once sealed: the names that the attempt bound, deleted or changed in place."""
+        self.held: dict[Hashable, int] = {}
+        """Once sealed: the memory that it refers to, which variables may share."""
+        self.at_most = 0
+        """All of `held`: what it would keep alive if the variables were gone."""
+        self._code = code
+        self._before = variables(namespace)
+        self._after: dict[str, Any] = {}
+        self._changes: list[Change] | None = None
+        self._left = Survey()
+        self._saved = CodeSurvey(namespace, self._before)
+        self._saved.explore(reach(code, namespace))
+        for generator in _global_generators():
+            self._saved.add(generator)
+        self._saved.save(room)
+
+    @_collector_paused()
+    def seal(self) -> list[Change]:
+        """After an attempt that succeeded: say what it did, and keep only what undoes that."""
+        if self._changes is not None:
+            return self._changes
+        saved, before, after = self._saved, self._before, variables(self.namespace)
+        suspects = self._suspects()
+        changed = {key for key in suspects if any(s.shows_change() for s in suspects[key])}
+        holders = saved.holding(changed)
+        names = [
+            name
+            for name in {**after, **before}
+            if before.get(name, _UNBOUND) is not after.get(name, _UNBOUND)
+            or id(before[name]) in holders
+        ]
+        old = {name: self._as_it_was(v) if id(v) in changed else v for name, v in before.items()}
+        self._changes = compare(old, after, names, self._code)
+        self.touched = frozenset(names)
+
+        self._after = {name: after[name] for name in names if name in after}
+        self._left = Survey(skip=(saved.objects.keys() - holders) | {id(self.namespace)})
+        for value in self._after.values():
+            self._left.add(value)
+        self._left.watch()
+        self._left.skip = ()
+
+        saved.narrow(suspects)
+        saved.states = suspects
+        self._before = {
+            n: v for n, v in before.items() if n in self.touched or id(v) in saved.objects
+        }
+        self._weigh()
+        return self._changes
+
+    def changed_since(self, moment: Moment | None = None) -> list[str]:
+        """The variables that restoring would touch, and that are not as the attempt left them."""
+        moment = moment or Moment()
+        drifted = self._left.holding(
+            key
+            for key, states in self._left.states.items()
+            for state in states
+            if state.shows_change(moment.states.get((key, type(state))))
+        )
+        return [
+            name
+            for name in sorted(self.touched)
+            if (left := self._after.get(name, _UNBOUND))
+            is not moment.bindings.get(name, self.namespace.get(name, _UNBOUND))
+            or id(left) in drifted
+        ]
+
+    def rewind(self, moment: Moment) -> None:
+        """Move a moment to before this attempt, without touching a variable."""
+        moment.bindings.update((name, self._before.get(name, _UNBOUND)) for name in self.touched)
+        for key, states in self._saved.states.items():
+            moment.states.update(((key, type(state)), state) for state in states)
+
+    def restore(self, keep: Collection[str] = ()) -> list[Loss]:
+        """Put the variables back in place, but for those in `keep`, and say what could not be."""
+        kept = Survey(skip={id(self.namespace)})
+        for name in keep:
+            kept.add(self.namespace.get(name))
+        sealed = self._changes is not None
+        suspects = self._saved.states if sealed else self._suspects()
+        states = [s for key in suspects if key not in kept.objects for s in suspects[key]]
+        for name in self.touched if sealed else {*self._before, *variables(self.namespace)}:
+            if name in keep:
+                continue
+            if name in self._before:
+                self.namespace[name] = self._before[name]
+            else:
+                self.namespace.pop(name, None)
+        for state in states:
+            with suppress(Exception):  # The check below reports it.
+                state.restore()
+        losses = (loss for state in states if not state.holds() for loss in self._losses(state))
+        return sorted(set(losses), key=lambda loss: (not loss.data, loss.name, loss.reason))
+
+    def _suspects(self) -> dict[int, list[State]]:
+        """The states that no longer hold, or of which we cannot tell."""
+        saved = self._saved
+        found = {
+            key: [s for s in states if not s.holds() and not self._only_read(s)]
+            for key, states in saved.states.items()
+        }
+        return {key: states for key, states in found.items() if states}
+
+    def _only_read(self, state: State) -> bool:
+        return isinstance(state, Unknown) and self._saved.access[id(state.target)] is Access.READ
+
+    def _as_it_was(self, value: Any) -> Any:
+        with suppress(Exception):
+            return self._saved.states[id(value)][0].value()
+        return value
+
+    def _losses(self, state: State) -> list[Loss]:
+        key = id(state.target)
+        holders = self._saved.holding([key])
+        names = [name for name, value in self._before.items() if id(value) == key]
+        names = names or [name for name, value in self._before.items() if id(value) in holders]
+        return [Loss(n, state.reason, state.data) for n in names or [type(state.target).__name__]]
+
+    def _weigh(self) -> None:
+        states = [state for states in self._saved.states.values() for state in states]
+        old = [value for name, value in self._before.items() if name in self.touched]
+        self.held = weigh([*old, *self._after.values()])
+        self.held.update(weigh(value for state in states for value in state.kept()))
+        self.held["states", id(self)] = OVERHEAD * (len(states) + len(self._left.states))
+        self.at_most = sum(self.held.values())
+
+
+def _global_generators() -> list[Any]:
+    found = [random.random.__self__]  # type: ignore[attr-defined]
+    if "numpy" in sys.modules:
+        with suppress(AttributeError):  # NumPy loads its `random` on first use.
+            found.append(sys.modules["numpy"].random.mtrand._rand)
+    return found

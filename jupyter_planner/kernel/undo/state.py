@@ -1,0 +1,89 @@
+"""The saved state of one mutable object. What it refers to has states of its own."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Something that could not be put back."""
+
+    name: str
+    reason: str
+    data: bool
+    """It is data that the code may have changed, so running the code again is not safe."""
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.reason})"
+
+
+class Detail(Enum):
+    """How much of an object's bulk a state keeps."""
+
+    COPY = auto()
+    DIGEST = auto()
+    """Enough to notice any change."""
+    SAMPLE = auto()
+    """Enough to notice a sweeping change, for large data that the code only reads."""
+    LIVE = auto()
+    """Nothing: it is compared at once."""
+
+
+class State(ABC):
+    reason = "it could not be put back as it was"
+    data = True
+    tracked = True
+    """Whether `matches` can tell. If not, the object counts as changed by code that used it."""
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        self.detail = Detail.LIVE
+
+    def cost(self, raw: bool) -> int:
+        """The bytes that a copy would take."""
+        return 0
+
+    def keep(self, detail: Detail, raw: bool) -> None:
+        """Stop depending on the live object's memory."""
+        self.detail = detail
+
+    def children(self) -> Iterable[Any]:
+        return ()
+
+    def now(self) -> Self:
+        return type(self)(self.target)
+
+    @abstractmethod
+    def matches(self, other: Self) -> bool: ...
+
+    @abstractmethod
+    def restore(self) -> None:
+        """Put back, in place, as much as was kept."""
+
+    def value(self) -> Any:
+        """Something that looks as the object did, for describing the change."""
+        return self.target
+
+    def kept(self) -> Iterable[Any]:
+        """What takes memory in this state."""
+        return ()
+
+    def exposed(self, raw: bool) -> Iterable[Hashable]:
+        """The addresses of the memory that a write to the object may change for others too."""
+        return ()
+
+    def shows_change(self, other: Self | None = None) -> bool:
+        """Whether the user would see a difference, and not only a cache that reading filled."""
+        return self.tracked and not self.holds(other)
+
+    def holds(self, other: Self | None = None) -> bool:
+        """Whether the object is as it was: now, or in another state of it."""
+        try:
+            return self.matches(other or self.now())
+        except Exception:
+            return False

@@ -1,0 +1,233 @@
+"""Walk from variables to all that they hold, keeping a state for each mutable object."""
+
+from __future__ import annotations
+
+import types
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ...data.kinds import is_a
+from . import anatomy
+from .objects import attributes
+from .reach import ANYTHING, ESCAPES, Access, Reach, names_in
+from .state import Detail, State
+from .streams import Outside
+from .tables import Array, Pandas, memory_of
+
+SMALL = 1 << 10
+"""Bytes of one object that are copied whatever the budget."""
+LARGE = 32 << 20
+"""Bytes from which data that the code only reads is not worth a copy."""
+MOST_OBJECTS = {Access.READ: 10_000, Access.WRITE: 1_000_000, Access.RAW: 1_000_000}
+"""For each variable, since a walk takes microseconds an object."""
+OVERHEAD = 600
+"""Bytes that a state itself takes, roughly."""
+
+
+class Survey:
+    """The objects that some values hold, and who holds whom."""
+
+    def __init__(self, skip: Container[int] = ()) -> None:
+        self.skip = skip
+        self.objects: dict[int, Any] = {}
+        self.states: dict[int, list[State]] = {}
+        self.access: dict[int, Access] = {}
+        self.holders: defaultdict[int, list[int]] = defaultdict(list)
+        self._immutable = set(anatomy.SCALARS)
+        self._parts: dict[type, list[anatomy.Part]] = {}
+
+    def add(self, root: Any, access: Access = Access.WRITE) -> None:
+        todo, left = [root], MOST_OBJECTS[access]
+        while todo:
+            value = todo.pop()
+            key = id(value)
+            if key in self.skip or self.access.get(key, -1) >= access or self._is_immutable(value):
+                continue
+            if (left := left - 1) < 0:
+                if access > Access.READ:
+                    reason = "it holds too many objects to copy"
+                    self.states.setdefault(id(root), []).append(Outside(root, reason, data=True))
+                return
+            known = key in self.objects
+            self.objects[key], self.access[key] = value, access
+            try:
+                if not known and (states := [part(value) for part in self._parts_of(value)]):
+                    self.states[key] = states
+                children = self._children(value)
+            except Exception:  # A closed stream, a half-built subclass, a hostile metaclass.
+                self.states[key] = [Outside(value, "it could not be read")]
+                continue
+            if not self._immutable.issuperset(map(type, children)):
+                if access is Access.READ:
+                    del children[left + 1 :]
+                children = [child for child in children if not self._is_immutable(child)]
+                for child in children:
+                    self.holders[id(child)].append(key)
+                todo += children
+
+    def _is_immutable(self, value: Any) -> bool:
+        cls = type(value)
+        if cls not in self._parts and cls not in self._immutable and anatomy.is_immutable(value):
+            self._immutable.add(cls)
+        return cls in self._immutable
+
+    def _parts_of(self, value: Any) -> list[anatomy.Part]:
+        cls = type(value)
+        if issubclass(cls, type):
+            return anatomy.parts_of(value)
+        if cls not in self._parts:
+            self._parts[cls] = anatomy.parts_of(value)
+        return self._parts[cls]
+
+    def _children(self, value: Any) -> list[Any]:
+        children = [] if type(value) in (list, dict) else anatomy.links(value)
+        for state in self.states.get(id(value), ()):
+            children += state.children()
+        return children
+
+    def holding(self, keys: Iterable[int]) -> set[int]:
+        """These objects, and all that hold one of them, however deep."""
+        found = set(keys)
+        todo = list(found)
+        while todo:
+            for holder in self.holders.get(todo.pop(), ()):
+                if holder not in found:
+                    found.add(holder)
+                    todo.append(holder)
+        return found
+
+    def narrow(self, keys: Iterable[int]) -> None:
+        """Let go of all but these objects' states, and the ways to them."""
+        self.states = {key: self.states[key] for key in keys}
+        needed = self.holding(self.states)
+        self.objects = {key: self.objects[key] for key in needed if key in self.objects}
+        self.access = {key: self.access[key] for key in self.objects}
+        self.holders = defaultdict(list, {key: self.holders[key] for key in needed})
+        self.skip, self._parts = (), {}
+
+    def save(self, room: Callable[[int, bool], bool]) -> None:
+        """Copy what there is room for, what may be written first.
+
+        `room(total, needed)` says whether copies may take `total` bytes in all.
+        """
+        queue = [
+            (self._is_read(key), state.cost(self.access[key] is Access.RAW), key, state)
+            for key, states in self.states.items()
+            for state in states
+        ]
+        total = 0
+        for read, cost, key, state in sorted(queue, key=lambda entry: entry[:2]):
+            fits = cost <= SMALL or (not (read and cost > LARGE) and room(total + cost, not read))
+            raw = self.access[key] is Access.RAW
+            if fits and self._keep(key, state, Detail.COPY, raw):
+                total += cost
+            else:
+                state.reason = f"it is too large for the undo memory ({cost / 1e6:,.1f} MB)"
+                self._keep(
+                    key, state, Detail.SAMPLE if read and cost > LARGE else Detail.DIGEST, raw
+                )
+
+    def _is_read(self, key: int) -> bool:
+        value = self.objects[key]
+        if isinstance(self.states[key][0], Array) and is_a(value, "numpy", "memmap"):
+            return self.access[key] is Access.READ or value.mode == "r"
+        return self.access[key] is Access.READ
+
+    def watch(self) -> None:
+        """Keep just enough to notice changes."""
+        for key, states in self.states.items():
+            # A file that is mapped into memory may be terabytes.
+            on_disk = isinstance(states[0], Array) and is_a(self.objects[key], "numpy", "memmap")
+            for state in list(states):
+                self._keep(key, state, Detail.SAMPLE if on_disk else Detail.DIGEST, raw=False)
+
+    def _keep(self, key: int, state: State, detail: Detail, raw: bool) -> bool:
+        try:
+            state.keep(detail, raw)
+        except Exception:  # Above all, MemoryError.
+            if detail is not Detail.COPY:
+                self.states[key] = [Outside(state.target, "it could not be copied", data=True)]
+            return False
+        return True
+
+
+class CodeSurvey(Survey):
+    """Also follows the user's functions and classes to the variables that they use."""
+
+    def __init__(self, namespace: Mapping[str, Any], variables: Mapping[str, Any]) -> None:
+        super().__init__(skip={id(namespace)})
+        self._namespace, self._variables = namespace, variables
+        self._todo: list[tuple[Any, Access]] = []
+        self._classes: set[type] = set()
+        self._everything = self._escapes = self._bases = False
+
+    def explore(self, found: Reach) -> None:
+        self._bases = found.bases
+        self._use(sorted(found.names.items(), key=lambda entry: entry[1]))
+        if found.everything:
+            self._use_everything()
+        while self._todo:
+            self.add(*self._todo.pop())
+        if self._escapes:  # A function takes raw memory, and any table may be its argument.
+            self.access = {k: Access.RAW if a else a for k, a in self.access.items()}
+        self._add_views()
+        self._variables = {}
+
+    def _add_views(self) -> None:
+        """A write also changes the variables that share its memory, named in the code or not."""
+        exposed = {
+            address
+            for key, states in self.states.items()
+            if self.access[key] is not Access.READ
+            for state in states
+            for address in state.exposed(self.access[key] is Access.RAW)
+        }
+        for value in self._variables.values() if exposed else ():
+            with suppress(Exception):  # What cannot be read has no memory that we know of.
+                parts = [] if self._is_immutable(value) else self._parts_of(value)
+                if (Array in parts or Pandas in parts) and exposed & memory_of(value):
+                    self.add(value, Access.RAW if Pandas in parts else Access.WRITE)
+
+    def _use(self, names: Iterable[tuple[str, Access]]) -> None:
+        self._todo += [(self._variables[n], access) for n, access in names if n in self._variables]
+
+    def _use_everything(self) -> None:
+        if not self._everything:
+            self._everything = True
+            self._use((name, Access.RAW) for name in self._variables)
+
+    def _follow(self, code: types.CodeType) -> None:
+        names = names_in(code)
+        self._escapes |= not names.isdisjoint(ESCAPES)
+        self._use((name, Access.WRITE) for name in names)
+        if names & (ANYTHING - {"locals", "vars"}) or "get_ipython" in names:
+            self._use_everything()
+
+    def _children(self, value: Any) -> list[Any]:
+        children = super()._children(value)
+        cls = type(value)
+        if self._bases and is_a(value, "numpy", "ndarray"):
+            children.append(value.base)
+        if cls not in self._classes:
+            self._classes.add(cls)
+            if anatomy.is_users(cls):
+                self._todo.append((cls, Access.WRITE))
+        if cls is types.FunctionType:
+            cells = value.__closure__ or ()
+            if value.__globals__ is self._namespace:
+                self._follow(value.__code__)
+            elif not anatomy.is_users_module(str(value.__module__)):
+                # A library's decorator may wrap a function of the user's.
+                inner = [cell.cell_contents for cell in cells]
+                return children + [item for item in inner if type(item) is types.FunctionType]
+            defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+            children += [*cells, *defaults, attributes(value)]
+        elif cls is types.GeneratorType:
+            if value.gi_frame and value.gi_frame.f_globals is self._namespace:
+                self._follow(value.gi_code)
+        elif "_cacher" in attributes(value) and is_a(value, "pandas", "Series"):
+            # In pandas 2, a column that is changed in place updates the frame that it came from.
+            self._todo.append((value._cacher[1](), self.access[id(value)]))
+        return children

@@ -1,0 +1,197 @@
+"""The user's namespace, as a run's thread may use it: look, attempt, undo."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+import time
+import traceback
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import chdir, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .. import collector
+from ..data.outputs import clip
+from ..plan.attempt import Failure, Result
+from ..plan.model import Output
+from ..source.hints import hint
+from ..source.syntax import to_python
+from . import checks, frontend, standalone
+from .capture import capture
+from .history import Entry, history_of
+from .interrupts import Interrupter
+from .main_thread import MainThread
+from .outputs import Outputs
+from .undo.journal import Journal
+from .undo.state import Loss
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Work:
+    code: str
+    checks: Sequence[str] = ()
+    parameters: str = ""
+    """Assignments to make before the code, within the same transaction."""
+    plan: str = ""
+    key: str = ""
+    """What undo will know it by. Without a key, it cannot be undone."""
+    protected: Mapping[str, str] = field(default_factory=dict)
+    """Variables that it must leave alone, each with its owner."""
+
+
+class Workspace:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.shell = shell
+        self.main = MainThread()
+        self.history = history_of(shell)
+        self.journal = Journal()
+        self._interrupter = Interrupter()
+        frontend.around_cells(shell, self.main.run_user_cell)
+
+    def look(self, see: Callable[[dict[str, Any]], T], stopping: threading.Event) -> T:
+        """Call `see` with the namespace, on the main thread."""
+
+        async def work() -> T:
+            return see(self.shell.user_ns)
+
+        return self.main.call(work, stopping)
+
+    def attempt(
+        self,
+        work: Work,
+        stopping: threading.Event,
+        show: Callable[[list[Output]], None],
+        workdir: Path | None = None,
+    ) -> Result:
+        """Run code and its checks as one transaction. `show` gets the outputs as they grow."""
+        collector.resume()
+        outputs = Outputs()
+
+        def tick() -> None:
+            if outputs.changed:
+                show(outputs.as_list())
+
+        async def transact() -> Result:
+            with chdir(workdir) if workdir else nullcontext():
+                return await self._transact(work, outputs)
+
+        awaits = self.shell.should_run_async(work.code, transformed_cell=to_python(work.code))
+        return self.main.call(transact, stopping, awaits=awaits, tick=tick)
+
+    def interrupt(self) -> None:
+        self._interrupter.interrupt()
+
+    def conflicts(self, keys: Sequence[str], stopping: threading.Event) -> list[str]:
+        return self.look(lambda _: self.journal.conflicts(keys), stopping)
+
+    def undo(
+        self, keys: Sequence[str], keep: Collection[str], stopping: threading.Event
+    ) -> list[Loss]:
+        """Returns what could not be restored."""
+        losses = self.look(lambda _: self.journal.undo(keys, keep), stopping)
+        self.history.undone(keys, [*keep, *(loss.name for loss in losses if loss.data)])
+        return losses
+
+    async def _transact(self, work: Work, outputs: Outputs) -> Result:
+        namespace = self.shell.user_ns
+        with self._interrupter.guarding():
+            reach = "\n".join([work.parameters, to_python(work.code), *work.checks])
+            snapshot = self.journal.take(namespace, reach)
+            began, folder = time.perf_counter(), _working_directory()
+            failure = await self._run(work, outputs)
+            result = Result(outputs.as_list(), seconds=time.perf_counter() - began)
+            if failure is None:
+                changes = snapshot.seal()
+                failure = _trespass(snapshot.touched, work.protected, namespace)
+            if failure is None:
+                if work.key:
+                    self.journal.keep(work.key, snapshot)
+                ran = [Entry(work.parameters, True, work.plan, work.key)] * bool(work.parameters)
+                ran.append(Entry(work.code, True, work.plan, work.key, snapshot.touched))
+                self.history.entries += ran
+                result = replace(result, changes=changes, touched=snapshot.touched)
+            else:
+                with suppress(OSError):
+                    os.chdir(folder)
+                losses = snapshot.restore()
+                lost = [str(loss) for loss in losses if loss.data]
+                left = [str(loss) for loss in losses if not loss.data]
+                result = replace(result, failure=failure, lost=lost, left=left)
+            return replace(result, interrupted=self._interrupter.asked)
+
+    async def _run(self, work: Work, outputs: Outputs) -> Failure | None:
+        shell = self.shell
+        in_kernel = getattr(shell, "kernel", None) is not None
+        quiet = work.code.rstrip().endswith(";")
+        surroundings = nullcontext() if in_kernel else standalone.like_a_kernel(shell)
+        with surroundings, capture(shell, outputs, quiet):
+            try:
+                with self._interrupter.armed():
+                    return await self._run_cell(work, outputs, in_kernel)
+            except (KeyboardInterrupt, asyncio.CancelledError):
+                return Failure("KeyboardInterrupt")
+            finally:
+                frontend.settle(shell)
+
+    async def _run_cell(self, work: Work, outputs: Outputs, in_kernel: bool) -> Failure | None:
+        shell, code = self.shell, work.code
+        try:
+            exec(work.parameters, shell.user_ns)
+        except Exception as error:
+            return Failure(type(error).__name__, str(error), "the parameters cell")
+        ran = await shell.run_cell_async(code, transformed_cell=shell.transform_cell(code))
+        # Inline figures are drawn by these events, which are the kernel's job to send.
+        shell.events.trigger("post_execute")
+        shell.events.trigger("post_run_cell", ran)
+        if not in_kernel:
+            standalone.show_figures()
+        if (raised := ran.error_before_exec or ran.error_in_exec) is not None:
+            return _failure(raised, code, shell.user_ns)
+        # Drawing a figure or formatting a result can fail after the code itself has ended.
+        for output in outputs.as_list():
+            if output["output_type"] == "error":
+                return Failure(output["ename"], output["evalue"])
+        for check in work.checks:
+            if (values := checks.failure(check, shell.user_ns)) is not None:
+                outputs.error("AssertionError", values, [f"Check failed: {check}", values])
+                return Failure("Check failed", values, check)
+        return None
+
+
+def _working_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # It has been deleted.
+        return os.curdir
+
+
+def _failure(error: BaseException, code: str, namespace: dict[str, Any]) -> Failure:
+    frames = traceback.walk_tb(error.__traceback__)
+    line = next((n for frame, n in frames if frame.f_globals is namespace), None)
+    # IPython drops leading blank lines, and a cell magic runs as one line.
+    lines = [] if code.lstrip().startswith("%%") else code.lstrip("\n").splitlines()
+    where = lines[line - 1].strip() if line and line <= len(lines) else ""
+    try:
+        message = clip(str(error), 1000)
+    except Exception:
+        message = ""
+    return Failure(type(error).__name__, message, where, hint(code, error, line, namespace))
+
+
+def _trespass(
+    touched: Collection[str], protected: Mapping[str, str], namespace: dict[str, Any]
+) -> Failure | None:
+    for name in sorted(touched):
+        if name in protected and not isinstance(namespace.get(name), ModuleType):
+            advice = f"`{name}` belongs to {protected[name]}. Use a name of your own."
+            return Failure("Not your variable", hint=advice)
+    return None
