@@ -1,0 +1,1 @@
+"""The conversation with the model: tools, prompts, limits, sub-agents, skills."""

@@ -1,0 +1,94 @@
+"""The wording for small models: one line of instruction and one worked example a request."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..models.interface import Message
+
+
+@dataclass(frozen=True)
+class Lesson:
+    instructions: str
+    example: tuple[Message, ...]
+    max_tokens: int
+    schema: dict[str, Any] | None = None
+    stop: tuple[str, ...] = ()
+
+
+def _turns(*texts: str) -> tuple[Message, ...]:
+    return tuple(Message("assistant" if n % 2 else "user", text) for n, text in enumerate(texts))
+
+
+_SALES = """\
+Variables:
+<data>
+sales: pandas DataFrame, 500 rows x 3 columns. Columns: region (str), units (int64), \
+price (float64, 4 missing)
+</data>"""
+
+PLAN = Lesson(
+    "You plan data analysis. Split the goal into the fewest steps. To clean, drop rows: never "
+    "fill in made-up values. Reply in JSON.",
+    _turns(
+        f"{_SALES}\nGoal: Tidy the sales, find the revenue of each region, and chart it.",
+        '{"steps": ["Drop the rows of sales with a missing price", '
+        '"Make a table of total revenue by region", "Draw a bar chart of revenue by region"]}',
+    ),
+    max_tokens=250,
+    schema={
+        "type": "object",
+        "properties": {
+            "steps": {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": 6}
+        },
+        "required": ["steps"],
+        "additionalProperties": False,
+    },
+)
+
+CODE = Lesson(
+    "You write short Python for the task. Use the variables that exist. Print the results.",
+    _turns(
+        f"{_SALES}\nTask: Find the median price, rounded to one decimal.",
+        "```python\nmedian_price = round(sales['price'].median(), 1)\n"
+        "print('median price:', median_price)\n```",
+    ),
+    max_tokens=500,
+    stop=("\n```\n",),
+)
+
+REPAIR = "Write the corrected code."
+AVOID = "Avoid this error, which an earlier try had:"
+
+ANSWER = Lesson(
+    "You answer the question briefly, copying the values from the output.",
+    _turns(
+        "Question: Which shop sells more?\nOutput:\n<data>\nCount the units by shop:\n"
+        "North 431\nSouth 208\n</data>",
+        "North sells more: 431 units, against 208 in South.",
+    ),
+    max_tokens=200,
+)
+
+FILL_IN = Lesson(
+    "You fill in the blanks of the format with values from the output. Keep its names and "
+    "punctuation exactly. Reply with the filled-in format only.",
+    _turns(
+        "Output:\n<data>\nmedian: 12.5\n</data>\nFormat: Median price [median]",
+        "Median price [12.5]",
+        "Output:\n<data>\nUnits sold: 431\nSales did not rise.\n</data>\n"
+        'Format: Units [count], Rose [flag] where "count" is an integer and "flag" is '
+        '"yes" or "no".',
+        "Units [431], Rose [no]",
+    ),
+    max_tokens=200,
+)
+
+BLANKS = Lesson(
+    "You give the value from the output for each blank of the format. Reply in JSON.",
+    _turns("Output:\n<data>\nUnits sold: 431\n</data>\nFormat: Units [count]", '{"Units": "431"}'),
+    max_tokens=200,
+)
+
+SEE_THE_STEPS = "The work is done. Its results are under the steps."

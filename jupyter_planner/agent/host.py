@@ -1,0 +1,87 @@
+"""What the agent needs of the run that it works for: the model, the kernel and the person."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from ..models.interface import Model, Reply, Request
+from ..options import Options
+from ..plan.attempt import Result
+from ..plan.events import EventKind
+from ..plan.model import Plan, Question, Step, StepStatus
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Code that the model wants to run for a step."""
+
+    code: str
+    checks: Sequence[str] = ()
+    ends_step: bool = True
+    worker: str = ""
+    protected: Mapping[str, str] = field(default_factory=dict)
+    """Variables that it must leave alone, each with its owner."""
+
+
+@dataclass(frozen=True)
+class Places:
+    folder: Path
+    """The notebook's."""
+    read_paths: Sequence[Path] = ()
+
+
+class Host(Protocol):
+    """Any method that waits may raise `Stopped`."""
+
+    @property
+    def plan(self) -> Plan: ...
+
+    @property
+    def earlier_plan(self) -> Plan | None:
+        """The plan that this one follows up."""
+
+    @property
+    def options(self) -> Options: ...
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def places(self) -> Places: ...
+
+    def changing(self) -> AbstractContextManager[Plan]:
+        """Change the plan inside this. It is then shown and saved."""
+
+    def record(self, kind: EventKind, summary: str, /, **data: Any) -> None: ...
+
+    def check_stop(self) -> None: ...
+
+    def complete(self, request: Request, activity: str, streams: bool = True) -> Reply:
+        """Ask the model, within the run's limits."""
+
+    def decide(self, question: Question) -> str:
+        """Ask the person, and record the choice under the plan's decisions."""
+
+    def permit(self, code: str) -> bool:
+        """Ask whether something may run although no plan has been approved."""
+
+    def execute(self, step: Step, proposal: Proposal) -> Result: ...
+
+    def look(self, see: Callable[[dict[str, Any]], T]) -> T:
+        """Call `see` with the user's namespace, on the kernel's thread."""
+
+    def call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Call one of the user's functions, sync or async, on the kernel's thread."""
+
+    def recent_cells(self) -> list[str]: ...
+
+    def show_worker(self, name: str, prompt: str, status: StepStatus, note: str = "") -> None: ...
+
+    def save_draft(self, plan: Plan) -> str:
+        """Save another plan beside this one. Returns its path."""

@@ -1,0 +1,76 @@
+"""What the user's own words say about whether to plan."""
+
+from __future__ import annotations
+
+import re
+
+_NOT = r"(?<!n't )(?<!n’t )(?<!not )(?<!never )"
+_JUST_RUN = re.compile(
+    rf"{_NOT}\b(just (run|do|execute)\b|no plan(ning)? needed|skip the plan|without a plan)"
+    r"|\b(don['’]t|do not|no need to) plan\b",
+    re.IGNORECASE,
+)
+_PLAN_FIRST = re.compile(
+    rf"{_NOT}\b(plan (it |this )?first|(make|draft|write|show me) (a|the) plan\b)", re.IGNORECASE
+)
+_ASKING = re.compile(
+    r"[?？]|\b(what|which|how (many|much)|calculate|compute|count|find|determine|check|identify"
+    r"|test|show|list|tell me)\b",
+    re.IGNORECASE,
+)
+_MAKING = re.compile(
+    r"\b(clean|tidy|fix|join|merge|plot|chart|draw|train|build|save|write|export|move|delete"
+    r"|then)\b",
+    re.IGNORECASE,
+)
+_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six")
+_FORMAT = re.compile(
+    r"(^|(?<=[.?!] ))\s*((answer |output )?format\s*:|(answer|reply|respond|(give|format|write) "
+    r"(the|your) answer) (in|as|with|like)\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def says_just_run(text: str) -> bool:
+    return bool(_JUST_RUN.search(text)) and not says_plan_first(text)
+
+
+def says_only_just_run(text: str) -> bool:
+    """At review, `just run it` approves, but `just run the first two` is feedback."""
+    return bool(re.fullmatch(r"\W*(ok\W+|please )?just (run|do) (it|this|that)\W*", text, re.I))
+
+
+def says_plan_first(text: str) -> bool:
+    return bool(_PLAN_FIRST.search(text))
+
+
+def alike(goal: str, other: str) -> bool:
+    """Whether two goals ask for the same kind of thing: they share half their words."""
+    words, others = (set(re.findall(r"\w+", text.casefold())) for text in (goal, other))
+    return 2 * len(words & others) >= len(words | others) > 0
+
+
+def asks_for_a_value(goal: str) -> bool:
+    """A question to compute, as opposed to work that changes data or makes something."""
+    task = without_answer_format(goal)[0].strip().partition("\n")[0]
+    return bool(_ASKING.search(task)) and not _MAKING.search(task)
+
+
+def without_answer_format(goal: str) -> tuple[str, str]:
+    """The task, and what the user says about how to word the answer."""
+    match = _FORMAT.search(goal)
+    if match is None or not goal[: match.start()].strip():
+        return goal, ""
+    return goal[: match.start()].strip(), goal[match.start() :].strip()
+
+
+def asks_to_see(task: str) -> bool:
+    """Whether a step is meant to give a result, and not only to change the data."""
+    return bool(_ASKING.search(task) or re.search(r"(?i)\b(compare|summar\w+|table)\b", task))
+
+
+def decimals(goal: str) -> int | None:
+    """The number of decimal places that the goal asks for, if it names just one."""
+    named = re.findall(rf"(?i)\b(\d|{'|'.join(_NUMBERS)})[ -]decimal", goal)
+    places = {int(word) if word.isdigit() else _NUMBERS.index(word.lower()) for word in named}
+    return places.pop() if len(places) == 1 else None

@@ -1,0 +1,200 @@
+"""The tools' parameters. A docstring here is what the model reads of its tool."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from functools import cache
+from inspect import cleandoc
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
+
+from ..models.interface import ToolSpec
+
+
+def _listed(value: object) -> object:
+    """Models send a list as JSON in a string, or one item bare."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            return json.loads(value)
+        except ValueError:
+            pass
+    return [value] if isinstance(value, str) else value
+
+
+def _bare(key: str) -> Callable[[object], object]:
+    return lambda value: {key: value} if isinstance(value, str) else value
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Strings = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+    tool: ClassVar[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, value: object) -> object:
+        if isinstance(value, dict):
+            return {key: item for key, item in value.items() if item is not None}
+        return value
+
+
+class Ls(Arguments):
+    """List a folder."""
+
+    tool = "ls"
+    path: str = "."
+
+
+class Glob(Arguments):
+    """Find files, e.g. **/*.csv."""
+
+    tool = "glob"
+    pattern: Text
+
+
+class Grep(Arguments):
+    """Search files for a regex."""
+
+    tool = "grep"
+    pattern: str
+    path: str = "."
+
+
+class ReadFile(Arguments):
+    """Read a file, or preview a table and how to load it."""
+
+    tool = "read_file"
+    path: Text
+    offset: int = 0
+
+
+class Inspect(Arguments):
+    """Describe a live variable."""
+
+    tool = "inspect"
+    name: Text
+    columns: Strings = []
+
+
+class Choice(Arguments):
+    label: Text
+    description: str = ""
+    recommended: bool = False
+
+
+class AskUser(Arguments):
+    """Ask the user to choose. Recommend one option."""
+
+    tool = "ask_user"
+    question: Text
+    options: Annotated[
+        list[Annotated[Choice, BeforeValidator(_bare("label"))]], BeforeValidator(_listed)
+    ] = []
+
+
+class Draft(Arguments):
+    title: Text
+    details: str | None = None
+    files: Strings = []
+    action: str = ""
+
+
+class CreatePlan(Arguments):
+    """Draft the plan for review. action is create, modify or delete, for steps with files."""
+
+    tool = "create_plan"
+    title: str = ""
+    context: str = ""
+    steps: Annotated[
+        list[Annotated[Draft, BeforeValidator(_bare("title"))]], BeforeValidator(_listed)
+    ]
+    notes: Annotated[
+        str, BeforeValidator(lambda v: "\n".join(map(str, v)) if isinstance(v, list) else v)
+    ] = ""
+
+
+class RunCode(Arguments):
+    """Run Python in the kernel. Success ends the step unless step_done is false. \
+checks are expressions that must be true."""
+
+    tool = "run_code"
+    code: Text
+    step_done: bool = True
+    checks: Strings = []
+
+
+class Advance(Arguments):
+    """End the step without more code. stop=true gives up on the plan."""
+
+    tool = "advance"
+    status: Literal["completed", "failed", "cancelled"] = "completed"
+    note: str = ""
+    stop: bool = False
+
+
+class Todo(Arguments):
+    content: Text
+    status: Literal["pending", "in_progress", "completed", "failed", "cancelled"] = "pending"
+    id: str = ""
+
+
+class TodoWrite(Arguments):
+    """Replan: replace the list of steps, to add, drop, reorder or retry."""
+
+    tool = "todo_write"
+    todos: Annotated[
+        list[Annotated[Todo, BeforeValidator(_bare("content"))]], BeforeValidator(_listed)
+    ]
+    reason: str = ""
+
+
+class Task(Arguments):
+    """Delegate: workers do independent parts of the step at once; a planner drafts a plan."""
+
+    tool = "task"
+    agent: Literal["worker", "planner"]
+    prompts: Annotated[list[Text], BeforeValidator(_listed)]
+
+
+class UseSkill(Arguments):
+    """Read a skill's instructions."""
+
+    tool = "use_skill"
+    name: Text
+
+
+@cache
+def spec(arguments: type[BaseModel], name: str) -> ToolSpec:
+    schema = arguments.model_json_schema()
+    description = cleandoc(arguments.__doc__ or "")
+    schema.pop("description", None)
+    return ToolSpec(name, description, _plain(schema, schema.get("$defs", {})))
+
+
+def _plain(schema: dict[str, Any], definitions: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+    """The schema without references or decoration: it is short, and every server takes it."""
+    if depth > 8:  # A type that contains itself.
+        return {"type": "object"}
+    if "$ref" in schema:
+        return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions, depth + 1)
+    kinds = [kind for kind in schema.get("anyOf", []) if kind.get("type") != "null"]
+    if len(kinds) == 1:
+        return _plain(kinds[0], definitions, depth + 1)
+    plain: dict[str, Any] = {
+        key: schema[key] for key in ("type", "enum", "description") if key in schema
+    }
+    if kinds:
+        plain["anyOf"] = [_plain(kind, definitions, depth + 1) for kind in kinds]
+    if "items" in schema:
+        plain["items"] = _plain(schema["items"], definitions, depth + 1)
+    if "properties" in schema:
+        properties = schema["properties"].items()
+        plain["properties"] = {k: _plain(v, definitions, depth + 1) for k, v in properties}
+    if schema.get("required"):
+        plain["required"] = schema["required"]
+    return plain

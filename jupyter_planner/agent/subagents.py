@@ -1,0 +1,134 @@
+"""Sub-agents: each has a fresh conversation, and none can change the plan."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from ..data.outputs import clip
+from ..errors import PlannerError
+from ..options import Mode
+from ..plan import replan
+from ..plan.model import Plan, PlanStatus, Step, StepStatus
+from ..source.names import bound_names
+from . import briefing, prompts, schemas, steps
+from .dialogue import Dialogue
+from .host import Host, Proposal
+from .parts import Part, Parts
+from .reading import Reading
+from .toolbox import Outcome, Tool, offered, run_calls, tool
+
+MAX_PROMPTS = 16
+MAX_TURNS = 12
+
+
+class Subagents:
+    def __init__(self, host: Host, reading: Reading, standing: Parts) -> None:
+        self._host, self._reading, self._standing = host, reading, standing
+        self._numbers = itertools.count(1)
+
+    def tool(self, planned: bool) -> Tool:
+        options = self._host.options
+        usable = options.subagents and (planned or options.mode != Mode.OFF)
+        refusal = "" if usable else "Sub-agents are off."
+        return tool(schemas.Task, lambda asked: self._task(asked, planned), refusal)
+
+    def _task(self, asked: schemas.Task, planned: bool) -> Outcome:
+        host, step = self._host, self._host.plan.active
+        if not 0 < len(asked.prompts) <= MAX_PROMPTS:
+            raise PlannerError(f"Give from 1 to {MAX_PROMPTS} prompts.")
+        job: Callable[[str, str], str]
+        if asked.agent == "planner":
+            job, at_once = self._plan, 1  # Planners ask, and the user answers one at a time.
+        elif planned and step:
+            job, at_once = self._worker(step), host.options.max_workers
+        else:
+            raise PlannerError("Workers run code, so they need an open step of an approved plan.")
+        names = [f"{asked.agent} {next(self._numbers)}" for _ in asked.prompts]
+        for name, prompt in zip(names, asked.prompts, strict=True):
+            host.show_worker(name, prompt, StepStatus.PENDING)
+        with ThreadPoolExecutor(at_once, "jupyter_planner worker") as pool:
+            reports = list(pool.map(self._supervise, itertools.repeat(job), names, asked.prompts))
+        ending = "The step is still open." if asked.agent == "worker" else ""
+        told = "\n".join(clip(text, 3400 // len(reports)) for text in reports)
+        return Outcome([Part(told, data=True), ending])
+
+    def _supervise(self, job: Callable[[str, str], str], name: str, prompt: str) -> str:
+        self._host.check_stop()
+        self._host.show_worker(name, prompt, StepStatus.IN_PROGRESS)
+        status, note = StepStatus.CANCELLED, "stopped"
+        try:
+            status, note = StepStatus.COMPLETED, job(name, prompt)
+        except PlannerError as error:
+            status, note = StepStatus.FAILED, str(error)
+        finally:
+            self._host.show_worker(name, prompt, status, note)
+        return f"{name} {status}: {note}"
+
+    def _worker(self, step: Step) -> Callable[[str, str], str]:
+        host, turn = self._host, threading.Lock()
+        owners: dict[str, str] = {}
+
+        def work(name: str, prompt: str) -> str:
+            def run_code(asked: schemas.RunCode) -> Outcome:
+                with turn:
+                    others = {variable: who for variable, who in owners.items() if who != name}
+                    proposal = Proposal(asked.code, asked.checks, False, name, others)
+                    result = host.execute(step, proposal)
+                    owners.update(dict.fromkeys(result.touched & bound_names(asked.code), name))
+                return steps.report(result, host.options.privacy, 2500)
+
+            tools = [*self._reading.tools(ask=False), tool(schemas.RunCode, run_code)]
+            return self._converse(prompts.WORKER, prompt, tools, lambda: "")
+
+        return work
+
+    def _plan(self, name: str, prompt: str) -> str:
+        saved: list[str] = []
+
+        def create_plan(asked: schemas.CreatePlan) -> Outcome:
+            title, decided = steps.title_from(asked.title or prompt), self._host.plan.decisions
+            plan = Plan(prompt, title, asked.context, asked.notes, PlanStatus.REVIEW)
+            plan.decisions = list(decided)
+            replan.draft(plan, steps.items_of(asked))
+            titles = "; ".join(step.title for step in plan.steps)
+            saved.append(f"Saved the draft {self._host.save_draft(plan)}. Its steps: {titles}")
+            return Outcome(saved, waited=True)
+
+        tools = [*self._reading.tools(), tool(schemas.CreatePlan, create_plan)]
+        self._converse(prompts.SUB_PLANNER, prompt, tools, lambda: "".join(saved))
+        if not saved:
+            raise PlannerError("It drafted no plan.")
+        return saved[0]
+
+    def _converse(
+        self, role: str, prompt: str, tools: Sequence[Tool], result: Callable[[], str]
+    ) -> str:
+        """Until it replies in words, or `result` has something."""
+        host = self._host
+
+        def opening(budget: int) -> list[Part | str]:
+            variables = self._reading.variables(prompt, min(2000, budget // 2))
+            return [*briefing.wishes(host.plan), variables, f"Your part: {prompt}"]
+
+        dialogue, failures = Dialogue(host, opening), 0
+        for _ in range(MAX_TURNS):
+            instructions = [prompts.ROLE, role, *self._standing]
+            reply = dialogue.ask(instructions, offered(tools), "sub-agents at work", streams=False)
+            if reply is None or reply.cut:
+                continue
+            said = dialogue.conversation.hear(reply)
+            if not said.calls and failures:
+                raise PlannerError(f"Its last call failed. It said: {said.text}")
+            if not said.calls:
+                return said.text
+            budget = dialogue.result_bytes
+            done = run_calls(host, said.calls, lambda: tools, dialogue.conversation, str, budget)
+            failures = 0 if done[-1][1].ok else failures + 1
+            if failures > host.options.max_repairs:
+                raise PlannerError(f"{failures} calls in a row failed.")
+            if result():
+                return result()
+        raise PlannerError(f"It had not finished after {MAX_TURNS} turns.")

@@ -1,0 +1,102 @@
+"""Tools, and the running of a reply's calls."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ..errors import PlannerError
+from ..models.interface import ToolCall, ToolSpec
+from ..plan.events import EventKind
+from .conversation import Conversation
+from .host import Host
+from .parts import Parts
+from .schemas import Arguments, spec
+
+A = TypeVar("A", bound=Arguments)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    parts: Parts
+    ok: bool = True
+    waited: bool = False
+    """The user had a say, so the reply's other calls are out of date."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    arguments: type[BaseModel]
+    run: Callable[[Any], Outcome]
+    refusal: str = ""
+    """Why it cannot be called now. Such a tool is not offered."""
+    hidden: bool = False
+    """It is accepted, but not offered."""
+
+    @property
+    def spec(self) -> ToolSpec:
+        return spec(self.arguments, self.name)
+
+
+def tool(
+    arguments: type[A], run: Callable[[A], Outcome], refusal: str = "", hidden: bool = False
+) -> Tool:
+    return Tool(arguments.tool, arguments, run, refusal, hidden)
+
+
+def offered(tools: Sequence[Tool]) -> tuple[ToolSpec, ...]:
+    return tuple(t.spec for t in tools if not t.refusal and not t.hidden)
+
+
+def signature(call: ToolCall) -> str:
+    """What two calls share if they are the same call."""
+    return call.name + json.dumps(call.arguments, sort_keys=True, default=str)
+
+
+def run_calls(
+    host: Host,
+    calls: Sequence[ToolCall],
+    tools: Callable[[], Sequence[Tool]],
+    conversation: Conversation,
+    status: Callable[[], str],
+    budget: int,
+) -> list[tuple[ToolCall, Outcome]]:
+    """Run them in order. Each gets its reply, whatever happens. Returns those that were tried."""
+    done: list[tuple[ToolCall, Outcome]] = []
+    try:
+        for call in calls:
+            host.check_stop()
+            outcome = _run(host, call, tools())
+            text = conversation.answer(call, outcome.parts, status(), budget)
+            done.append((call, outcome))
+            host.record(EventKind.TOOL, call.name, arguments=call.arguments, result=text)
+            if outcome.waited or not outcome.ok:
+                break
+    finally:
+        for call in calls[len(done) :]:
+            conversation.answer(call, ["skipped"], status(), budget)
+    return done
+
+
+def _run(host: Host, call: ToolCall, tools: Sequence[Tool]) -> Outcome:
+    chosen = next((t for t in tools if t.name == call.name), None)
+    try:
+        if chosen is None:
+            names = ", ".join(t.name for t in offered(tools))
+            raise PlannerError(f"There is no tool {call.name[:40]}. You have: {names}.")
+        if chosen.refusal or call.error:
+            raise PlannerError(chosen.refusal or call.error)
+        try:
+            arguments = chosen.arguments.model_validate(call.arguments)
+        except ValidationError as invalid:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors()[:3])
+            raise PlannerError(f"Bad arguments. {'; '.join(faults)}.") from None
+        return chosen.run(arguments)
+    except PlannerError as refusal:
+        host.record(EventKind.REFUSAL, f"Refused {call.name}: {refusal}")
+        return Outcome([f"Error: {refusal}"], ok=False)
