@@ -1,0 +1,35 @@
+"""What one run may do, once options, configuration and the environment have been weighed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from .data.privacy import Privacy
+
+
+class Mode(StrEnum):
+    AUTO = "auto"
+    ALWAYS = "always"
+    OFF = "off"
+
+
+@dataclass(frozen=True)
+class Options:
+    mode: Mode = Mode.AUTO
+    privacy: Privacy = Privacy.SAMPLES
+    yes: bool = False
+    allow_risky: bool = False
+    draft: bool = False
+    step: bool = False
+    trust: bool = False
+    """Whoever runs this consents to an unsigned plan file. No option in a cell sets it."""
+    max_iterations: int = 60
+    max_cost: float | None = None
+    max_repairs: int = 3
+    max_workers: int = 4
+    remind_every: int = 5
+    subagents: bool = True
+    tools: tuple[Callable[..., Any], ...] = ()

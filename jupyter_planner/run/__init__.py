@@ -1,0 +1,1 @@
+"""One run: commands in, events out, waiting for the person, executing an attempt."""

@@ -1,0 +1,172 @@
+"""The settings. An option wins over an argument or config, and those over the environment."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from traitlets import TraitType
+from traitlets.config import Configurable
+
+from .data.privacy import Privacy
+from .errors import PlannerError
+from .options import Mode, Options
+
+T = TypeVar("T")
+
+PREFIX = "JUPYTER_PLANNER_"
+DEFAULT_PLANS_DIR = "plans"
+_CEILING = PREFIX + "MAX_PRIVACY"
+_CEILING_AT_IMPORT = os.environ.get(_CEILING, "")
+
+
+class Setting(TraitType[T, Any], Generic[T]):
+    """A trait that, until it is given a value, reads the environment each time it is used."""
+
+    def __init__(self, default: T, parse: Callable[[Any], T], help: str) -> None:
+        super().__init__(help=f"{help} Default: {default or 'none'}.")
+        self.tag(config=True)
+        self.fallback, self._parse = default, parse
+
+    @property
+    def variable(self) -> str:
+        return f"{PREFIX}{self.name}".upper()
+
+    def parse(self, value: Any, called: str) -> T:
+        try:
+            return self._parse(value)
+        except (TypeError, ValueError) as expected:
+            raise PlannerError(f"{called} is {value!r}, but must be {expected}.") from None
+
+    def set(self, obj: Any, value: Any) -> None:
+        given = vars(obj).setdefault("_given", {})
+        if value is None:
+            given.pop(self.name, None)
+        else:
+            given[self.name] = self.parse(value, f"Planner.{self.name}")
+
+    def get(self, obj: Any, cls: Any = None) -> T:
+        return self.find(obj)[0]
+
+    def find(self, obj: Any) -> tuple[T, str]:
+        """Its value, and where that came from."""
+        given: dict[str | None, T] = vars(obj).get("_given", {})
+        if self.name in given:
+            return given[self.name], "argument or config"
+        if text := os.environ.get(self.variable, "").strip():
+            return self.parse(text, self.variable), self.variable
+        return self.fallback, "default"
+
+
+def _one_of(choices: Iterable[T]) -> Callable[[Any], T]:
+    by_name = {str(choice): choice for choice in choices}
+
+    def parse(value: Any) -> T:
+        if (name := str(value).strip().lower()) not in by_name:
+            raise ValueError(f"one of: {', '.join(by_name)}")
+        return by_name[name]
+
+    return parse
+
+
+def _whole(least: int) -> Callable[[Any], int]:
+    def parse(value: Any) -> int:
+        digits = str(value).strip().replace("_", "").replace(",", "")
+        if not digits.isdecimal() or int(digits) < least:
+            raise ValueError(f"a whole number, {least} or more")
+        return int(digits)
+
+    return parse
+
+
+def _dollars(value: Any) -> float:
+    try:
+        amount = float(str(value).removeprefix("$"))
+    except ValueError:
+        amount = math.nan
+    if not amount >= 0:
+        raise ValueError("an amount in US dollars, such as 0.50")
+    return amount
+
+
+def _switch(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+        raise ValueError("true or false")
+    return word in ("1", "true", "yes", "on")
+
+
+def _paths(value: Any) -> tuple[str, ...]:
+    listed = str(value).split(os.pathsep) if isinstance(value, str | os.PathLike) else value
+    return tuple(str(path).strip() for path in listed if str(path).strip())
+
+
+class Settings(Configurable):
+    model = Setting("", str, "A model id, ollama/NAME, local, or local/REPO_OR_FOLDER.")
+    base_url = Setting("", str, "The address of an OpenAI-compatible server.")
+    api = Setting("auto", _one_of(["auto", "responses", "chat", "json"]), "How to talk to it.")
+    context_tokens = Setting[int | None](None, _whole(512), "The model's context window.")
+    plans_dir = Setting(DEFAULT_PLANS_DIR, str, "Where plans go, from the notebook's folder.")
+    save_outputs = Setting(True, _switch, "Whether plan files hold their outputs.")
+    scope = Setting("notebook", _one_of(["notebook", "user"]), "Whose plans %plan reaches.")
+    read_paths = Setting[tuple[str, ...]]((), _paths, "Readable folders outside the project.")
+    mode = Setting(Options.mode, _one_of(Mode), "Whether to plan: auto, always or off.")
+    privacy = Setting(Options.privacy, _one_of(Privacy), "What the model may see of the data.")
+    yes = Setting(False, _switch, "Approve this run's draft and take recommended options.")
+    allow_risky = Setting(False, _switch, "Run risky code without asking.")
+    max_iterations = Setting(Options.max_iterations, _whole(1), "Model requests for one run.")
+    max_cost = Setting[float | None](None, _dollars, "US dollars for one run.")
+    max_repairs = Setting(Options.max_repairs, _whole(0), "New attempts after a step's code fails.")
+    max_workers = Setting(Options.max_workers, _whole(1), "Workers that ask the model at once.")
+    remind_every = Setting(Options.remind_every, _whole(0), "Idle turns between reminders.")
+    planning = Setting(True, _switch, "False is the same as mode off.")
+    subagents = Setting(True, _switch, "Whether the model may delegate.")
+    undo_memory_mb = Setting[int | None](None, _whole(0), "Memory for undo, in megabytes.")
+
+    @classmethod
+    def all_settings(cls) -> dict[str, Setting[Any]]:
+        return {name: s for name, s in vars(Settings).items() if isinstance(s, Setting)}
+
+    def resolve(self, options: Mapping[str, Any]) -> dict[str, tuple[Any, str]]:
+        """Each setting's value now, and where it came from."""
+        found = {}
+        for name, setting in self.all_settings().items():
+            if options.get(name) is None:
+                found[name] = setting.find(self)
+            else:
+                flag = "--" + name.replace("_", "-")
+                found[name] = setting.parse(options[name], flag), flag
+        ceiling, where = privacy_ceiling()
+        if not ceiling.allows(found["privacy"][0]):
+            found["privacy"] = ceiling, f"the ceiling in {where}"
+        return found
+
+
+def privacy_ceiling() -> tuple[Privacy, str]:
+    """The strictest that an administrator has set. Changing `os.environ` cannot lift it."""
+    from jupyter_core import paths
+
+    said = [(_CEILING_AT_IMPORT, _CEILING), (os.environ.get(_CEILING, ""), _CEILING)]
+    said += [(value, _CEILING) for value in _at_process_start(_CEILING)]
+    for folder in (*paths.SYSTEM_CONFIG_PATH, *paths.ENV_CONFIG_PATH):
+        file = Path(folder, "jupyter_planner.json")
+        try:
+            said.append((json.loads(file.read_text("utf-8-sig")).get("max_privacy", ""), str(file)))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except (OSError, ValueError, AttributeError):
+            said.append((Privacy.SCHEMA, f"{file}, which cannot be read"))
+    levels = [(Settings.privacy.parse(value, where), where) for value, where in said if value]
+    return min([(Privacy.SAMPLES, ""), *levels], key=lambda pair: list(Privacy).index(pair[0]))
+
+
+def _at_process_start(name: str) -> list[str]:
+    try:
+        entries = Path("/proc/self/environ").read_bytes().decode(errors="replace").split("\0")
+    except OSError:
+        return []
+    return [entry.removeprefix(f"{name}=") for entry in entries if entry.startswith(f"{name}=")]
