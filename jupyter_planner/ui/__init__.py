@@ -1,0 +1,1 @@
+"""The checklist: a live widget, a static view and a terminal view."""

@@ -1,0 +1,74 @@
+"""A plan as the plain cells that can stand in for its `%%plan` cell."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ..plan.model import Cell, Plan, Step, StepStatus
+from ..source.parameters import parameter_lines
+from ..store.escaping import join_lines, write_block, write_line
+from ..store.generated import write_checks
+from . import wording
+from .snapshot import ran_here
+
+NotebookCell = dict[str, Any]
+
+
+def plan_code(plan: Plan) -> str:
+    """The steps' code as one script, with `# %%` between the cells."""
+    parts = [f"# %% Parameters\n{parameters}"] if (parameters := _parameters(plan)) else []
+    for number, step in enumerate(plan.steps, 1):
+        title = " ".join(wording.printable(step.title).split())
+        if sources := [source for cell in _to_run(step) for source in _sources(cell)]:
+            parts.append(f"# %% Step {number}: {title}\n" + "\n\n# %%\n".join(sources))
+    return "\n\n".join(parts)
+
+
+def notebook_cells(plan: Plan) -> list[NotebookCell]:
+    """The first is the Markdown that the `%%plan` cell turns into."""
+    lead = [f"## {write_line(wording.title(plan))}", write_block(plan.goal.strip())]
+    lead += [join_lines(f"- {write_line(wording.decision(made))}" for made in plan.decisions)]
+    cells = [_markdown(*lead)]
+    if parameters := _parameters(plan):
+        cells.append(_code(parameters, []))
+    for number, step in enumerate(plan.steps, 1):
+        if _to_run(step):
+            title = write_line(" ".join(step.title.split()))
+            cells.append(_markdown(f"### Step {number}: {title}", write_block(step.details)))
+        for cell in _to_run(step):
+            code, *checks = _sources(cell)
+            cells.append(_code(code, cell.outputs if ran_here(cell) else []))
+            cells += [_code(source, []) for source in checks]
+    if plan.answer:
+        flags = (f"> {write_line(flag)}" for flag in wording.answer_flags(plan))
+        cells.append(_markdown("### Answer", write_block(plan.answer), *flags))
+    return cells
+
+
+def _parameters(plan: Plan) -> str:
+    """Those that the steps read, and that the notebook does not set itself."""
+    cells = (cell for step in plan.steps for cell in _to_run(step))
+    code = "\n".join(source for cell in cells for source in _sources(cell))
+    words = set(re.findall(r"\w+", code)) - set(plan.inputs)
+    lines = parameter_lines(plan.parameters)
+    return "\n".join(line for name, line in lines.items() if name in words)
+
+
+def _to_run(step: Step) -> list[Cell]:
+    """A step that was skipped keeps its code, which must not come back as a cell that runs."""
+    return [cell for cell in step.cells if cell.ran or step.status != StepStatus.CANCELLED]
+
+
+def _sources(cell: Cell) -> list[str]:
+    """The checks are a cell apart, or the code's last expression would no longer show."""
+    return [cell.code] + [write_checks(cell.checks)] * bool(cell.checks)
+
+
+def _code(source: str, outputs: list[dict[str, Any]]) -> NotebookCell:
+    metadata = {"trusted": True}
+    return {"cell_type": "code", "source": source, "outputs": outputs, "metadata": metadata}
+
+
+def _markdown(*paragraphs: str) -> NotebookCell:
+    return {"cell_type": "markdown", "source": "\n\n".join(filter(None, paragraphs))}

@@ -1,0 +1,195 @@
+"""The checklist's read-only parts as HTML. The widget and the static view are both built of these.
+
+They have to read well with no styles, which an untrusted notebook strips.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..plan.model import Cell, Change, Output, Question, Step, StepStatus
+from ..run.live import Attempt, Worker
+from . import markup, wording
+from .markup import escape, fold, tag, text
+from .outputs import output_html
+from .snapshot import Snapshot, ran_here
+
+
+@dataclass(frozen=True)
+class Result:
+    """An output, which each view shows in the best way that it has."""
+
+    output: Output
+    trusted: bool
+
+
+Block = str | Result
+
+
+def header(view: Snapshot) -> str:
+    plan = view.plan
+    name = wording.title(plan)
+    status = text(f"status is-{plan.status}", plan.status, "span")
+    facts = "".join(f" <span>· {escape(fact)}</span>" for fact in wording.facts(view))
+    line = text("title", name, "strong") + " " + tag("span", "facts", status + facts)
+    goal = plan.goal.strip()
+    return tag("div", "headline", line) + text("goal", goal if goal != name else "")
+
+
+def notices(view: Snapshot) -> str:
+    lines = [wording.UNTRUSTED] * (not view.live.trusted) + view.live.notices
+    return "".join(text("notice", line) for line in lines)
+
+
+def background(view: Snapshot) -> str:
+    """What the steps rest on: the context, the decisions and what the user said."""
+    plan = view.plan
+    rows = [("Context", text("", plan.context, "span"))] * bool(plan.context)
+    for made in plan.decisions:
+        reason = text("muted", made.reason and f" — {made.reason}", "span")
+        rows.append(("Decided", text("", wording.decision(made), "span") + reason))
+    for remark in plan.remarks:
+        if remark.earlier_answer:
+            rows.append(("Answered", tag("div", "prose", markup.markdown(remark.earlier_answer))))
+        rows.append(("You said", text("", remark.text, "span")))
+    rows += [("Notes", text("", plan.notes, "span"))] * bool(plan.notes)
+    return tag("dl", "background", "".join(f"<dt>{k}</dt><dd>{v}</dd>" for k, v in rows))
+
+
+def setup(view: Snapshot) -> str:
+    """The parameters always show, since a step's code no longer holds their values."""
+    plan, in_view = view.plan, view.code_in_view
+    summary = f"Parameters {_preview(wording.parameters(plan))}"
+    cells = "".join(markup.code(cell.code) for cell in plan.setup) if in_view else ""
+    parameters = fold(summary, markup.code(plan.parameters), unfolded=in_view)
+    return parameters + fold("Set-up", cells, unfolded=True)
+
+
+def icon(status: StepStatus) -> str:
+    name = f'role="img" aria-label="{status.replace("_", " ")}"'
+    return f'<span class="jpp-icon jpp-is-{status}" {name}>{status.icon}</span>'
+
+
+def step_title(step: Step) -> str:
+    note = text("note", step.note and f" — {step.note}", "span")
+    return text("step-title", step.title, "strong") + note
+
+
+def step_time(step: Step) -> str:
+    seconds = sum(cell.seconds for cell in step.cells if cell.ran)
+    return wording.duration(seconds) if seconds else ""
+
+
+def step_blocks(view: Snapshot, step: Step, in_fields: bool = False) -> list[Block]:
+    """All that goes under a step's title, but for what the widget has `in_fields` to edit."""
+    blocks: list[Block] = []
+    if not in_fields and step.status != StepStatus.COMPLETED:
+        own = [check for check in step.checks if all(check not in c.checks for c in step.cells)]
+        blocks += [text("details", step.details), _checks(own, held=False)]
+    blocks += [text("mark", step.mark), text("files", wording.files(step)), workers(view, step.id)]
+    blocks.append(_failures([a for a in view.live.failed if a.step == step.id]))
+    for cell in step.cells:
+        if cell.ran or not in_fields:
+            blocks.append(_code(cell.code, cell.worker, view.code_in_view))
+        blocks += _results(cell)
+    if (running := view.live.running) and running.step == step.id:
+        blocks += _attempt(running, shown=any(not c.ran for c in step.cells))
+    return [block for block in blocks if block]
+
+
+def loose_blocks(view: Snapshot) -> list[Block]:
+    """Work that belongs to no step: a planner, set-up code, code outside a plan."""
+    steps = {step.id for step in view.plan.steps}
+    blocks: list[Block] = [workers(view, "")]
+    blocks.append(_failures([a for a in view.live.failed if a.step not in steps]))
+    if (running := view.live.running) and running.step not in steps:
+        blocks += _attempt(running, shown=False)
+    return [block for block in blocks if block]
+
+
+def _attempt(running: Attempt, shown: bool) -> Iterator[Block]:
+    if not shown:
+        yield _code(running.code, running.worker, unfolded=False)
+    yield from (Result(output, trusted=True) for output in running.outputs)
+
+
+def _results(cell: Cell) -> Iterator[Block]:
+    yield tag("div", "changes", " ".join(map(_change, cell.changes)))
+    for change in cell.changes:
+        for warning in change.warnings:
+            named = warning if change.name in warning else f"{change.name}: {warning}"
+            yield text("warning", f"⚠ {named}")
+    yield _checks(cell.checks, held=cell.ran)
+    yield from (Result(output, ran_here(cell)) for output in cell.outputs)
+
+
+def _code(code: str, worker: str, unfolded: bool) -> str:
+    lines = [line for line in code.splitlines() if line.strip()] or [""]
+    first = next(
+        (line for line in lines if not line.startswith(("import ", "from ", "#"))), lines[0]
+    )
+    summary = escape(f"Code by {worker}" if worker else "Code")
+    return fold(f"{summary} {_preview(first[:120])}", markup.code(code), unfolded=unfolded)
+
+
+def _preview(line: str) -> str:
+    return tag("code", "preview", escape(line), 'aria-hidden="true"')
+
+
+def _change(change: Change) -> str:
+    sign = {"made": "+ ", "deleted": "− "}.get(change.kind, "")
+    name = tag("code", "", escape(sign + change.name))
+    main, separator, rest = change.summary.partition("; ")
+    more = tag("span", "muted", escape(separator + rest))
+    return tag("span", "change", f"{name} {escape(main)}{more}")
+
+
+def _checks(checks: list[str], held: bool) -> str:
+    sign = tag("span", "green", "✓") if held else "Check:"
+    items = (tag("span", "check", f"{sign} <code>{escape(check)}</code>") for check in checks)
+    return tag("div", "checks", " ".join(items))
+
+
+def _failures(attempts: list[Attempt]) -> str:
+    inner = ""
+    for attempt in attempts:
+        inner += markup.code(attempt.code) + "".join(map(output_html, attempt.outputs))
+        if not any(output.get("output_type") == "error" for output in attempt.outputs):
+            inner += text("console stderr", attempt.error, "pre")
+    last = attempts[-1].error.strip().partition("\n")[0][:120] if attempts else ""
+    summary = wording.count(len(attempts), "failed attempt")
+    return fold(f"{summary} {tag('code', 'preview', escape(last))}", inner, style="failures")
+
+
+def workers(view: Snapshot, step: str) -> str:
+    return tag("div", "workers", "".join(_worker(w) for w in view.live.workers if w.step == step))
+
+
+def _worker(worker: Worker) -> str:
+    task = text("", wording.clip(worker.prompt, 300), "span")
+    note = text("note", worker.note and f" — {wording.clip(worker.note, 300)}", "span")
+    words = tag("span", "", f"{text('', worker.name, 'strong')} {task}{note}")
+    return tag("div", "worker", f"{icon(worker.status)} {words}")
+
+
+def question_lead(question: Question) -> str:
+    """The question, and for code why it is being asked."""
+    reasons = "".join(text("warning", f"⚠ {reason}") for reason in question.reasons)
+    return text("question-text", question.text) + reasons
+
+
+def ending(view: Snapshot) -> str:
+    """The answer, or why there is none."""
+    plan = view.plan
+    reason = text(f"reason is-{plan.status}", plan.reason if view.halted else "")
+    if not plan.answer:
+        return reason
+    flags = "".join(text("warning", f"⚠ {flag}") for flag in wording.answer_flags(plan))
+    prose = tag("div", "prose", markup.markdown(plan.answer), 'dir="auto"')
+    return reason + tag("div", "answer", flags + prose)
+
+
+def colophon(view: Snapshot) -> str:
+    where = text("", " · ".join(wording.destination(view)), "span")
+    return f"{where} {markup.link(view.file)}".strip()

@@ -1,0 +1,100 @@
+"""The checklist as lines of plain text, for a terminal and for `text/plain`."""
+
+from __future__ import annotations
+
+from textwrap import indent
+
+from ..plan.model import Cell, Plan, Question, Step, StepStatus
+from . import wording
+from .outputs import output_text
+from .snapshot import Snapshot
+
+INDENT = "     "
+_OUTPUT_LIMIT = 4000
+
+
+def checklist(view: Snapshot, *, code: bool, results: bool, commands: bool) -> str:
+    lines = [headline(view), *notices(view), *background(view.plan)]
+    if code:
+        lines += setup(view.plan)
+    elif view.plan.parameters:
+        lines.append(f"Parameters: {wording.parameters(view.plan)}")
+    for number, step in enumerate(view.plan.steps, 1):
+        lines += [step_line(number, step), *step_brief(step)]
+        for cell in step.cells:
+            lines += cell_lines(cell, code=code, results=results)
+    lines += ending(view, commands)
+    return wording.printable("\n".join(lines))
+
+
+def headline(view: Snapshot) -> str:
+    status = " · ".join([view.plan.status, *wording.facts(view)])
+    return f"{wording.title(view.plan)}  [{status}]"
+
+
+def notices(view: Snapshot) -> list[str]:
+    live = view.live
+    ours = [wording.UNTRUSTED] * (not live.trusted) + [wording.REPLAY] * view.replaying
+    return ours + live.notices
+
+
+def background(plan: Plan) -> list[str]:
+    lines = [f"Context: {plan.context}"] * bool(plan.context)
+    lines += [f"Decided: {wording.decision(made)}" for made in plan.decisions]
+    return lines + [f"You said: {remark.text}" for remark in plan.remarks]
+
+
+def setup(plan: Plan) -> list[str]:
+    lines = ["Parameters", quoted(plan.parameters)] * bool(plan.parameters)
+    return lines + ["Set-up"] * bool(plan.setup) + [quoted(cell.code) for cell in plan.setup]
+
+
+def step_line(number: int, step: Step) -> str:
+    note = f" — {step.note}" if step.note else ""
+    return f"{step.status.icon or ' '} {number}. " + " ".join(f"{step.title}{note}".split())
+
+
+def step_brief(step: Step) -> list[str]:
+    """What a step is to do. One that is done has its results to show instead."""
+    if step.status == StepStatus.COMPLETED:
+        return []
+    lines = [step.details, wording.files(step), step.mark, *(f"Check: {c}" for c in step.checks)]
+    return [indent(line, INDENT) for line in lines if line]
+
+
+def quoted(code: str) -> str:
+    return indent(code, f"{INDENT}│ ", lambda _: True)
+
+
+def cell_lines(cell: Cell, *, code: bool, results: bool) -> list[str]:
+    lines = [f"{'✓' if cell.ran else 'Check:'} {check}" for check in cell.checks]
+    if results:
+        for change in cell.changes:
+            lines.append(f"{'+ ' * (change.kind == 'made')}{change.name}  {change.summary}")
+            lines += [f"⚠ {warning}" for warning in change.warnings]
+        lines += [wording.clip(output_text(output), _OUTPUT_LIMIT) for output in cell.outputs]
+    return [quoted(cell.code)] * code + [indent(line, INDENT) for line in lines if line]
+
+
+def question_lines(question: Question) -> list[str]:
+    lines = [question.text, *(f"  ⚠ {reason}" for reason in question.reasons)]
+    lines += [quoted(part) for part in (question.code, question.diff) if part]
+    for number, option in enumerate(question.options, 1):
+        recommended = " (recommended)" * option.recommended
+        description = f" — {option.description}" if option.description else ""
+        lines.append(f"  {number}) {option.label}{recommended}{description}")
+    return lines
+
+
+def ending(view: Snapshot, commands: bool) -> list[str]:
+    plan = view.plan
+    lines = ["", *question_lines(view.live.question)] if view.live.question else []
+    if view.halted and plan.reason:
+        lines += ["", plan.reason]
+    if plan.answer:
+        lines += ["", plan.answer, *(f"⚠ {flag}" for flag in wording.answer_flags(plan))]
+    footer = [f"Plan file: {view.file}"] * bool(view.file)
+    if commands:
+        words = (command.removeprefix("%plan ") for command in wording.commands(view))
+        footer.append(f"Next: %plan {' | '.join(words)}")
+    return lines + [""] * bool(footer) + footer

@@ -1,0 +1,106 @@
+"""A run as a view sees it: one consistent copy, to be read without the run's lock."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from copy import copy
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..plan.events import Usage
+from ..plan.model import Cell, Plan, PlanStatus, Step, StepStatus
+from ..run.live import Live
+
+if TYPE_CHECKING:
+    from ..run.run import Run
+
+_serials = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    plan: Plan
+    live: Live = field(default_factory=Live)
+    usage: Usage = field(default_factory=Usage)
+    file: str = ""
+    """The plan's file, relative to the notebook's folder."""
+    busy: bool = False
+    editable: frozenset[str] = frozenset()
+    events: int = 0
+    serial: int = 0
+    """Higher in a later snapshot."""
+
+    @classmethod
+    def of(cls, run: Run) -> Snapshot:
+        with run.lock:
+            plan, live = run.plan, run.live
+            return cls(
+                replace(
+                    plan,
+                    steps=[replace(s, cells=[copy(c) for c in s.cells]) for s in plan.steps],
+                    decisions=list(plan.decisions),
+                    remarks=list(plan.remarks),
+                ),
+                replace(
+                    live,
+                    running=copy(live.running),
+                    failed=list(live.failed),
+                    workers=[copy(worker) for worker in live.workers],
+                    notices=list(live.notices),
+                    undoable=set(live.undoable),
+                ),
+                run.usage,
+                relative_path(run.path, run.folder),
+                run.busy,
+                frozenset(step.id for step in plan.steps if run.can_edit(step)),
+                len(run.events),
+                next(_serials),
+            )
+
+    @property
+    def in_review(self) -> bool:
+        return self.plan.status == PlanStatus.REVIEW
+
+    @property
+    def halted(self) -> bool:
+        """It ended early, and can go on."""
+        return self.plan.status in (PlanStatus.STOPPED, PlanStatus.FAILED)
+
+    @property
+    def under_way(self) -> bool:
+        """A paused plan is busy for a moment after each edit, and must not look it."""
+        return self.busy and not (self.in_review or self.plan.status.at_rest)
+
+    @property
+    def replaying(self) -> bool:
+        return self.live.replay and self.live.trusted and not self.in_review
+
+    @property
+    def stuck(self) -> Step | None:
+        """The step at which a halted plan can be retried or skipped."""
+        if not self.halted:
+            return None
+        failed = (s for s in reversed(self.plan.steps) if s.status == StepStatus.FAILED)
+        return self.plan.active or next(failed, None)
+
+    @property
+    def code_in_view(self) -> bool:
+        """Whether approving would run stored code, which the user must then see first."""
+        unrun = any(not cell.ran for cell in self.plan.cells)
+        return not self.live.trusted or (self.in_review and unrun)
+
+
+def ran_here(cell: Cell) -> bool:
+    """Whether this kernel made the cell's outputs. A file never holds a duration."""
+    return cell.ran and cell.seconds > 0
+
+
+def relative_path(path: Path | None, folder: Path) -> str:
+    if path is None:
+        return ""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # On another Windows drive.
+        return path.as_posix()

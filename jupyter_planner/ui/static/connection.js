@@ -1,0 +1,86 @@
+import { Notebook } from "./notebook.js";
+
+const PATIENCE_MS = 2500;
+
+/** The browser's copy of the run, and its way to ask things of the kernel. Views share one. */
+export class Connection {
+  /** @type {Map<string, any>} */
+  parts = new Map();
+  /** The kernel's clock less ours, in seconds. */
+  skew = 0;
+  alive = true;
+  /** @type {Set<() => void>} */
+  listeners = new Set();
+
+  #model;
+  #page = Math.random().toString(36).slice(2);
+  #requests = 0;
+  #waiting = new Map();
+  #nextPatch = 0;
+  #greeting = false;
+
+  /** @param {any} model The anywidget model. */
+  constructor(model) {
+    this.#model = model;
+    this.notebook = new Notebook(model);
+    model.on("msg:custom", (message) => this.#receive(message));
+    model.on("comm_live_update", () => this.#checkKernel());
+    this.#greet();
+    setTimeout(async () => {
+      if (this.parts.size) return;
+      await this.notebook.unblockMessages();
+      this.#greet();
+    }, PATIENCE_MS);
+  }
+
+  /** Resolves once the parts show the request's effect. Rejects with a line to show. */
+  ask(request) {
+    const serial = `${this.#page}-${this.#requests++}`;
+    return new Promise((resolve, reject) => {
+      this.#waiting.set(serial, { resolve, reject });
+      this.#model.send({ ...request, serial });
+    });
+  }
+
+  async #greet() {
+    this.#greeting = true;
+    const toRestore = await this.ask({ kind: "hello", page: this.#page });
+    this.#greeting = false;
+    if (toRestore) this.notebook.restore(toRestore);
+  }
+
+  #receive(message) {
+    if (message.kind === "patch") {
+      this.#patch(message);
+    } else if (message.kind === "saved") {
+      this.notebook.updateSaved(message.bundle);
+    } else if (this.#waiting.has(message.to)) {
+      const { resolve, reject } = this.#waiting.get(message.to);
+      this.#waiting.delete(message.to);
+      if (message.error) reject(new Error(message.error));
+      else resolve(message.result);
+    }
+  }
+
+  #patch({ serial, parts, now }) {
+    if (serial === 0) {
+      this.parts.clear();
+    } else if (serial !== this.#nextPatch) {
+      // Some were lost, as when the connection drops or the server limits their rate.
+      if (!this.#greeting) this.#greet();
+      return;
+    }
+    this.#nextPatch = serial + 1;
+    this.skew = now - Date.now() / 1000;
+    for (const [name, part] of Object.entries(parts)) {
+      if (part === null) this.parts.delete(name);
+      else this.parts.set(name, part);
+    }
+    for (const listener of this.listeners) listener();
+  }
+
+  async #checkKernel() {
+    this.alive = await this.notebook.isConnected();
+    for (const listener of this.listeners) listener();
+  }
+}

@@ -1,0 +1,55 @@
+/**
+ * The parts that `parts.py` sends. Whatever is called HTML here was escaped or sanitised there;
+ * every other string is text.
+ *
+ * @typedef {object} State
+ * @property {string} title
+ * @property {string} status
+ * @property {[number, number]} progress Steps ended, and steps in all.
+ * @property {boolean} busy
+ * @property {boolean} holding The cell is waiting for the plan.
+ * @property {boolean} codeRuns
+ * @property {boolean} stopping
+ * @property {string} replay The notice to show, if this is a replay.
+ * @property {string} active The id of the step in progress.
+ * @property {{id: string, number: number, repair: boolean} | null} stuck
+ * @property {boolean} hasCode
+ * @property {number} events
+ *
+ * @typedef {object} Step
+ * @property {string} id
+ * @property {number} number
+ * @property {string} status
+ * @property {string} icon HTML.
+ * @property {string} label HTML.
+ * @property {string} time
+ * @property {boolean} undoable
+ * @property {string[]} blocks The names of the parts to show under it.
+ * @property {Fields} [fields] Present while it can be edited.
+ *
+ * @typedef {object} Fields
+ * @property {string} title
+ * @property {string} details
+ * @property {string} checks One a line.
+ * @property {string} note
+ * @property {string} code
+ * @property {string} highlighted HTML.
+ * @property {boolean} unfolded The code has to be in view.
+ *
+ * @typedef {{html: string, rich?: Rich | null}} Block
+ * @typedef {{data: object, metadata: object, trusted: boolean}} Rich
+ * @typedef {{label: string, since: number, text: string, fraction: number | null}} Activity
+ *
+ * @typedef {object} Question
+ * @property {string} id
+ * @property {"model" | "choice" | "code"} kind
+ * @property {string} text
+ * @property {string} lead HTML.
+ * @property {{label: string, description: string, recommended: boolean}[]} options
+ * @property {number} preselected
+ * @property {string} code
+ * @property {string} highlighted HTML.
+ * @property {string} diff HTML.
+ *
+ * @typedef {[string, object]} Command The name of a class in `commands.py`, and its arguments.
+ */

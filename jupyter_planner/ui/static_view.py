@@ -1,0 +1,160 @@
+"""The checklist as ordinary output: what a saved notebook holds, and what shows with no widget."""
+
+from __future__ import annotations
+
+import re
+import secrets
+import time
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..plan.model import Plan, Question, Step
+from . import fragments, markup, plain, wording
+from .markup import escape, tag, text
+from .outputs import PLOTLY, is_heavy, output_html
+from .pacing import Pacer
+from .snapshot import Snapshot, ran_here, relative_path
+
+if TYPE_CHECKING:
+    from ..run.run import Run
+
+Bundle = dict[str, str]
+_INTERVAL = 1.0
+
+
+def plan_bundle(plan: Plan, path: Path | None) -> Bundle:
+    view = Snapshot(plan, file=relative_path(path, Path.cwd()))
+    return {
+        "text/html": framed(_checklist(view, commands=False)),
+        "text/plain": plain.checklist(view, code=True, results=True, commands=False),
+    }
+
+
+class StaticOutput:
+    """One output that is replaced as the run changes."""
+
+    def __init__(self) -> None:
+        self.key = secrets.token_hex(8)
+        self.bundle: Bundle = {}
+        self.after_widget = False
+        """The output before it is the widget, whose error it hides when that cannot show."""
+        self._drawn_at = 0.0
+
+    def draw(self, view: Snapshot, commands: bool) -> bool:
+        """Say whether it changed. The first draw has to come from inside the cell."""
+        first = not self.bundle
+        if view.busy and not first and time.monotonic() - self._drawn_at < _INTERVAL:
+            return False
+        code = view.code_in_view
+        classes = f"jpp-saved jpp-saved-{self.key}" + " jpp-after-widget" * self.after_widget
+        bundle = {
+            "text/html": framed(_checklist(view, commands), classes),
+            "text/plain": plain.checklist(
+                view, code=code, results=not view.busy, commands=commands
+            ),
+        }
+        if bundle == self.bundle:
+            return False
+        self.bundle, self._drawn_at = bundle, time.monotonic()
+        publish(bundle, transient={"display_id": self.key}, update=not first)
+        return True
+
+
+class StaticView:
+    """For a notebook that runs with no person attached."""
+
+    def __init__(self, run: Run) -> None:
+        self._output = StaticOutput()
+        self._pacer = Pacer(run, self._draw)
+        self._figures_shown: set[str] = set()
+
+    def show(self) -> None:
+        self._pacer.start(self._draw)
+
+    def flush(self) -> None:
+        self._pacer.flush(self._draw_with_figures)
+
+    def close(self) -> None:
+        self.flush()
+        self._pacer.stop()
+
+    def _draw(self, view: Snapshot) -> None:
+        self._output.draw(view, commands=view.in_review or view.halted)
+
+    def _draw_with_figures(self, view: Snapshot) -> None:
+        """HTML without scripts cannot hold a Plotly figure, so each follows as its own output."""
+        self._draw(view)
+        for cell in view.plan.cells:
+            if not view.busy and ran_here(cell) and cell.id not in self._figures_shown:
+                self._figures_shown.add(cell.id)
+                for output in cell.outputs:
+                    if PLOTLY in output.get("data", {}):
+                        publish(output["data"], metadata=output.get("metadata"))
+
+
+def publish(data: dict[str, Any], **options: Any) -> None:
+    from IPython.display import publish_display_data
+
+    publish_display_data(data, **options)
+
+
+def framed(inner: str, classes: str = "") -> str:
+    # The last two classes keep MathJax from reading dollar signs as mathematics.
+    names = f"jpp jpp-static {classes} tex2jax_ignore mathjax_ignore"
+    return f'<div class="{names}"><style>{_styles()}</style>{inner}</div>'
+
+
+@cache
+def _styles() -> str:
+    sheets = "".join(map(markup.asset, ("checklist.css", "content.css", "saved.css")))
+    return " ".join(re.sub(r"(?s)/\*.*?\*/", "", sheets).split())
+
+
+def _checklist(view: Snapshot, commands: bool) -> str:
+    live = view.live
+    body = fragments.notices(view) + text("notice", wording.REPLAY if view.replaying else "")
+    body += fragments.background(view) + fragments.setup(view)
+    body += tag("div", "steps", "".join(_step(view, *s) for s in enumerate(view.plan.steps, 1)))
+    body += _blocks(view, fragments.loose_blocks(view))
+    if view.busy and live.activity:
+        share = "" if live.fraction is None else f" {live.fraction:.0%}"
+        body += text("muted", f"{live.activity}…{share}") + text("stream", live.text[-400:])
+    body += _question(live.question) if live.question else ""
+    body += fragments.ending(view)
+    if commands:
+        hints = " · ".join(f"<code>{escape(line)}</code>" for line in wording.commands(view))
+        body += tag("div", "hints", f"In a new cell: {hints}")
+    return (
+        tag("div", "header", fragments.header(view))
+        + tag("div", "body", body)
+        + tag("div", "colophon", fragments.colophon(view))
+    )
+
+
+def _step(view: Snapshot, number: int, step: Step) -> str:
+    title = tag("span", "label", fragments.step_title(step))
+    row = f"{fragments.icon(step.status)} {tag('span', 'number', f'{number}.')} {title}"
+    # A quotation, so that it is still set in where the styles have been stripped.
+    under = tag("blockquote", "under", _blocks(view, fragments.step_blocks(view, step)))
+    return tag("div", f"step is-{step.status}", tag("div", "row", row) + under)
+
+
+def _blocks(view: Snapshot, blocks: list[fragments.Block]) -> str:
+    shown = []
+    for block in blocks:
+        if isinstance(block, str):
+            shown.append(block)
+        elif not (view.busy and is_heavy(block.output)):
+            shown.append(output_html(block.output))
+    return "".join(shown)
+
+
+def _question(question: Question) -> str:
+    options = ""
+    for option in question.options:
+        badge = " " + tag("span", "badge", "recommended") if option.recommended else ""
+        description = text("muted", option.description and f" — {option.description}", "span")
+        options += f"<li>{text('', option.label, 'span')}{badge}{description}</li>"
+    shown = markup.code(question.code) + markup.diff(question.diff) + tag("ol", "", options)
+    return tag("div", "question", fragments.question_lead(question) + shown)

@@ -1,0 +1,152 @@
+"""The live checklist: sends the run's changes to the browser, and its clicks to the run."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, get_args
+
+from ..errors import PlannerError
+from ..plan.commands import Command
+from ..plan.model import PlanStatus
+from . import markup
+from .cells import notebook_cells, plan_code
+from .channel import Channel, Message
+from .listings import event_details, event_line
+from .pacing import Pacer
+from .parts import Parts
+from .snapshot import Snapshot
+from .static_view import Bundle, StaticOutput
+
+if TYPE_CHECKING:
+    from ..run.run import Run
+
+_COMMANDS = {command.__name__: command for command in get_args(Command)}
+_STYLES = ("checklist.css", "content.css", "controls.css")
+_latest: dict[str, str] = {}
+"""The key of the checklist that each cell showed last, by the cell's id."""
+
+
+class Checklist:
+    """Two outputs: the widget, and the static checklist that the widget hides while it lives."""
+
+    def __init__(self, run: Run, on_free: Callable[[], None], cell: str = "") -> None:
+        self.reported = threading.Event()
+        """Set once the widget's JavaScript has been heard from."""
+        self._run = run
+        self._on_free = on_free
+        self._holding = False
+        self._cell = cell
+        self._pacer = Pacer(run, self._draw)
+        self._parts = Parts()
+        self._static = StaticOutput()
+        self._channel: Channel | None = None
+        self._serial = 0
+        """How many patches were sent since the browser was last sent everything."""
+        self._pages: set[str] = set()
+
+    @property
+    def holding(self) -> bool:
+        """Whether the cell is waiting for the plan, and so keeps the kernel busy."""
+        return self._holding
+
+    @holding.setter
+    def holding(self, value: bool) -> None:
+        self._holding = value
+        self._pacer.wake()
+
+    def show(self) -> None:
+        """Call this inside the cell."""
+        css = "\n".join(map(markup.asset, _STYLES))
+        _latest[self._cell] = self._static.key
+        facts = {"key": self._static.key, "cell": self._cell}
+        self._channel = Channel("checklist.js", css, self._receive, **facts)
+        self._static.after_widget = self._channel.is_open
+        self._pacer.start(self._draw)
+
+    def flush(self) -> None:
+        self._pacer.flush()
+
+    def close(self) -> None:
+        """Leave the static checklist in the widget's place."""
+        self.flush()
+        self._pacer.stop()
+        if self._channel:
+            self._channel.close()
+
+    def _send(self, message: Message) -> None:
+        if self._channel:
+            self._channel.send(message)
+
+    def _draw(self, view: Snapshot) -> None:
+        if changes := self._parts.changes(view, self._holding):
+            patch = {"serial": self._serial, "parts": changes, "now": time.time()}
+            self._send({"kind": "patch", **patch})
+            self._serial += 1
+        reported = self.reported.is_set()
+        if reported and view.busy:
+            return
+        commands = not reported or view.plan.status != PlanStatus.COMPLETED
+        # A page that was reloaded ignores display updates, so there the widget applies them.
+        if self._static.draw(view, commands) and len(self._pages) > 1:
+            self._send({"kind": "saved", "bundle": self._static.bundle})
+
+    def _receive(self, message: Message) -> None:
+        """Each request gets one reply, after the patch that shows its effect."""
+        reply: Message = {"kind": "reply", "to": message.get("serial")}
+        try:
+            reply["result"] = self._serve(message)
+        except PlannerError as error:
+            reply["error"] = str(error)
+        except Exception as error:  # Raised here, it would be lost in the front end's log.
+            reply["error"] = f"That did not work: {error!r}"
+        self.flush()
+        self._send(reply)
+
+    def _serve(self, message: Message) -> Any:
+        match message:
+            case {"kind": "hello", "page": str(page)}:
+                return self._greet(page)
+            case {"kind": "commands", "commands": list(commands)}:
+                for name, arguments in commands:
+                    self._run.apply(_COMMANDS[name](**arguments))
+            case {"kind": "free"}:
+                self._on_free()
+            case {"kind": "events", "start": int(start)}:
+                return [[event_line(e), bool(e.data)] for e in self._run.events[start:]]
+            case {"kind": "event", "index": int(index)}:
+                return markup.text("code", event_details(self._run.events[index]), "pre")
+            case {"kind": "cells"}:
+                plan = Snapshot.of(self._run).plan
+                return {"cells": notebook_cells(plan), "code": plan_code(plan)}
+            case _:
+                raise PlannerError("This checklist is out of date. Reload the page.")
+        return None
+
+    def _greet(self, page: str) -> Bundle | None:
+        """Start the page afresh. A reloaded one gets what it needs to put the outputs back."""
+        with self._pacer.drawing:
+            self._pages.add(page)
+            self._parts.forget()
+            self._serial = 0
+            if len(self._pages) > 1:
+                self._send({"kind": "saved", "bundle": self._static.bundle})
+        self.reported.set()
+        needed = _latest[self._cell] == self._static.key and not self._run.plan.status.at_rest
+        return self._static.bundle if needed and len(self._pages) > 1 else None
+
+
+class Probe:
+    """An invisible widget that shows whether widgets work in this front end."""
+
+    def __init__(self) -> None:
+        self.reported = threading.Event()
+        self._channel: Channel | None = None
+
+    def show(self) -> None:
+        self._channel = Channel("probe.js", "", lambda _message: self.reported.set())
+
+    def close(self) -> None:
+        if self._channel:
+            self._channel.close()

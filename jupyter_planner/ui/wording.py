@@ -1,0 +1,112 @@
+"""The phrases that every view shares."""
+
+from __future__ import annotations
+
+import re
+
+from ..plan.events import Usage
+from ..plan.model import Decision, Plan, PlanStatus, QuestionKind, Step
+from .snapshot import Snapshot
+
+# Control characters, lone surrogates, and the overrides that make code read other than it runs.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+REPLAY = "This is a replay of the saved plan, with no model request."
+UNTRUSTED = "You have not approved this version of the plan. Read its code before you do."
+STALE = "This answer is out of date: the results have changed since it was written."
+
+
+def printable(text: str) -> str:
+    """The text with whatever could drive a terminal, or hide from a reader, spelt out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep both ends of a long text."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"
+
+
+def title(plan: Plan) -> str:
+    return plan.title or plan.goal.strip().partition("\n")[0][:120] or "Plan"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{max(seconds, 0.1):.1f} s"
+    return f"{int(seconds // 60)} min {int(seconds % 60)} s"
+
+
+def tokens(number: int) -> str:
+    if number < 1000:
+        return count(number, "token")
+    return f"{number / 1e3:.1f}k tokens" if number < 999_950 else f"{number / 1e6:.1f}M tokens"
+
+
+def spending(usage: Usage) -> list[str]:
+    if not usage.requests:
+        return []
+    if usage.cost is None:
+        cost = "cost unknown"
+    else:
+        cost = "<$0.01" if 0 < usage.cost < 0.005 else f"${usage.cost:.2f}"
+    return [tokens(usage.total_tokens), cost]
+
+
+def facts(view: Snapshot) -> list[str]:
+    """Progress and spending, to follow the status."""
+    done, total = view.plan.progress
+    progress = count(total, "step") if view.in_review and not done else f"{done} of {total}"
+    return ([progress] if total else []) + spending(view.usage)
+
+
+def destination(view: Snapshot) -> list[str]:
+    """Which model sees the data, where, and how much of it."""
+    live = view.live
+    privacy = live.privacy and f"privacy: {live.privacy}"
+    return [part for part in (live.model, live.host, privacy) if part]
+
+
+def decision(made: Decision) -> str:
+    return f"{made.question} → {made.choice}" + (" (automatic)" if made.automatic else "")
+
+
+def parameters(plan: Plan) -> str:
+    return " · ".join(filter(None, map(str.strip, plan.parameters.splitlines())))
+
+
+def files(step: Step) -> str:
+    return f"{step.action.capitalize() or 'Files'}: {', '.join(step.files)}" if step.files else ""
+
+
+def answer_flags(plan: Plan) -> list[str]:
+    flags = [STALE] if plan.stale else []
+    if plan.ungrounded:
+        flags.append(f"No output holds these numbers, so check them: {', '.join(plan.ungrounded)}")
+    return flags
+
+
+def commands(view: Snapshot) -> list[str]:
+    """The `%plan` commands that apply now."""
+    question = view.live.question
+    if question and question.kind == QuestionKind.CODE:
+        words = ["approve", "reject"]
+    elif question:
+        words = ["answer NUMBER"] + ["answer TEXT"] * (question.kind == QuestionKind.MODEL)
+    elif view.in_review:
+        words = ["approve", "approve --step", "reject", "revise TEXT"]
+        words += ["edit N --title TITLE", "add TITLE", "remove N", "move N M"]
+    elif view.halted:
+        words = ["resume"] + ["retry", "skip"] * bool(view.stuck)
+        words += ["undo [N]"] * bool(view.live.undoable) + ["events"]
+    elif view.plan.status == PlanStatus.COMPLETED:
+        words = ["say TEXT"] + ["undo [N]"] * bool(view.live.undoable) + ["cells", "events"]
+    else:
+        words = ["interrupt" if view.live.stopping else "stop", "say TEXT"]
+    return [f"%plan {word}" for word in words]
