@@ -1,0 +1,199 @@
+"""From a magic's words to a run, its view, and the commands that it is sent."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..arguments import HelpShown
+from ..errors import PlannerError
+from ..kernel.interrupts import interruptible
+from ..plan import commands as c
+from ..plan.model import QuestionKind
+from ..planner import Planner
+from ..run.library import Library
+from ..run.opening import open_file, require_code
+from ..run.run import Run
+from . import parsing, reports
+from .waiting import RunWaiting, View, Waiting
+
+if TYPE_CHECKING:
+    from ..ui.widget import Checklist
+
+_LEAVE_IT_UNFINISHED = ("reject", "edit", "add", "remove", "move", "stop", "interrupt", "undo")
+_REWIRING = ("model", "privacy", "yes", "allow_risky", "step", "max_iterations", "max_cost", "mode")
+_PLAIN: dict[str, Callable[[str], c.Command]] = {
+    "revise": c.Revise,
+    "add": c.AddStep,
+    "say": c.Say,
+    "remove": c.RemoveStep,
+    "retry": c.Retry,
+    "skip": c.Skip,
+    "reject": lambda _: c.Reject(),
+    "stop": lambda _: c.Stop(),
+    "interrupt": lambda _: c.Interrupt(),
+    "again": lambda _: c.PlanAgain(),
+}
+"""The commands that take only the user's words, a step, or nothing."""
+
+
+class Desk:
+    def __init__(self, planner: Planner) -> None:
+        self.planner = planner
+        self._widgets: dict[Run, Checklist] = {}
+
+    def begin(self, line: str, cell: str | None, awaited: bool) -> Waiting | None:
+        """Do what the magic says. What is returned is for the cell to wait on."""
+        try:
+            if cell is None:
+                return self._line(*parsing.line_options(line), awaited)
+            options = parsing.cell_options(line)
+        except HelpShown:
+            return None
+        wiring = self.planner.wire(options, attended=self.planner.frontend().attended)
+        run = self.planner.for_goal(cell, wiring, options)
+        return self._start(run, options, awaited)
+
+    def library(self) -> Library:
+        planner = self.planner
+        return Library(planner.plans(), planner.frontend().notebook, planner.scope == "user")
+
+    def open_run(self, reference: str) -> Run | None:
+        """The run in this kernel that a reference means: by default, the latest."""
+        runs = self.planner.session().runs
+        if not reference:
+            return next((run for run in reversed(runs) if run.keeper.settled or run.working), None)
+        if run := self.planner.session().run_of(reference):
+            return run
+        path = self.library().locate(reference).resolve()
+        return next((run for run in runs if run.path and run.path.resolve() == path), None)
+
+    def path_of(self, reference: str) -> Path:
+        run = self.open_run(reference)
+        if run and not (run.path or run.progress.source):
+            raise PlannerError("That run has no plan file. Run its cell again.")
+        return (run and (run.path or run.progress.source)) or self.library().locate(reference)
+
+    def _line(self, verb: str, options: dict[str, Any], awaited: bool) -> Waiting | None:
+        first, _, rest = options["text"].partition(" ")
+        if rest and not options["id"] and any(e.id == first for e in self.library().entries()):
+            options |= {"id": first, "text": rest}
+        if verb in reports.REPORTS:
+            with interruptible():
+                return reports.REPORTS[verb](self, options, awaited)
+        if verb == "open" and not options["id"]:
+            raise PlannerError("Name what to open, as in `%plan open plans/my-plan.ipynb`.")
+        run = self.open_run(options["id"])
+        if verb in ("stop", "interrupt") and not options["id"]:
+            run = next((r for r in reversed(self.planner.session().runs) if r.busy), run)
+        if run and verb not in ("open", "replay"):
+            return self._command(run, verb, options, awaited)
+        if verb in ("stop", "interrupt", "undo"):
+            raise PlannerError(f"That plan has not run in this kernel: there is nothing to {verb}.")
+        run = self._from_file(self.path_of(options["id"]), verb, options)
+        return self._start(run, options, awaited, verb)
+
+    def _from_file(self, path: Path, verb: str, options: dict[str, Any]) -> Run:
+        wiring = self.planner.wire(options, attended=self.planner.frontend().attended)
+        wiring = self.library().wiring_for(path, wiring)
+        plan = wiring.plans.open(path)[0]  # A bad file is reported before any checklist is shown.
+        if verb == "replay":
+            require_code(plan, path)
+        if verb in ("open", "replay", "resume"):
+            return Run(
+                "",
+                wiring,
+                partial(open_file, path=path, review=verb == "open", replay=verb == "replay"),
+            )
+
+        def open_and_apply(run: Run) -> None:
+            open_file(run, path, hold=True)
+            if not run.live.trusted and verb in ("approve", "answer", "retry", "skip", "say"):
+                return  # It has to be seen first: it is now up for review.
+            run.apply(_command_for(run, verb, options))
+
+        return Run("", wiring, open_and_apply)
+
+    def _start(self, run: Run, options: dict[str, Any], awaited: bool, verb: str = "") -> Waiting:
+        waiting = self._waiting(run, verb, options, awaited)
+        if waiting.front.kernel and waiting.front.attended:
+            from ..ui.widget import Checklist
+
+            self._widgets[run] = Checklist(run, waiting.free, waiting.front.cell)
+            waiting.view = waiting.widget = self._widgets[run]
+            waiting.widget.holding = not waiting.background
+        else:
+            waiting.view = self._plain_view(run)
+        waiting.view.show()
+        run.wake()
+        return waiting
+
+    def _command(self, run: Run, verb: str, options: dict[str, Any], awaited: bool) -> Waiting:
+        if verb == "approve" and not run.live.trusted and not run.wiring.attended:
+            raise PlannerError(reports.untrusted(run))  # A cell's author may be someone else.
+        given = {name: options[name] for name in _REWIRING if options[name] is not None}
+        if verb == "approve":
+            given.pop("step", None)
+        if given or (run.status.at_rest and verb not in _LEAVE_IT_UNFINISHED):
+            run.rewire(**given, draft=None)
+        if verb != "resume" or run.status.resumable:
+            run.apply(_command_for(run, verb, options))
+        runs = run.wiring.session.runs
+        runs.append(runs.pop(runs.index(run)))
+        waiting = self._waiting(run, verb, options, awaited)
+        widget = self._widgets.get(run)
+        if not (widget and widget.reported.is_set()):
+            waiting.view = self._plain_view(run)
+            waiting.view.show()
+        return waiting
+
+    def _waiting(self, run: Run, verb: str, options: dict[str, Any], awaited: bool) -> RunWaiting:
+        front = self.planner.frontend()
+        run.workspace.main.attach()
+        if options["out"]:
+            run.namespace[options["out"]] = run
+        for closed in [other for other in self._widgets if other.closed]:
+            self._widgets.pop(closed).close()
+        only_reviews = verb == "revise" or (verb == "open" and not front.attended)
+        return RunWaiting(
+            run,
+            front,
+            hears_clicks=awaited and front.clicks_while_awaiting,
+            background=bool(options["background"]) and front.attended and front.kernel,
+            expects_the_end=verb not in _LEAVE_IT_UNFINISHED and not only_reviews,
+        )
+
+    def _plain_view(self, run: Run) -> View:
+        if self.planner.frontend().kernel:
+            from ..ui.static_view import StaticView
+
+            return StaticView(run)
+        from ..ui.terminal import TerminalView
+
+        return TerminalView(run, sys.stdout, commands=True)
+
+
+def _command_for(run: Run, verb: str, options: dict[str, Any]) -> c.Command:
+    text, numbers, steps = options["text"], options["numbers"], run.plan.steps
+    if numbers and not 1 <= numbers[0] <= len(steps):
+        raise PlannerError(f"There is no step {numbers[0]}: the plan has {len(steps)}.")
+    step = steps[numbers[0] - 1].id if numbers else ""
+    code = options["code"].replace("\\n", "\n") if options.get("code") else options.get("code")
+    question = run.live.question or run.plan.question
+    match verb:
+        case "approve" if code and question and question.kind == QuestionKind.CODE:
+            return c.Answer(question.options[0].label, code=code)
+        case "approve":
+            return c.Approve(step_by_step=bool(options["step"]))
+        case "answer":
+            return c.Answer(question.meant_by(text) if question else text)
+        case "edit":
+            return c.EditStep(step, options["title"], options["details"], options["check"], code)
+        case "move":
+            return c.MoveStep(step, numbers[1] - 1)
+        case "undo":
+            return c.Undo(step, options["overwrite"])
+    return _PLAIN.get(verb, lambda _: c.Resume())(step or text)

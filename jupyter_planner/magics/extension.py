@@ -1,0 +1,101 @@
+"""Registering the magics. Nothing slow is imported until one is used."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+
+from .. import collector
+from ..kernel.history import history_of
+from ..planner import Planner
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
+
+    from .desk import Desk
+
+_CALL = re.compile(r"^get_ipython\(\)\.run_(?:cell|line)_magic\('plan', ")
+_AWAITED = "await get_ipython().magics_manager.registry['PlanMagics'].awaited("
+
+
+@magics_class
+class PlanMagics(Magics):
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__(shell)
+        self.planner = Planner(parent=shell, namespace=shell.user_ns)
+        self._desk: Desk | None = None
+        self._cell: ExecutionInfo | None = None
+
+    @no_var_expand
+    @line_cell_magic
+    def plan(self, line: str, cell: str | None = None) -> None:
+        """Plan a goal and run it (`%%plan`), or act on a plan (`%plan`). Both take `--help`."""
+        if waiting := self.desk.begin(line, cell, awaited=False):
+            waiting.block()
+
+    async def awaited(self, line: str, cell: str | None = None) -> None:
+        if waiting := self.desk.begin(line, cell, awaited=True):
+            await waiting.wait()
+
+    @property
+    def desk(self) -> Desk:
+        collector.pause_once()
+        from .desk import Desk
+
+        self._desk = self._desk or Desk(self.planner)
+        return self._desk
+
+    def make_awaited(self, lines: list[str]) -> list[str]:
+        """A magic cannot await, and a cell that blocks hears no clicks: so rewrite the cell.
+
+        Not inside `%%time`, `%run` and the like, where `await` is not possible.
+        """
+        return lines if self._cell else [_CALL.sub(_AWAITED, line) for line in lines]
+
+    def cell_began(self, info: ExecutionInfo) -> None:
+        self._cell = self._cell or info
+
+    def cell_ended(self, result: ExecutionResult | None) -> None:
+        if result is None or result.info is self._cell:
+            self._cell = None
+
+
+def _keep_questions(lines: list[str]) -> list[str]:
+    """IPython would read `%plan say why is that?` as a request for help on `that`."""
+    if len(lines) == 1 and (asked := re.fullmatch(r"%plan (.+\?)\s*", lines[0])):
+        return [f"get_ipython().run_line_magic('plan', {asked[1]!r})\n"]
+    return lines
+
+
+def _hooks(shell: InteractiveShell, magics: PlanMagics) -> list[tuple[list[Any], Any]]:
+    hooks: list[tuple[list[Any], Any]] = [
+        (shell.configurables, magics.planner),
+        (shell.input_transformers_cleanup, _keep_questions),
+        (shell.events.callbacks["pre_run_cell"], magics.cell_began),
+        (shell.events.callbacks["post_run_cell"], magics.cell_ended),
+    ]
+    if getattr(shell, "kernel", None) is not None and shell.autoawait:
+        hooks.append((shell.input_transformers_post, magics.make_awaited))
+    return hooks
+
+
+def load(shell: InteractiveShell) -> None:
+    unload(shell)
+    history_of(shell)
+    magics = PlanMagics(shell)
+    shell.register_magics(magics)
+    for registered, hook in _hooks(shell, magics):
+        registered.append(hook)
+
+
+def unload(shell: InteractiveShell) -> None:
+    magics = shell.magics_manager.registry.pop("PlanMagics", None)
+    if magics is not None:
+        for registered, hook in _hooks(shell, magics):
+            with suppress(ValueError):
+                registered.remove(hook)
+        for kind in ("line", "cell"):
+            shell.magics_manager.magics[kind].pop("plan", None)

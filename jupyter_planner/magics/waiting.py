@@ -1,0 +1,110 @@
+"""How long a cell waits for its run, and what becomes of the cells that are queued behind it."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from ..errors import PlannerError
+from ..kernel.frontend import Frontend, cancel_queued_cells
+from ..plan.commands import Stop
+from ..plan.model import PlanStatus
+from ..run.outcome import shortfall
+
+if TYPE_CHECKING:
+    from ..run.run import Run
+    from ..ui.widget import Checklist
+
+REPORT_SECONDS = 6.0
+"""How long a widget has to report in before we take it that it cannot render."""
+RUN_ALL_SECONDS = 0.2
+"""JupyterLab has sent all the cells of a Run All by then."""
+CANCELLED = "Any cells queued behind this one were cancelled, so that none runs ahead of the plan."
+
+
+class View(Protocol):
+    def show(self) -> None: ...
+    def flush(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class Waiting(Protocol):
+    def block(self) -> None: ...
+    async def wait(self) -> None: ...
+
+
+@dataclass
+class RunWaiting:
+    run: Run
+    front: Frontend
+    hears_clicks: bool
+    background: bool = False
+    expects_the_end: bool = True
+    """False for a command, such as undo, that is meant to leave the plan unfinished."""
+    view: View | None = None
+    widget: Checklist | None = None
+    """The view, if it is a widget that this cell has just shown."""
+    freed: bool = False
+    began: float = field(default_factory=time.monotonic)
+
+    def free(self) -> None:
+        self.freed = True
+
+    def block(self) -> None:
+        try:
+            self.run.workspace.main.block_until(self._done)
+        except KeyboardInterrupt:
+            self._stop()
+            self.run.wait()
+        self._end()
+
+    async def wait(self) -> None:
+        main = self.run.workspace.main
+        try:
+            await main.wait_until(self._done)
+        except asyncio.CancelledError:  # The kernel's Interrupt.
+            if task := asyncio.current_task():
+                task.uncancel()
+            self._stop()
+            await main.wait_until(lambda: not self.run.busy)
+        self._end()
+
+    def _stop(self) -> None:
+        with suppress(PlannerError):
+            self.run.apply(Stop())
+
+    def _done(self) -> bool:
+        run, widget = self.run, self.widget
+        if self.freed or self.background:
+            return True
+        if widget is None:
+            return not run.busy
+        silent = not widget.reported.is_set() and time.monotonic() - self.began > REPORT_SECONDS
+        if self.hears_clicks and not silent:
+            in_review = run.status == PlanStatus.REVIEW and not run.wiring.options.draft
+            return not run.working and not in_review
+        # No click can arrive while this cell runs, so it waits only for what needs none.
+        return not run.busy or (run.keeper.settled and not run.live.replay)
+
+    def _end(self) -> None:
+        run, front = self.run, self.front
+        if self.widget:
+            self.widget.holding = False
+        unfinished = self.expects_the_end and not self.background and shortfall(run)
+        held_back = True
+        if unfinished and front.attended and front.kernel:
+            time.sleep(max(0, self.began + RUN_ALL_SECONDS - time.monotonic()))
+            held_back = cancel_queued_cells(run.workspace.shell)
+            if self.widget and not run.status.at_rest:
+                run.notice(CANCELLED)
+        if self.view and (self.widget or self.background or run.busy):
+            self.view.flush()
+        elif self.view:
+            self.view.close()
+        if unfinished and not front.attended:
+            raise PlannerError(unfinished)
+        if not held_back:
+            raise PlannerError("The plan goes on above. Run the later cells once it has finished.")

@@ -1,0 +1,176 @@
+"""`Planner`: the Python API, and the one place that wires the parts together."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import collector
+from .errors import PlannerError
+from .kernel.frontend import Frontend, detect
+from .options import Mode
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from .models.interface import Model
+    from .plan.model import Plan
+    from .run.run import Run
+    from .run.session import Session, Wiring
+    from .store.folder import PlanFolder
+
+_RUN_OPTIONS = ("draft", "step", "fresh", "id", "continue_")
+
+
+class Planner(Settings):
+    """Plans a goal and runs it.
+
+    `client` is your own `OpenAI` or `AzureOpenAI` client, sync or async. `ask_user(question,
+    options)` returns a label or free text. `approve(plan)` returns True, False, or feedback to
+    revise by. Both may be async. `tools` are your own functions, and `namespace` holds the
+    variables to work on. Any setting is an argument too.
+    """
+
+    def __init__(
+        self,
+        *,
+        client: Any = None,
+        ask_user: Callable[[str, list[dict[str, Any]]], Any] | None = None,
+        approve: Callable[[Plan], Any] | None = None,
+        tools: Iterable[Callable[..., Any]] = (),
+        namespace: dict[str, Any] | None = None,
+        **settings: Any,
+    ) -> None:
+        _reject_unknown(settings, ("config", "parent"))
+        shell = _running_shell()
+        if shell is not None and "parent" not in settings:
+            settings.setdefault("config", shell.config)
+        super().__init__(**settings)
+        self.client, self.ask_user, self.approve = client, ask_user, approve
+        self.tools = tuple(tools)
+        if namespace is None:
+            namespace = {} if shell is None else shell.user_ns
+        self.namespace = namespace
+
+    def run(self, goal: str, namespace: dict[str, Any] | None = None, **options: Any) -> Run:
+        """Work on the goal until the plan ends, or needs an approval that nobody gives.
+
+        The options are those of `%%plan`, such as `yes=True`, `fresh=True` or `continue_=True`.
+        """
+        return self._start(goal, namespace, options).wait()
+
+    async def arun(self, goal: str, namespace: dict[str, Any] | None = None, **options: Any) -> Run:
+        """As `run`, but the event loop stays free while the model thinks."""
+        return await self._start(goal, namespace, options).wait_async()
+
+    def _start(self, goal: str, namespace: dict[str, Any] | None, options: dict[str, Any]) -> Run:
+        _reject_unknown(options, _RUN_OPTIONS)
+        collector.pause_once()
+        run = self.for_goal(goal, self.wire(options, namespace=namespace), options)
+        run.wake()
+        return run
+
+    def for_goal(self, goal: str, wiring: Wiring, options: Mapping[str, Any]) -> Run:
+        """A run that has yet to be woken, so that a view can be shown first."""
+        from .run.finding import start_cell
+        from .run.run import Run
+
+        pinned, follow = options.get("id") or "", bool(options.get("continue_"))
+        if not isinstance(goal, str) or not (goal.strip() or pinned or follow):
+            raise PlannerError("The goal is empty. Write what you want on the lines below %%plan.")
+        fresh = bool(options.get("fresh"))
+        return Run(goal, wiring, partial(start_cell, pinned=pinned, fresh=fresh, follow=follow))
+
+    def wire(
+        self,
+        options: Mapping[str, Any],
+        *,
+        namespace: dict[str, Any] | None = None,
+        attended: bool = False,
+        trust: bool = False,
+    ) -> Wiring:
+        """Read the settings as they are now."""
+        from .data.credentials import remember
+        from .run.session import Wiring
+
+        if isinstance(key := getattr(self.client, "api_key", None), str):
+            remember(key)
+        resolve = partial(self._values, trust=trust)
+        values, session, front = resolve(options), self.session(namespace), self.frontend()
+        megabytes = values["undo_memory_mb"]
+        session.workspace.journal.budget = None if megabytes is None else megabytes << 20
+        session.workspace.main.attach()
+        return Wiring(
+            session,
+            self.plans(options),
+            dict(options),
+            values,
+            resolve,
+            self.new_model,
+            front.folder,
+            front.notebook,
+            front.cell,
+            attended=attended,
+            ask_user=self.ask_user,
+            approve=self.approve,
+        )
+
+    def _values(self, options: Mapping[str, Any], trust: bool) -> dict[str, Any]:
+        values = {name: value for name, (value, _) in self.resolve(options).items()}
+        if not values["planning"]:
+            values["mode"] = Mode.OFF
+        if options.get("draft") and values["mode"] == Mode.OFF:
+            raise PlannerError("--draft saves a plan, and --mode off makes none. Leave one out.")
+        values |= {"draft": bool(options.get("draft")), "step": bool(options.get("step"))}
+        return values | {"trust": trust, "tools": self.tools}
+
+    def new_model(self, values: Mapping[str, Any]) -> Model:
+        from .models.choose import choose_model
+
+        return choose_model(
+            values["model"],
+            base_url=values["base_url"],
+            api=values["api"],
+            context_tokens=values["context_tokens"],
+            client=self.client,
+        )
+
+    def frontend(self) -> Frontend:
+        return detect(_running_shell())
+
+    def plans(self, options: Mapping[str, Any] | None = None) -> PlanFolder:
+        from .store.folder import PlanFolder
+
+        found = self.resolve(options or {})
+        folder = Path(found["plans_dir"][0]).expanduser()
+        return PlanFolder(folder, self.frontend().folder, found["save_outputs"][0])
+
+    def session(self, namespace: dict[str, Any] | None = None) -> Session:
+        """What all runs on this namespace share, whichever planner started them."""
+        from .kernel.standalone import shell_for
+        from .kernel.workspace import Workspace
+        from .run.session import Session
+
+        shell = shell_for(self.namespace if namespace is None else namespace, _running_shell())
+        session: Session | None = vars(shell).get("_jupyter_planner_session")
+        if session is None:
+            session = vars(shell)["_jupyter_planner_session"] = Session(Workspace(shell))
+        return session
+
+
+def _running_shell() -> InteractiveShell | None:
+    ipython = sys.modules.get("IPython")
+    return ipython.get_ipython() if ipython else None
+
+
+def _reject_unknown(given: Iterable[str], others: Iterable[str]) -> None:
+    known = [*Settings.all_settings(), *others]
+    for name in given:
+        if name == "api_key":
+            raise PlannerError("Set JUPYTER_PLANNER_API_KEY, or pass a `client` of your own.")
+        if name not in known:
+            raise PlannerError(f"There is no setting {name!r}. There are: {', '.join(known)}.")
