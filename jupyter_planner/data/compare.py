@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import io
 import types
 from collections import deque
@@ -20,7 +21,7 @@ _CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.
 
 
 def compare(
-    before: Mapping[str, Any], after: Mapping[str, Any], names: Iterable[str], code: str = ""
+    before: Mapping[str, Any], after: Mapping[str, Any], names: Iterable[str], code: ast.Module
 ) -> list[Change]:
     """The changes to the variables in `names`, tables first.
 
@@ -35,7 +36,9 @@ def compare(
 
 
 class _Comparison:
-    def __init__(self, before: Mapping[str, Any], after: Mapping[str, Any], code: str) -> None:
+    def __init__(
+        self, before: Mapping[str, Any], after: Mapping[str, Any], code: ast.Module
+    ) -> None:
         self.before, self.after = before, after
         self.origins = origins(code)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 _JOINS = frozenset({"merge", "join", "merge_asof", "merge_ordered", "join_asof", "sjoin"})
@@ -42,18 +43,16 @@ class Origin:
     """Written out in the code, so that it is empty only on purpose."""
 
 
-def origins(code: str) -> dict[str, Origin]:
+def origins(code: ast.Module) -> dict[str, Origin]:
     """Where each variable that the code assigns comes from. The last assignment counts."""
     found: dict[str, Origin] = {}
-    try:
-        for target, value in _assignments(ast.parse(code)):
+    with suppress(RecursionError):
+        for target, value in _assignments(code):
             origin = _trace(value, found)
             names = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]
             for name in names:
                 if isinstance(name, ast.Name):
                     found[name.id] = origin if name is target else replace(origin, reshaped=True)
-    except (SyntaxError, ValueError, RecursionError):
-        pass
     return found
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.kernel.undo.notebook import Notebook
+from tests.kernel.undo.notebook import PLENTY, Budgeted, Notebook
 
 SETUP = """
 import pyarrow as pa
@@ -118,6 +118,19 @@ def test_no_value_is_in_a_change_and_no_count_in_its_schema():
 def test_a_wide_table_gets_a_short_summary():
     (change,) = changes("df = df.join(pd.DataFrame(np.ones((100, 2000))))")
     assert change.summary == "added 0, 1, 2, 3, 4, 5 and 1,994 more"
+
+
+@pytest.mark.parametrize(
+    "cell", ["%%time\n{}", "%time {}", "%matplotlib inline\n{}", "{}\n!ls", "%%capture\n{}"]
+)
+def test_a_magic_in_the_step_does_not_hide_an_accident(cell):
+    notebook, join = Notebook(SETUP), "x = orders.merge(doubled)"
+    snapshot = Budgeted(notebook, cell.format(join), PLENTY)
+    notebook.run(join)
+    (change,) = snapshot.seal()
+    assert change.warnings == (
+        "rows of orders multiplied: 20 → 40; the join's keys are not unique",
+    )
 
 
 def test_a_table_that_its_own_join_makes_longer_gets_a_warning():

@@ -14,6 +14,7 @@ from typing import Any
 from ...data.compare import compare
 from ...plan.model import Change
 from ...source.names import PAST_CELLS
+from ...source.syntax import parse
 from .reach import Access, reach
 from .state import Loss, State
 from .streams import Unknown
@@ -96,7 +97,7 @@ class Snapshot:
             or id(before[name]) in holders
         ]
         old = {name: self._as_it_was(v) if id(v) in changed else v for name, v in before.items()}
-        self._changes = compare(old, after, names, self._code)
+        self._changes = compare(old, after, names, parse(self._code))
         self.touched = frozenset(names)
 
         self._after = {name: after[name] for name in names if name in after}
