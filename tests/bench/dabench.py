@@ -92,23 +92,28 @@ def main():
     parser.add_argument("--smolagents", metavar="PYTHON", help="ask it instead, in this Python")
     parser.add_argument("--results", type=Path, default=Path("build/dabench.jsonl"))
     options = parser.parse_args()
-    agent = "smolagents" if options.smolagents else "jupyter_planner"
+    setup = {
+        "agent": "smolagents" if options.smolagents else "jupyter_planner",
+        "model": options.model,
+        "server": options.base_url,
+        "table": "file" if options.from_file or options.smolagents else "loaded",
+    }
     options.smolagents = options.smolagents and Path(options.smolagents).absolute()
     results = options.results.absolute()
     results.parent.mkdir(parents=True, exist_ok=True)
     labels = {r["id"]: r["common_answers"] for r in read_lines(options.data / "labels.jsonl")}
     questions = chosen(read_lines(options.data / "questions.jsonl"), options.questions)
     questions = questions[: options.first]
-    done = {(r["agent"], r["model"], r["id"]) for r in read_lines(results)}
+    done = {r["id"] for r in read_lines(results) if r["setup"] == setup}
 
     for question in questions:
-        if (agent, options.model, question["id"]) in done:
+        if question["id"] in done:
             continue
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             shutil.copy(options.data / "tables" / question["file_name"], folder)
             began = time.monotonic()
             result = (ask_smolagents if options.smolagents else ask_planner)(question, options)
-        result |= {"agent": agent, "model": options.model, "id": question["id"]}
+        result |= {"setup": setup, "id": question["id"]}
         result["seconds"] = time.monotonic() - began
         result["right"] = is_right(result["answer"], labels[question["id"]])
         with results.open("a", encoding="utf-8") as file:
@@ -123,13 +128,17 @@ def main():
 
 
 def report(results, ids):
-    print(f"\n{'agent':16} {'right':>9} {'median tokens':>14} {'median seconds':>15}  model")
-    for agent, model in dict.fromkeys((r["agent"], r["model"]) for r in results):
-        rows = [r for r in results if (r["agent"], r["model"]) == (agent, model) and r["id"] in ids]
-        if rows:
-            score = f"{sum(r['right'] for r in rows)} of {len(rows)}"
-            tokens, seconds = (statistics.median(r[k] for r in rows) for k in ("tokens", "seconds"))
-            print(f"{agent:16} {score:>9} {tokens:>14,.0f} {seconds:>15.0f}  {model}")
+    by_setup = {}
+    for result in results:
+        if result["id"] in ids:
+            by_setup.setdefault(", ".join(filter(None, result["setup"].values())), []).append(
+                result
+            )
+    print(f"\n{'right':>9} {'median tokens':>14} {'median seconds':>15}  set-up")
+    for setup, rows in by_setup.items():
+        score = f"{sum(r['right'] for r in rows)} of {len(rows)}"
+        tokens, seconds = (statistics.median(r[k] for r in rows) for k in ("tokens", "seconds"))
+        print(f"{score:>9} {tokens:>14,.0f} {seconds:>15.0f}  {setup}")
 
 
 if __name__ == "__main__":
