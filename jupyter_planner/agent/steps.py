@@ -212,5 +212,8 @@ def evidence(plan: Plan) -> list[str]:
     texts = [parts.render(briefing.wishes(plan), Privacy.SCHEMA)]
     for cell in plan.cells:
         texts.append(output_text(cell.outputs, 1_000_000))
-        texts += [f"{change.summary} {' '.join(change.warnings)}" for change in cell.changes]
+        changes = " ".join(
+            f"{change.summary} {' '.join(change.warnings)}" for change in cell.changes
+        )
+        texts += [changes, changes.replace("−", "")]  # −2 rows is also a count of 2.
     return texts

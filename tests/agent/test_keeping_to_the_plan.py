@@ -189,6 +189,13 @@ def test_a_number_from_nowhere_goes_back_once_and_is_then_flagged(planner, serve
     assert (run.status, run.plan.ungrounded) == ("completed", ["9,999"])
 
 
+def test_rows_that_a_step_dropped_may_be_reported_as_a_count(planner, server):
+    cell(planner, "import pandas as pd\ndf = pd.DataFrame({'k': [*range(80), *range(13)]})")
+    server.add(plan("a"), code("df = df.drop_duplicates()"), say("Duplicates: 13"))
+    run = planner.run("Work", yes=True)
+    assert (run.answer, run.plan.ungrounded) == ("Duplicates: 13", [])
+
+
 def test_the_model_is_told_what_a_step_did_to_the_data(planner, server):
     cell(planner, "import pandas as pd\ndf = pd.DataFrame({'k': [1, 1, 1, 2]})")
     server.add(plan("Join"), code("df = df.merge(df, on='k')"))

@@ -17,7 +17,8 @@ SOURCES = ["Adelie 3700.662252\nshare 0.4419 change -12.5", "n=1234567 p=2.89e-8
         "fell by 12.5, or −12.5",
         "1. First\n2) Then, as in step 4 and steps 5-6",
         "col_99, Q8, model9, GPT-8 and out/plot-55.png",
-        "on 7 March 2024",
+        "on 7 March 2024, or 7.3.2024",
+        "the row -12.5,0.4419",
     ],
 )
 def test_other_spellings_of_an_output_are_grounded(answer):
@@ -31,6 +32,44 @@ def test_invented_numbers_are_reported_once_as_written(number):
     assert ungrounded_numbers(f"It is {number}. Yes, {number}, so.", SOURCES) == [number]
 
 
+@pytest.mark.parametrize(
+    ("answer", "flagged"),
+    [
+        ("The slope is 12.5.", "12.5"),
+        ("It fell. The slope was **12.5**.", "12.5"),
+        ("r = 12.5", "12.5"),
+        ("| slope | 12.5 |", "12.5"),
+        ("slope[12.5]", "12.5"),
+        ("It moved by +12.5", "12.5"),
+        ("The share is -44%.", "-44%"),
+        ("It made −$3,701.", "-3,701"),
+    ],
+)
+def test_a_lost_or_added_minus_sign_is_reported(answer, flagged):
+    assert ungrounded_numbers(answer, SOURCES) == [flagged]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "A drop of 12.5, so it is 12.5 lower.",
+        "It is 12.5 g lighter than before.",
+        "The difference is 12.5.",
+        "Es fiel um 12,5.",
+        "- 44% of them\n- 3,701 g",
+        "44%-3701, or 3701 +/-44%",
+    ],
+)
+def test_a_sign_in_words_and_a_dash_that_is_no_sign_are_accepted(answer):
+    assert ungrounded_numbers(answer, SOURCES) == []
+
+
+@given(st.floats(1, 1e9), st.sampled_from([1, -1]))
+def test_no_value_grounds_its_opposite(size, sign):
+    claim = f"{-sign * size:.2f}"
+    assert ungrounded_numbers(f"It is {claim}.", [f"mean {sign * size!r}"]) == [claim]
+
+
 def test_numbers_in_text_without_spaces_are_checked():
     assert ungrounded_numbers("平均是3701克，最大是9999克", SOURCES) == ["9999"]
 
@@ -40,6 +79,6 @@ def test_any_rounding_is_grounded(value, places):
     assert ungrounded_numbers(f"It is {value:,.{places}f} g.", [f"mean {value!r}"]) == []
 
 
-@given(st.text("0123456789.,e-% k'٣", max_size=30))
+@given(st.text("0123456789.,e-+=$% k'٣", max_size=30))
 def test_a_text_grounds_itself(text):
     assert ungrounded_numbers(text, [text]) == []
