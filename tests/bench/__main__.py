@@ -1,10 +1,12 @@
 """Print each benchmark beside what it is compared with. Run it on an idle machine: `make bench`."""
 
 import argparse
+import compileall
 import os
 import sys
 from pathlib import Path
 
+import jupyter_planner
 from tests.bench import browser, data, running, starting
 
 BENCHMARKS = [
@@ -27,6 +29,8 @@ parser.add_argument("only", nargs="*", help=", ".join(b.__name__ for b in BENCHM
 options = parser.parse_args()
 # The kernels that nbclient starts have to be this Python's.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+# pip compiled the peers. Under PYTHONDONTWRITEBYTECODE, a checkout would compile at every start.
+compileall.compile_dir(Path(jupyter_planner.__file__).parent, quiet=1)
 
 print("| What | Ours | Compared with | Ratio | Target | |\n|---|---|---|---|---|---|")
 missed = 0
