@@ -62,13 +62,13 @@ class Heap:
             case ast.Import() | ast.ImportFrom():
                 for name, origin in imported(node).items():
                     self.bind_import(name, origin)
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(parts)) if len(targets) == len(parts):
+                for target, things in zip(targets, [self._value(p) for p in parts], strict=True):
+                    self._assign(target, things)
             case ast.Assign(targets, value):
+                things = self._value(value)
                 for target in targets:
-                    self._assign_from(target, value, once=len(targets) == 1)
-                if len(targets) > 1:
-                    things = self._value(value)
-                    for target in targets:
-                        self._assign(target, things)
+                    self._assign(target, things)
             case ast.AnnAssign(target, _, ast.expr() as value) | ast.NamedExpr(target, value):
                 self._assign(target, self._value(value))
             case ast.AugAssign(target, _, value):
@@ -145,14 +145,6 @@ class Heap:
             scope, weak = self.globals, True
             self._effects.rebound.add(name)
         scope[name] = things | scope.get(name, set()) if weak else things
-
-    def _assign_from(self, target: ast.expr, source: ast.expr, once: bool) -> None:
-        match target, source:
-            case ast.Tuple(targets), ast.Tuple(sources) if once and len(targets) == len(sources):
-                for part, things in zip(targets, [self._value(s) for s in sources], strict=True):
-                    self._assign(part, things)
-            case _ if once:
-                self._assign(target, self._value(source))
 
     def _assign(self, target: ast.expr | None, things: Things) -> None:
         match target:
