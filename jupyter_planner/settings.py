@@ -24,7 +24,7 @@ _CEILING = PREFIX + "MAX_PRIVACY"
 _CEILING_AT_IMPORT = os.environ.get(_CEILING, "")
 
 
-class Setting(TraitType[T, Any], Generic[T]):
+class Setting(TraitType, Generic[T]):  # type: ignore[type-arg]  # traitlets 5.7 has no subscript.
     """A trait that, until it is given a value, reads the environment each time it is used."""
 
     def __init__(self, default: T, parse: Callable[[Any], T], help: str) -> None:
