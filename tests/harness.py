@@ -51,11 +51,16 @@ def cell(planner, source):
     planner.session().workspace.shell.run_cell(source, store_history=True).raise_error()
 
 
-def attended(planner, goal="Do the work", **options):
-    """A run that waits for commands, as it does under a checklist."""
+def started(planner, goal="Do the work", **options):
+    """A run that takes commands, as it does under a checklist. It has only just begun."""
     run = planner.for_goal(goal, planner.wire(options, attended=True), options)
     run.wake()
-    return run.wait()
+    return run
+
+
+def attended(planner, goal="Do the work", **options):
+    """The same, once it needs the person or has ended."""
+    return started(planner, goal, **options).wait()
 
 
 def opened(planner, path, **how):
