@@ -16,15 +16,15 @@ from ..data.outputs import clip, output_text
 from ..data.privacy import Privacy
 from ..models.interface import ContextOverflow, Message, Reply, Request, ToolCall
 from ..options import Mode
+from ..plan.events import EventKind
 from ..plan.model import Plan, PlanStatus, Step
-from ..source.mending import showing_results, with_real_data, with_tables_bound
+from ..source.habits import code_to_show_results, makes_up_a_table
 from . import actions, briefing, intent, parts
 from . import guide_prompts as wording
 from .host import Host
 from .parts import Part, Parts, render
 from .reading import Reading
 from .steps import Steps
-from .template import Template
 from .toolbox import Outcome
 
 
@@ -36,15 +36,18 @@ class Guide:
         self._failed_step = ""
         self._news: Parts = []
         self._objection = ""
+        self._silent = False
+        """The code that was last written is to give a result, and prints none."""
 
     def tell(self, news: Parts) -> None:
-        self._news, self._failed = news, []
+        self._news, self._failed = [*self._news, *news], []
 
     def saw(self, call: ToolCall, outcome: Outcome) -> None:
         if outcome.ok:
             self._failed, self._news = [], []
         elif call.name == "run_code":
-            self._failed.append((str(call.arguments.get("code", "")), outcome.parts))
+            self._silent = False
+            self._failed.append((str(call.arguments.get("code", "")), outcome.parts[2:]))
 
     def refused(self, why: str) -> None:
         self._objection = why
@@ -52,6 +55,8 @@ class Guide:
     def ask(self) -> Reply:
         plan = self._host.plan
         try:
+            if self._silent and plan.active and plan.active.has_run:
+                return self._show_results(plan.active)
             if plan.status != PlanStatus.DRAFTING:
                 return self._code(plan.active) if plan.active else self._answer()
             return self._clarify() or (self._draft() if self._needs_a_plan() else self._code(None))
@@ -88,7 +93,8 @@ class Guide:
                 break
         else:
             return replace(reply, text="")
-        if self._tables("") and not self._loads():  # It plans to load what is already there.
+        if self._tables("") and not self._has_files_to_load():
+            # It plans to load what is already there.
             steps = [title for title in steps if not re.match(r"(Load|Import) ", title)] or steps
         return actions.calling(reply, "create_plan", {"steps": steps})
 
@@ -111,19 +117,32 @@ class Guide:
         code = actions.code_in(reply.text + "\n```") or reply.text
         if reply.cut or not code.strip():
             return replace(reply, text="")
-        tables, loads = self._tables(task), self._loads()
-        code = with_real_data(code, tables, loads).strip()
-        code = with_tables_bound(code, self._host.look(set), tables, loads)
-        if step is None or plan.one_shot or intent.asks_to_see(task):
-            code = showing_results(code)
-        return actions.calling(reply, "run_code", {"code": code})
+        code, tables = code.strip(), self._tables(task)
+        if tables and not self._failed and makes_up_a_table(code, tables):
+            objection = wording.MADE_UP.format(tables=", ".join(tables))
+            self._host.record(EventKind.REFUSAL, f"Sent the code back. {objection}", code=code)
+            self._failed.append((code, [objection]))
+            return self._code(step)
+        is_to_show = step is None or plan.one_shot or intent.asks_to_see(task)
+        self._silent = is_to_show and bool(code_to_show_results(code))
+        return actions.calling(reply, "run_code", {"code": code, "step_done": not self._silent})
+
+    def _show_results(self, step: Step) -> Reply:
+        """End a step whose code printed nothing with a second cell, which prints its results."""
+        self._silent = False
+        if code := code_to_show_results(step.cells[-1].code):
+            return actions.calling(Reply(""), "run_code", {"code": code})
+        # The user has edited the code so that it shows them.
+        if self._host.plan.one_shot:
+            return self._answer()
+        return actions.calling(Reply(""), "advance", {})
 
     def _attempt(self, told: Parts, task: str) -> list[Message]:
         """Shown its failed code, a small model often just copies it: so every other try is new."""
         if not self._failed:
             return [self._user([*told, f"Task: {task}"])]
         code, outcome = self._failed[-1]
-        trouble = clip(render(outcome[2:], self._host.options.privacy), 500)
+        trouble = clip(render(outcome, self._host.options.privacy), 500)
         if len(self._failed) % 2 == 0:
             return [self._user([*told, f"Task: {task}", wording.AVOID, trouble])]
         failed = Message("assistant", f"```python\n{code}\n```")
@@ -145,17 +164,9 @@ class Guide:
             + output_text(step.outputs, 1500 // len(shown))
             for step in shown
         )
-        output = Part(_rounded(text, intent.decimals(_request(plan))), Privacy.SAMPLES, data=True)
-        told: Parts = ["Output:", output, answer_format, self._objection]
-        lesson = wording.FILL_IN
-        if not re.search(r"\[.+\]|<.+>", answer_format):
-            lesson, told = wording.ANSWER, [f"Question: {task}", *told]
-        reply = self._complete(lesson, [self._user(told)], "writing the answer")
-        if (template := Template(answer_format)).is_ignored_by(reply.text):
-            lesson = replace(wording.BLANKS, schema=template.schema)
-            values = self._complete(lesson, [self._user(told)], "writing the answer").text
-            if filled := template.filled(actions.json_in(values)):
-                return Reply(filled)
+        output = Part(text, Privacy.SAMPLES, data=True)
+        told: Parts = [f"Question: {task}", "Output:", output, answer_format, self._objection]
+        reply = self._complete(wording.ANSWER, [self._user(told)], "writing the answer")
         # It may ramble until it is cut off, and the sentences before that are still an answer.
         text = reply.text[: reply.text.rfind(". ") + 1] if reply.cut else reply.text
         return replace(reply, text=text or reply.text, cut=False)
@@ -169,11 +180,11 @@ class Guide:
 
         return sorted(self._host.look(see), key=lambda name: name not in words)
 
-    def _loads(self) -> dict[str, str]:
-        """How to read each file that the goal names, unless the plan has read it already."""
+    def _has_files_to_load(self) -> bool:
+        """Whether the goal names a file that the plan has not read."""
         plan = self._host.plan
         named = self._reading.files.named_in(plan.goal)
-        return {path: p.load for path, p in named if path not in plan.provenance.data_files}
+        return any(path not in plan.provenance.data_files for path, _ in named)
 
     def _data(self, focus: str) -> Parts:
         variables = self._reading.variables(focus, 900)
@@ -222,16 +233,3 @@ def _has_words(step: Step) -> bool:
     return any(
         o.get("name") == "stdout" or o["output_type"] == "execute_result" for o in step.outputs
     )
-
-
-def _rounded(text: str, decimals: int | None) -> str:
-    """A small model can copy a number, but not round one."""
-
-    def short(match: re.Match[str]) -> str:
-        number = float(match[0])
-        if decimals is not None:
-            return f"{number:.{decimals}f}"
-        return f"{number:.2f}" if number >= 1 else f"{number:.4g}"
-
-    more = (4 if decimals is None else decimals) + 1
-    return re.sub(rf"(?<![\w.:])\d+((\.\d+)?e-\d+|\.\d{{{more},}})(?![\w.]*\d)", short, text)

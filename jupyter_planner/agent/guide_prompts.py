@@ -58,6 +58,7 @@ CODE = Lesson(
     stop=("\n```\n",),
 )
 
+MADE_UP = "It makes up a table. Use the tables that exist: {tables}."
 REPAIR = "Write the corrected code."
 AVOID = "Avoid this error, which an earlier try had:"
 
@@ -68,26 +69,6 @@ ANSWER = Lesson(
         "North 431\nSouth 208\n</data>",
         "North sells more: 431 units, against 208 in South.",
     ),
-    max_tokens=200,
-)
-
-FILL_IN = Lesson(
-    "You fill in the blanks of the format with values from the output. Keep its names and "
-    "punctuation exactly. Reply with the filled-in format only.",
-    _turns(
-        "Output:\n<data>\nmedian: 12.5\n</data>\nFormat: Median price [median]",
-        "Median price [12.5]",
-        "Output:\n<data>\nUnits sold: 431\nSales did not rise.\n</data>\n"
-        'Format: Units [count], Rose [flag] where "count" is an integer and "flag" is '
-        '"yes" or "no".',
-        "Units [431], Rose [no]",
-    ),
-    max_tokens=200,
-)
-
-BLANKS = Lesson(
-    "You give the value from the output for each blank of the format. Reply in JSON.",
-    _turns("Output:\n<data>\nUnits sold: 431\n</data>\nFormat: Units [count]", '{"Units": "431"}'),
     max_tokens=200,
 )
 

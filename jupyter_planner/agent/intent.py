@@ -23,7 +23,6 @@ _MAKING = re.compile(
     r"|then)\b",
     re.IGNORECASE,
 )
-_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six")
 _FORMAT = re.compile(
     r"(^|(?<=[.?!] ))\s*((answer |output )?format\s*:|(answer|reply|respond|(give|format|write) "
     r"(the|your) answer) (in|as|with|like)\b)",
@@ -67,10 +66,3 @@ def without_answer_format(goal: str) -> tuple[str, str]:
 def asks_to_see(task: str) -> bool:
     """Whether a step is meant to give a result, and not only to change the data."""
     return bool(_ASKING.search(task) or re.search(r"(?i)\b(compare|summar\w+|table)\b", task))
-
-
-def decimals(goal: str) -> int | None:
-    """The number of decimal places that the goal asks for, if it names just one."""
-    named = re.findall(rf"(?i)\b(\d|{'|'.join(_NUMBERS)})[ -]decimal", goal)
-    places = {int(word) if word.isdigit() else _NUMBERS.index(word.lower()) for word in named}
-    return places.pop() if len(places) == 1 else None

@@ -16,7 +16,6 @@ from ..plan import lifecycle
 from ..plan.attempt import Failure, Result
 from ..plan.events import EventKind
 from ..plan.model import Cell, Output, PlanStatus, Step, StepStatus
-from ..source.hints import missing_imports
 from ..source.names import bound_names
 from ..store.results import difference
 from . import gate, recipe
@@ -36,9 +35,6 @@ def key_of(run: Run, cell: Cell) -> str:
 def execute_new(run: Run, step: Step, proposal: Proposal) -> Result:
     """Code that the model has just written."""
     code = proposal.code
-    if not code.lstrip().startswith("%%"):
-        imports = run.workspace.look(lambda names: missing_imports(code, names), run.stopping)
-        code = "\n".join([*imports, code])
     checks = [*proposal.checks, *(step.checks if proposal.ends_step else ())]
     cell = Cell(code, list(dict.fromkeys(c.strip() for c in checks)), worker=proposal.worker)
     verdict = not run.plan.one_shot or _approve_outside_a_plan(run, step, cell, proposal.ends_step)

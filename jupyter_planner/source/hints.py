@@ -15,11 +15,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .imports import HOMES, is_available, missing_imports, usual_import
+from .imports import HOMES, is_available, usual_import
 from .names import imported_modules, names_in
 from .syntax import dotted_name, last_name, parse, text_of
-
-__all__ = ["hint", "missing_imports"]
 
 _LISTED = 12
 _LIBRARIES = (

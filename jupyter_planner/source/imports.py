@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import ast
 import importlib.util
 import sys
-from collections.abc import Mapping
-from typing import Any
 
-from .names import free_names
-from .syntax import parse, words
+from .syntax import words
 
 _ALIASES = {
     "pd": "import pandas as pd",
@@ -68,24 +64,6 @@ _NAMES = {
     "root_mean_squared_error silhouette_score log_loss roc_curve",
 }
 HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
-_OF_DATETIME_CLASS = words("now today strptime fromisoformat fromtimestamp combine")
-
-
-def missing_imports(code: str, namespace: Mapping[str, Any]) -> list[str]:
-    """Import lines for conventional names that the code uses as modules and nothing binds."""
-    attributes: dict[str, set[str]] = {}
-    for node in ast.walk(parse(code)):
-        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            attributes.setdefault(node.value.id, set()).add(node.attr)
-    lines = []
-    for name in free_names([code]):
-        if name in namespace or name not in attributes or name in HOMES:
-            continue
-        if name == "datetime" and attributes[name] & _OF_DATETIME_CLASS:
-            lines.append("from datetime import datetime")
-        elif (line := usual_import(name)) and _could_have(line, attributes[name]):
-            lines.append(line)
-    return lines
 
 
 def usual_import(name: str) -> str:
@@ -102,12 +80,3 @@ def is_available(package: str) -> bool:
         return sys.modules.get(package) is not None or importlib.util.find_spec(package) is not None
     except (ImportError, ValueError):
         return False
-
-
-def _could_have(line: str, attributes: set[str]) -> bool:
-    """`stats.head()` is a table that was never made, and importing SciPy would only hide that."""
-    parts = line.split()
-    module = sys.modules.get(f"{parts[1]}.{parts[3]}" if parts[0] == "from" else parts[1])
-    if module is not None and "__getattr__" not in vars(module) and not hasattr(module, "__path__"):
-        return bool(attributes & vars(module).keys())
-    return not attributes <= words("head tail loc iloc columns index shape items append round T")

@@ -107,10 +107,54 @@ def test_a_small_model_is_spared_the_plan_for_a_plain_question(planner, server):
     assert ["in digits" in json.dumps(request) for request in server.requests] == [False, True]
 
 
-def test_a_small_model_that_ignores_the_answers_format_is_asked_for_its_blanks(planner, server):
-    server.add(say("```python\nprint(6 * 7)"), say("It is 42."), say('{"product": "42"}'))
-    goal = "What is 6 times 7? Format: product = <number>"
-    assert planner.run(goal, yes=True, api="json", context_tokens=4096).answer == "product = 42"
+SMALL = {"yes": True, "api": "json", "context_tokens": 4096}
+
+
+def test_a_small_models_code_runs_as_written(planner, server, project):
+    (project / "rates.csv").write_text("rate\n7\n")
+    cell(planner, "import pandas as pd\ndf = pd.DataFrame({'mass': [2]})")
+    server.add(
+        say('{"steps": ["Get the rates"]}'), say("```python\nrates = pd.read_csv('rates.csv')")
+    )
+    assert planner.run("Clean up the rates", **SMALL).status == "completed"
+    assert planner.namespace["rates"].to_dict("list") == {"rate": [7]}
+
+
+def test_a_missing_import_or_table_is_repaired_in_an_attempt_that_all_can_see(planner, server):
+    cell(planner, "import pandas as pd\ndf = pd.DataFrame({'mass': [4]})")
+    tries = ["print(math.sqrt(data['mass'][0]))", "import math\nprint(math.sqrt(data['mass'][0]))"]
+    server.add(*(say(f"```python\n{one}") for one in [*tries, tries[1].replace("data", "df")]))
+    server.add(say("It is 2.0."))
+    run = planner.run("What is the root of the mass?", **SMALL)
+    assert [attempt.code for attempt in run.live.failed] == tries
+    assert "import math" in server.requests[1]["messages"][-1]["content"]
+    assert run.answer == "It is 2.0." and "data" not in planner.namespace
+
+
+def test_a_made_up_table_is_sent_back_once(planner, server):
+    cell(planner, "import pandas as pd\ndf = pd.DataFrame({'mass': [4]})")
+    server.add(say("```python\ndf = pd.DataFrame({'mass': [1]})\nprint(df.mass[0])"))
+    server.add(say("```python\nprint(df.mass[0])"), say("It is 4."))
+    run = planner.run("What is the mass?", **SMALL)
+    assert "makes up a table" in summaries(run, "refusal")[0]
+    assert (run.answer, planner.namespace["df"].mass[0]) == ("It is 4.", 4)
+
+
+def test_a_result_that_is_only_assigned_is_printed_by_a_cell_of_its_own(planner, server):
+    server.add(say("```python\nproduct = 6 * 7"), say("42"))
+    run = planner.run("What is 6 times 7?", **SMALL)
+    assert [kept.code for kept in run.plan.cells] == [
+        "product = 6 * 7",
+        "print('product:', product)",
+    ]
+    assert (run.answer, run.plan.ungrounded, len(server.requests)) == ("42", [], 2)
+
+
+@pytest.mark.parametrize("printed", ["p 0.000312", "mean 4201.754385964912", "p 3.5e-12"])
+def test_a_small_model_reads_outputs_as_they_are(planner, server, printed):
+    server.add(say(f"```python\nprint({printed!r})"), say("Done."))
+    planner.run("What is it, to two decimals?", **SMALL)
+    assert f"<data>\n{printed}\n</data>" in server.requests[1]["messages"][-1]["content"]
 
 
 def test_with_a_small_model_the_runtime_asks_about_an_ambiguous_file(planner, server, project):

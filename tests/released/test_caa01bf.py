@@ -92,7 +92,7 @@ def test_a_stopped_plan_resumes(planner, server):
 def test_a_public_name_takes_the_same_arguments(name):
     module, _, attribute = name.partition(":")
     value = getattr(importlib.import_module(module), attribute)
-    assert set(NAMES[name].get("members", ())) <= set(dir(value))
+    assert all(hasattr(value, member) for member in NAMES[name].get("members", ()))
     if (old := NAMES[name].get("parameters")) is not None:
         now = list(inspect.signature(value).parameters.values())
         assert [str(p.replace(annotation=p.empty)) for p in now[: len(old)]] == old

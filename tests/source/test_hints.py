@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from jupyter_planner.source.hints import hint, missing_imports
+from jupyter_planner.source.hints import hint
 
 
 def hint_for(code):
@@ -71,12 +71,3 @@ def test_a_hint_holds_no_value(code):
 
 def test_other_errors_get_no_hint():
     assert hint_for("1 / 0") == ""
-
-
-def test_only_unbound_names_that_are_used_as_modules_are_imported():
-    code = "import re\nre.I, np.pi, pd.NA, math.pi, stats.head(), time, datetime.now(), xyz.a"
-    assert missing_imports(code, {"pd": pd}) == [
-        "import numpy as np",
-        "import math",
-        "from datetime import datetime",
-    ]
