@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, StrEnum
 from typing import Any
 
-from .faults import Fault, Kind
+from .faults import Fault, FaultKind
 
 
 class Api(StrEnum):
@@ -58,22 +58,27 @@ class Dialect:
     def adapted(self, fault: Fault, body: dict[str, Any], *, any_api: bool) -> Dialect | None:
         """A dialect that may avoid this fault, if there is one."""
         # A chat template that raises comes back as a 500.
-        if fault.kind not in (Kind.REJECTED, Kind.NOT_FOUND, Kind.FAILED, Kind.NO_TOOLS):
+        if fault.kind not in (
+            FaultKind.REJECTED,
+            FaultKind.NOT_FOUND,
+            FaultKind.FAILED,
+            FaultKind.NO_TOOLS,
+        ):
             return None
         words = fault.words
         if any_api and not self.responses and re.search("reasoning_effort|v1/responses", words):
             return replace(self, responses=True)
-        if fault.kind is Kind.NO_TOOLS:
+        if fault.kind is FaultKind.NO_TOOLS:
             return None
         for quirk in Quirk:
             if quirk not in self.quirks and re.search(quirk.value, words):
                 return replace(self, quirks=self.quirks | {quirk})
-        if fault.kind is Kind.REJECTED or re.search(r"support|invalid|grammar|schema", words):
+        if fault.kind is FaultKind.REJECTED or re.search(r"support|invalid|grammar|schema", words):
             named = {name for name in _OPTIONAL.keys() & body if re.search(_OPTIONAL[name], words)}
             if named:
                 blamed = named & {str(fault.report.get("param"))} or named
                 return replace(self, dropped=self.dropped | blamed)
-        no_responses = fault.kind is Kind.NOT_FOUND or re.search(
+        no_responses = fault.kind is FaultKind.NOT_FOUND or re.search(
             r"responses api|operationnotsupported|api.version", words
         )
         if any_api and self.responses and no_responses and "model_not_found" not in words:

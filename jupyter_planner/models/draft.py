@@ -8,7 +8,7 @@ from typing import Any
 
 from ..plan.events import Usage
 from .calls import before_any_call, new_id, read_call, recover_leaked, without_thinking
-from .faults import Fault, Kind
+from .faults import Fault, FaultKind
 from .interface import Reply, Request, ToolCall
 
 
@@ -59,11 +59,11 @@ class Draft(ABC):
     def reply(self) -> Reply:
         """Without its usage. Raises `Fault` for a reply that cannot be used."""
         if self.refusal or self.finish == "refusal":
-            raise Fault(Kind.REFUSED, self.refusal or self.text)
+            raise Fault(FaultKind.REFUSED, self.refusal or self.text)
         if self.finish == "content_filter":
-            raise Fault(Kind.FILTERED)
+            raise Fault(FaultKind.FILTERED)
         if not self.finish or self.finish in ("error", "abort", "insufficient_system_resource"):
-            raise Fault(Kind.BROKEN, self.finish)
+            raise Fault(FaultKind.BROKEN, self.finish)
         text, stopped = self._said()
         if self.finish in ("length", "max_tokens", "model_length") and not stopped:
             return Reply(self.shown(), cut=True)

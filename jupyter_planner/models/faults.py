@@ -20,7 +20,7 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 120.0
 
 
-class Kind(Enum):
+class FaultKind(Enum):
     """Each kind's cause, its fix, and how many times it is retried."""
 
     BILLING = "says that the account has no credit", "Add credit, or use another --model.", 0
@@ -57,7 +57,7 @@ class Kind(Enum):
 
 @dataclass
 class Fault(Exception):
-    kind: Kind
+    kind: FaultKind
     message: str = ""
     status: int = 0
     report: dict[str, Any] = field(default_factory=dict)
@@ -95,7 +95,7 @@ class Fault(Exception):
         fix = self.kind.fix.format(key=endpoint.key_source, url=endpoint.url, **fixes)
         if (self.retry_after or 0) > LONGEST_WAIT:
             fix = f"It asks for a wait of {(self.retry_after or 0) / 60:.0f} minutes. {fix}"
-        if self.kind is Kind.NO_TOOLS:
+        if self.kind is FaultKind.NO_TOOLS:
             fix = f"{fix} {self.server_flags}".strip()
         said = re.sub(r"<[^>]*>", " ", self.message) if "</" in self.message else self.message
         said = " ".join(endpoint.redact(said).split())
@@ -124,33 +124,35 @@ _OLLAMA_FIXES = {
 }
 
 _BY_WORDS = {
-    Kind.BILLING: r"insufficient[_ ](quota|credit|balance|funds)|credit[_ ]balance|spend_limit"
+    FaultKind.BILLING: r"insufficient[_ ](quota|credit|balance|funds)|credit[_ ]balance|spend_limit"
     r"|billing_(hard_limit|not_active)",
-    Kind.KEY: r"invalid[_ ](x-)?api[_ -]key|api[_ ]key[_ ](not valid|invalid)|pass a valid api key",
-    Kind.FILTERED: r"content_filter|content_policy|content management policy|invalid_prompt",
-    Kind.BAD_CALL: r"tool_use_failed",
-    Kind.OVERFLOW: r"context_length_exceeded|exceed_context_size|maximum (context|model) length"
+    FaultKind.KEY: r"invalid[_ ](x-)?api[_ -]key|api[_ ]key[_ ](not valid|invalid)"
+    r"|pass a valid api key",
+    FaultKind.FILTERED: r"content_filter|content_policy|content management policy|invalid_prompt",
+    FaultKind.BAD_CALL: r"tool_use_failed",
+    FaultKind.OVERFLOW: r"context_length_exceeded|exceed_context_size"
+    r"|maximum (context|model) length"
     r"|(exceeds?|greater than|longer than|larger than)[^.]{0,40} context|prompt is too long"
     r"|context (length|size|window)[^.]{0,30} exceeded|context (the )?overflows|reached context"
     r"|input token count[^.]{0,40} exceeds|request too large|too large for model",
-    Kind.NO_TOOLS: r"(not|n't) support (tool|function)(s|[ _-](use|call))|support tool use|--jinja"
+    FaultKind.NO_TOOLS: r"(not|n't) support (tool|function)(s|[ _-](use|call))|support tool use"
     r"|(tools?|functions?)(\W{0,3}(use|calling|calls))?\W{1,3}((is|are) )?(not |un)supported"
-    r"|enable-auto-tool-choice|tool-call-parser"
+    r"|--jinja|enable-auto-tool-choice|tool-call-parser"
     r"|(unsupported|unknown|unrecognized)( request)? (param|field|argument|name)"
     r"[\w ]*\W+tools\b(?![\[.])",
 }
 _BY_STATUS = {
-    401: Kind.KEY,
-    402: Kind.BILLING,
-    403: Kind.FORBIDDEN,
-    404: Kind.NOT_FOUND,
-    405: Kind.NOT_FOUND,
-    407: Kind.PROXY,
-    408: Kind.FAILED,
-    409: Kind.FAILED,
-    413: Kind.OVERFLOW,
-    429: Kind.THROTTLED,
-    501: Kind.NOT_FOUND,
+    401: FaultKind.KEY,
+    402: FaultKind.BILLING,
+    403: FaultKind.FORBIDDEN,
+    404: FaultKind.NOT_FOUND,
+    405: FaultKind.NOT_FOUND,
+    407: FaultKind.PROXY,
+    408: FaultKind.FAILED,
+    409: FaultKind.FAILED,
+    413: FaultKind.OVERFLOW,
+    429: FaultKind.THROTTLED,
+    501: FaultKind.NOT_FOUND,
 }
 
 
@@ -162,7 +164,8 @@ def from_report(body: Any, status: int = 0, headers: Mapping[str, str] | None = 
         body = body["error"]
     report = body if isinstance(body, dict) else {"message": body}
     said = _unquoted(report.get("message") or report.get("detail") or "")
-    fault = Fault(Kind.FAILED, said if isinstance(said, str) else json.dumps(said), status, report)
+    message = said if isinstance(said, str) else json.dumps(said)
+    fault = Fault(FaultKind.FAILED, message, status, report)
     fault.headers = headers or {}
     fault.retry_after = _retry_after(fault.headers)
     words, code = fault.words, report.get("code")
@@ -172,9 +175,9 @@ def from_report(body: Any, status: int = 0, headers: Mapping[str, str] | None = 
     elif status in _BY_STATUS:
         fault.kind = _BY_STATUS[status]
     elif re.search("rate_limit|slow_down", words):
-        fault.kind = Kind.THROTTLED
+        fault.kind = FaultKind.THROTTLED
     elif 300 <= status < 500 or (not status and "invalid_request" in words):
-        fault.kind = Kind.REJECTED
+        fault.kind = FaultKind.REJECTED
     return fault
 
 
@@ -190,14 +193,14 @@ def from_exception(error: Exception) -> Fault:
     # By name, since a user's client may run on httpx, httpx2 or aiohttp.
     names = {kind.__name__ for link in chain for kind in type(link).__mro__}
     if any(isinstance(link, ssl.SSLCertVerificationError) for link in chain):
-        return Fault(Kind.CERTIFICATE, said)
+        return Fault(FaultKind.CERTIFICATE, said)
     if "ProxyError" in names:
-        return Fault(Kind.PROXY, said)
+        return Fault(FaultKind.PROXY, said)
     if names & {"ConnectError", "ConnectTimeout"}:
-        return Fault(Kind.UNREACHABLE, said)
+        return Fault(FaultKind.UNREACHABLE, said)
     if names & {"APIConnectionError", "RequestError"}:
-        return Fault(Kind.BROKEN, said)
-    return Fault(Kind.CLIENT, f"{type(error).__name__}: {error}")
+        return Fault(FaultKind.BROKEN, said)
+    return Fault(FaultKind.CLIENT, f"{type(error).__name__}: {error}")
 
 
 def _unquoted(value: Any) -> Any:

@@ -15,7 +15,7 @@ from .calls import new_id
 from .dialect import CAPS, Api, Dialect, Quirk, is_about_one_request
 from .draft import Draft, Tokens
 from .endpoint import Endpoint
-from .faults import Fault, Kind, from_exception
+from .faults import Fault, FaultKind, from_exception
 from .interface import ContextOverflow, Observer, Reply, Request, ToolCall, ToolsUnsupported
 from .software import Software
 from .traits import Traits, stated_window
@@ -80,7 +80,7 @@ class ServerModel:
                 adapted = self._adapt(fault, dialect, request, body)
                 if adapted and adapted not in tried:
                     tried.add(dialect := adapted)
-                    if fault.kind is not Kind.OVERFLOW and not is_about_one_request(fault):
+                    if fault.kind is not FaultKind.OVERFLOW and not is_about_one_request(fault):
                         lasting = dialect
                 elif (seconds := fault.wait(retried)) is not None:
                     retried += 1
@@ -124,7 +124,7 @@ class ServerModel:
                     elif draft.finish:  # Only the counts are still to come, if they come at all.
                         exchange.patience = min(patience, 5)
             except Fault as fault:
-                if not (draft.finish and fault.kind in (Kind.BROKEN, Kind.STALLED)):
+                if not (draft.finish and fault.kind in (FaultKind.BROKEN, FaultKind.STALLED)):
                     if shown:
                         observer.streamed("")
                     raise
@@ -133,7 +133,7 @@ class ServerModel:
     def _adapt(
         self, fault: Fault, dialect: Dialect, request: Request, body: dict[str, Any]
     ) -> Dialect | None:
-        if fault.kind is not Kind.OVERFLOW:
+        if fault.kind is not FaultKind.OVERFLOW:
             return dialect.adapted(fault, body, any_api=self._api is Api.AUTO)
         # vLLM wants room for the whole cap, and without one gives the reply what is left.
         blames_cap = re.search(r"in the completion|max_tokens|output tokens", fault.words)
@@ -145,15 +145,15 @@ class ServerModel:
 
     def _give_up(self, fault: Fault, request: Request, observer: Observer) -> Reply:
         error = fault.error(self._endpoint, self.name)
-        if fault.kind is Kind.OVERFLOW:
+        if fault.kind is FaultKind.OVERFLOW:
             self._traits.learn_window(fault, request, self.window)
             raise ContextOverflow(str(error)) from None
-        if fault.kind is Kind.NO_TOOLS and request.tools and self._api is Api.AUTO:
+        if fault.kind is FaultKind.NO_TOOLS and request.tools and self._api is Api.AUTO:
             self._survey(fault.headers, fault.words, observer)
             if not self._traits.window:  # It may say more once it has answered a request.
                 self._traits.software = None
             raise self._without_tools(observer, fault.server_flags) from None
-        if fault.kind is Kind.BAD_CALL and request.tools:
+        if fault.kind is FaultKind.BAD_CALL and request.tools:
             # Groq rejects the model's own call. Answered as a bad call, it gets another try.
             written = str(fault.report.get("failed_generation"))
             name = next((t.name for t in request.tools if t.name in written), request.tools[0].name)
@@ -223,4 +223,4 @@ def _feed(draft: Draft, event: dict[str, Any]) -> None:
     try:
         draft.feed(event)
     except (LookupError, TypeError, AttributeError):
-        raise Fault(Kind.BROKEN, f"an event of no known shape, {json.dumps(event)}") from None
+        raise Fault(FaultKind.BROKEN, f"an event of no known shape, {json.dumps(event)}") from None

@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .endpoint import Endpoint
-from .faults import Fault, Kind, from_exception, from_report
+from .faults import Fault, FaultKind, from_exception, from_report
 from .waiting import take
 
 _NETWORK_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_")
@@ -118,16 +118,16 @@ class Exchange:
                     if payload == b"[DONE]":
                         self.patience = 0.1  # Reading to the end keeps the connection usable.
                     elif payload:
-                        yield _parse(payload, Kind.BROKEN)
+                        yield _parse(payload, FaultKind.BROKEN)
                     heard = time.monotonic()
         if other and not streamed:
-            yield _parse(b"\n".join(other), Kind.NOT_AN_API)
+            yield _parse(b"\n".join(other), FaultKind.NOT_AN_API)
 
     def _next(self, stopping: threading.Event, until: float) -> bytes | None:
         try:
             piece = take(self._received, stopping, until)
         except TimeoutError:
-            raise Fault(Kind.STALLED, f"nothing for {self.patience:.0f} seconds") from None
+            raise Fault(FaultKind.STALLED, f"nothing for {self.patience:.0f} seconds") from None
         if isinstance(piece, Exception):
             raise from_exception(piece) from None
         return piece
@@ -175,7 +175,7 @@ class Exchange:
             self._received.put(error)
 
 
-def _parse(payload: bytes, otherwise: Kind) -> dict[str, Any]:
+def _parse(payload: bytes, otherwise: FaultKind) -> dict[str, Any]:
     text = payload.decode(errors="replace")
     try:
         event = json.loads(text)

@@ -59,7 +59,7 @@ def download(report: Report, repo: str) -> None:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils.tqdm import tqdm
 
-    class Progress(tqdm):
+    class DownloadBar(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
             self.counts_bytes, self.received, self.told = options.get("unit") == "B", 0.0, 0.0
             super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
@@ -70,7 +70,7 @@ def download(report: Report, repo: str) -> None:
                 self.told = time.monotonic()
                 report(received=self.received)
 
-    report(folder=snapshot_download(repo, allow_patterns=_FILES, tqdm_class=Progress))
+    report(folder=snapshot_download(repo, allow_patterns=_FILES, tqdm_class=DownloadBar))
 
 
 def quantise(report: Report, source: str, target: str, quantisation: str) -> None:
