@@ -97,7 +97,7 @@ class AskUser(Arguments):
     ] = []
 
 
-class Draft(Arguments):
+class DraftStep(Arguments):
     title: Text
     details: str | None = None
     files: Strings = []
@@ -111,7 +111,7 @@ class CreatePlan(Arguments):
     title: str = ""
     context: str = ""
     steps: Annotated[
-        list[Annotated[Draft, BeforeValidator(_bare("title"))]], BeforeValidator(_listed)
+        list[Annotated[DraftStep, BeforeValidator(_bare("title"))]], BeforeValidator(_listed)
     ]
     notes: Annotated[
         str, BeforeValidator(lambda v: "\n".join(map(str, v)) if isinstance(v, list) else v)

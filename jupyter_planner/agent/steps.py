@@ -184,7 +184,7 @@ class Steps:
 
     def _todo_write(self, asked: schemas.TodoWrite) -> Outcome:
         if not self.planned:
-            steps = [schemas.Draft(title=todo.content) for todo in asked.todos]
+            steps = [schemas.DraftStep(title=todo.content) for todo in asked.todos]
             return self._create_plan(schemas.CreatePlan(steps=steps))
         if len(asked.todos) > MAX_STEPS:
             raise PlannerError(f"A plan has at most {MAX_STEPS} steps.")
