@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..models.calls import new_id, read_object
 from ..models.interface import Message, Reply, Request, ToolCall, ToolSpec
 from . import prompts
 
@@ -57,7 +57,7 @@ def decode(reply: Reply, tools: Sequence[ToolSpec]) -> Reply:
 
 
 def calling(reply: Reply, name: str, arguments: dict[str, Any]) -> Reply:
-    call = ToolCall(secrets.token_hex(5)[:9], name, arguments)
+    call = ToolCall(new_id(), name, arguments)
     return replace(reply, text="", calls=(call,), echo={})
 
 
@@ -73,12 +73,9 @@ def json_in(text: str) -> dict[str, Any]:
     if not (text.startswith("{") and text.endswith("}")):
         return {}
     try:
-        value = json.loads(text, strict=False)
+        return read_object(text, known_whole=True)
     except ValueError:
-        import json_repair
-
-        value = json_repair.loads(text)
-    return value if isinstance(value, dict) else {}
+        return {}
 
 
 def _as_text(message: Message) -> Message:

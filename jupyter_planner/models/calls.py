@@ -42,12 +42,16 @@ def before_any_call(text: str) -> str:
 
 def read_call(call_id: str, name: str, text: str) -> ToolCall:
     try:
-        return ToolCall(call_id, name, _read_object(text))
+        return ToolCall(call_id, name, read_object(text))
     except ValueError as problem:
         return ToolCall(call_id, name, {}, f"The arguments {problem}. Send the call again.")
 
 
-def _read_object(text: str) -> dict[str, Any]:
+def read_object(text: str, *, known_whole: bool = False) -> dict[str, Any]:
+    """Parse a JSON object, repairing sloppy syntax. Raises `ValueError` if there is none.
+
+    Text that looks cut off is not repaired, unless the caller knows that it is whole.
+    """
     text = text.strip() or "{}"
     try:
         value = _DECODER.decode(text)
@@ -55,7 +59,7 @@ def _read_object(text: str) -> dict[str, Any]:
             value = _DECODER.decode(value)
     except (ValueError, RecursionError):
         # Repair would make cut-off code look whole, and keep only the last of two objects.
-        if not _is_one_whole_object(text):
+        if not (known_whole or _is_one_whole_object(text)):
             raise ValueError("are not one complete JSON object") from None
         import json_repair
 
@@ -104,18 +108,18 @@ def recover_leaked(text: str, tools: Sequence[ToolSpec]) -> tuple[str, list[Tool
 
 
 def _json_calls(text: str) -> list[tuple[str, dict[str, Any]]]:
-    value = _DECODER.decode(text) if text.lstrip().startswith("[") else [_read_object(text)]
+    value = _DECODER.decode(text) if text.lstrip().startswith("[") else [read_object(text)]
     found = []
     for call in value:
         name = str(call["name"])
         given = call["arguments"] if "arguments" in call else call["parameters"]
-        found.append((name, _read_object(json.dumps(given))))
+        found.append((name, read_object(json.dumps(given))))
     return found
 
 
 def _parameters(text: str, tool: ToolSpec) -> dict[str, Any]:
     if "<parameter=" not in text:
-        return _read_object(text)
+        return read_object(text)
     if _PARAMETER.sub("", text).strip():
         raise ValueError("a parameter is not closed")
     arguments = {}
