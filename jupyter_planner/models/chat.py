@@ -22,7 +22,7 @@ def encode(request: Request, model: str, speaker: str, dialect: Dialect) -> dict
     return {
         "model": model,
         "messages": _messages(request, speaker, dialect.quirks),
-        "tools": [_tool(tool, dialect.quirks) for tool in request.tools] or None,
+        "tools": [_tool(tool) for tool in request.tools] or None,
         "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
         "temperature": request.temperature,
         "stop": list(request.stop[:4]) or None,
@@ -75,27 +75,9 @@ def _call_id(call_id: str, quirks: frozenset[Quirk]) -> str:
     return hashlib.sha256(call_id.encode()).hexdigest()[:9]
 
 
-def _tool(tool: ToolSpec, quirks: frozenset[Quirk]) -> dict[str, Any]:
-    parameters = _plain(tool.parameters) if Quirk.PLAIN_SCHEMAS in quirks else tool.parameters
-    function = {"name": tool.name, "description": tool.description, "parameters": parameters}
+def _tool(tool: ToolSpec) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     return {"type": "function", "function": function}
-
-
-def _plain(schema: Any) -> Any:
-    """Without the keywords that Gemini rejects."""
-    if isinstance(schema, list):
-        return [_plain(member) for member in schema]
-    if not isinstance(schema, dict):
-        return schema
-    plain: dict[str, Any] = {}
-    for key, value in schema.items():
-        if key == "properties":
-            plain[key] = {name: _plain(member) for name, member in value.items()}
-        elif key == "const":
-            plain["enum"] = [value]
-        elif key not in ("$schema", "additionalProperties"):
-            plain[key] = _plain(value)
-    return plain
 
 
 class ChatDraft(Draft):

@@ -30,7 +30,6 @@ class Quirk(Enum):
         r"invalid_encrypted_content|item with id .* not found|required .{0,2}reasoning.{0,2} item"
         r"|(reasoning(_content|_details)?|extra_content)\b.{0,60}(unsupported|not permitted)"
     )
-    PLAIN_SCHEMAS = r"unknown name \W{0,3}(\$schema|const|additionalproperties)"
 
 
 # What a request can do without, and the words by which an error names each.

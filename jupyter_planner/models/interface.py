@@ -15,7 +15,11 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]
-    """A JSON schema with an object at its root. It is not in OpenAI's strict form."""
+    """A JSON schema with an object at its root. It is not in OpenAI's strict form.
+
+    It is sent as it is, so it must hold no `$schema`, `const` or `additionalProperties`, which
+    Gemini rejects.
+    """
 
 
 @dataclass(frozen=True)

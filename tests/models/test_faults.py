@@ -13,7 +13,7 @@ import pytest
 from jupyter_planner.errors import Stopped
 from jupyter_planner.models import server as server_module
 from jupyter_planner.models.choose import choose_model
-from jupyter_planner.models.interface import Message, ModelError, Request, ToolCall, ToolSpec
+from jupyter_planner.models.interface import Message, ModelError, ToolCall
 from tests.models.listener import Listener, answered, ask
 from tests.scripted import Scripted, ScriptedServer, call, dropped, error, raw, say, slowly, stall
 
@@ -209,14 +209,6 @@ def test_reasoning_that_the_server_will_not_take_back_is_left_out(serve, heard, 
     server, model = serve(replace(call("ls"), reasoning="Hmm"), rejection, "Ok", api=api)
     model.complete(ask("Hello", *answered(model.complete(ask(), heard))), heard)
     assert ["Hmm" in json.dumps(body) for body in server.requests] == [False, True, False]
-
-
-def test_schemas_are_made_plain_for_a_server_that_wants_them_so(serve, heard):
-    server, model = serve(error(400, 'Unknown name "const" at tools[0]'), call("t"))
-    schema = {"additionalProperties": False, "properties": {"const": {"const": 1}}}
-    model.complete(Request("", (Message("user", "Hi"),), (ToolSpec("t", "", schema),)), heard)
-    sent = server.requests[1]["tools"][0]["function"]["parameters"]
-    assert sent == {"properties": {"const": {"enum": [1]}}}
 
 
 def test_a_gateway_to_openai_that_refuses_tools_on_chat_gets_responses(serve, heard):
