@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..data import credentials
 from ..errors import PlannerError
 
 OPENAI_URL = "https://api.openai.com/v1"
 OWN_KEY = "JUPYTER_PLANNER_API_KEY"
 _OLLAMA_PORT = 11434
 _NO_KEY = "none"  # The SDK refuses an empty key, though many servers need none.
-_KEY_SHAPE = re.compile(r"\b(?:sk-|gsk_|AIza|hf_|eyJ)[\w*.-]{8,}|(?<=Bearer )\S+|(?<=://)[^/\s]+@")
+_MASKED_KEY = re.compile(r"\bsk-[\w-]*+\*++[\w-]*+")  # OpenAI quotes both ends of a wrong key.
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,11 @@ class Endpoint:
         return self.azure or f".{name}".endswith((*suffixes, ".services.ai.azure.com"))
 
     def redact(self, text: str) -> str:
-        """Servers and proxies quote the key in their errors."""
+        """Hide this server's key, which its errors may quote, and any other credential."""
         for secret in (*self.secrets, getattr(self.client, "api_key", "")):
             if isinstance(secret, str) and len(secret) > len(_NO_KEY):
-                text = text.replace(secret, "[hidden]")
-        return _KEY_SHAPE.sub("[hidden]", text)
+                text = text.replace(secret, credentials.MARK)
+        return credentials.redact(_MASKED_KEY.sub(credentials.MARK, text))
 
 
 def named_server(url: str, *, ollama: bool = False) -> Endpoint:
@@ -154,7 +155,8 @@ def _plain(
         )
 
     shown = _shown(url)
-    secrets = (key, urlsplit(url).password or "")
+    address = urlsplit(url)
+    secrets = (key, address.password or address.username or "")
     return Endpoint(shown, connect, key_source, secrets, ollama=ollama, azure=azure)
 
 

@@ -88,11 +88,22 @@ def test_what_a_retry_cannot_mend_names_the_cause_host_and_fix(serve, heard, api
     assert len(server.requests) == 1
 
 
-def test_an_error_never_holds_the_key(serve, heard, monkeypatch):
-    monkeypatch.setenv("JUPYTER_PLANNER_API_KEY", "opensesame")
-    _, model = serve(error(401, "Neither opensesame nor sk-proj-abc***wxyz will do"))
-    with pytest.raises(ModelError, match=r"Neither \[hidden\] nor \[hidden\] will do"):
+@pytest.mark.parametrize(
+    ("quoted", "shown"),
+    [
+        ("sesame", "[REDACTED]"),
+        ("sk-proj-abc***wxyz", "[REDACTED]"),
+        ("gsk_" + "Ab1" * 12, "[REDACTED]"),
+        ("Bearer 0f3a9c1d77e2b4", "Bearer [REDACTED]"),
+        ("http://me:pa55word@proxy", "http://me:[REDACTED]@proxy"),
+    ],
+)
+def test_an_error_never_holds_a_key(serve, heard, monkeypatch, quoted, shown):
+    monkeypatch.setenv("JUPYTER_PLANNER_API_KEY", "sesame")
+    _, model = serve(error(401, f"Not {quoted} again"))
+    with pytest.raises(ModelError) as raised:
         model.complete(ask(), heard)
+    assert f"Not {shown} again" in str(raised.value)
 
 
 def test_an_unreachable_server_is_named(heard):
