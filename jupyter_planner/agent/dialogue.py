@@ -6,14 +6,13 @@ import json
 from collections.abc import Callable, Sequence
 
 from ..models.interface import ContextOverflow, Reply, Request, ToolSpec
+from ..models.tokens import bytes_within
 from ..plan.events import EventKind
 from . import actions
 from .conversation import Conversation
 from .host import Host
 from .parts import Parts, render
 
-BYTES_PER_TOKEN = 3
-"""Low, since tables of numbers and code take more tokens than prose."""
 MAX_OVERFLOWS = 4
 
 
@@ -31,7 +30,7 @@ class Dialogue:
     def room(self) -> int:
         """The bytes that the messages may take."""
         tokens = self._host.model.window - self._reply_tokens
-        return max(int((tokens * BYTES_PER_TOKEN - self._fixed) * self._share), 1200)
+        return max(int((bytes_within(tokens) - self._fixed) * self._share), 1200)
 
     @property
     def result_bytes(self) -> int:
