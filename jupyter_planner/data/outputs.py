@@ -1,4 +1,4 @@
-"""A cell's outputs as short text for a model."""
+"""A cell's outputs as text: in full for a person, and shortened for a model."""
 
 from __future__ import annotations
 
@@ -48,12 +48,23 @@ def shorten(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def console_text(output: Output) -> str:
+    """All that a console shows of an output, colours and traceback included."""
+    if output.get("output_type") == "error":
+        return "\n".join(output.get("traceback") or [_plain_text(output)])
+    return "\n".join(map(_last_drawn, _plain_text(output).split("\n")))
+
+
+def is_figure(output: Output) -> bool:
+    return any(mime.startswith(_FIGURES) for mime in output.get("data", {}))
+
+
 def output_text(outputs: Sequence[Output], budget: int = 3000) -> str:
     """What the outputs say, without colours, markup, images or progress bars."""
     parts = []
     for stream, run in groupby(outputs, key=_stream_name):
         if stream:  # A credential or a progress bar may span several writes.
-            parts.append(_tidy("".join(_joined(output.get("text", "")) for output in run)))
+            parts.append(_tidy("".join(map(_plain_text, run))))
         else:
             parts += [_tidy(_text(output)) for output in run]
     return clip("\n".join(part for part in parts if part), budget)
@@ -78,22 +89,25 @@ def _kind(output: Output) -> str:
     markup = _joined(data.get("text/html", ""))
     if output.get("output_type") == "error":
         return "error"
-    if any(mime.startswith(_FIGURES) for mime in data) or re.search(
-        r"Plotly\.newPlot|vegaEmbed|Bokeh\.", markup
-    ):
+    if is_figure(output) or re.search(r"Plotly\.newPlot|vegaEmbed|Bokeh\.", markup):
         return "figure"
     if "application/vnd.jupyter.widget-view+json" in data:
         return "widget"
     return "table" if "<table" in markup else "text"
 
 
+def _plain_text(output: Output) -> str:
+    """An error's name and message, a stream's text, or a display's plain form."""
+    if output.get("output_type") == "error":
+        return f"{output.get('ename', 'Error')}: {output.get('evalue', '')}"
+    return _joined(output.get("text") or output.get("data", {}).get("text/plain", ""))
+
+
 def _text(output: Output) -> str:
     kind, data = _kind(output), output.get("data", {})
-    if kind == "error":
-        return f"{output.get('ename', 'Error')}: {output.get('evalue', '')}"
     if kind in ("figure", "widget"):
         return f"[{kind}]"
-    plain = _joined(data.get("text/plain", ""))
+    plain = _plain_text(output)
     if plain and not _BARE_OBJECT.fullmatch(plain):
         return plain
     if "application/json" in data:
@@ -118,10 +132,14 @@ def _joined(text: Any) -> str:
     return "".join(map(str, text)) if isinstance(text, list) else str(text)
 
 
+def _last_drawn(line: str) -> str:
+    """What follows the last carriage return, with which a progress bar rewrites its line."""
+    return line.rstrip("\r").rpartition("\r")[2]
+
+
 def _tidy(text: str) -> str:
     text = _BLOB.sub(_blob, redact(ANSI.sub("", text)))
-    # A terminal shows only what follows a line's last carriage return.
-    lines = (line.rstrip().rpartition("\r")[2] for line in text.split("\n"))
+    lines = (_last_drawn(line.rstrip()) for line in text.split("\n"))
     kept: list[str] = []
     for line, run in groupby(line for line in lines if not _PROGRESS.search(line)):
         count = sum(1 for _ in run) if line else 1

@@ -6,7 +6,7 @@ import base64
 import re
 from typing import Any
 
-from ..data.outputs import ANSI
+from ..data.outputs import ANSI, console_text, is_figure
 from ..plan.model import Output
 from ..store.sanitising import clean_html, shows_something
 from . import markup
@@ -24,7 +24,7 @@ def output_html(output: Output) -> str:
         return rich
     if PLOTLY in data:
         return markup.text("muted", "An interactive figure: open the plan's notebook to see it.")
-    console = clip(_console(output), _TEXT_LIMIT).rstrip("\n")
+    console = clip(console_text(output), _TEXT_LIMIT).rstrip("\n")
     is_error = output.get("output_type") == "error" or output.get("name") == "stderr"
     shown = markup.tag("pre", "console" + " stderr" * is_error, markup.coloured(console))
     if console.count("\n") > _LONG_LINES:
@@ -33,10 +33,7 @@ def output_html(output: Output) -> str:
 
 
 def output_text(output: Output) -> str:
-    data = output.get("data", {})
-    if PLOTLY in data or any(kind.startswith("image/") for kind in data):
-        return "[figure]"
-    return ANSI.sub("", _console(output)).rstrip("\n")
+    return "[figure]" if is_figure(output) else ANSI.sub("", console_text(output)).rstrip("\n")
 
 
 def is_heavy(output: Output) -> bool:
@@ -54,17 +51,6 @@ def rich_bundle(output: Output, trusted: bool) -> dict[str, Any] | None:
     if set(data) <= {"text/plain", *_BITMAPS}:
         return None
     return {"data": data, "metadata": output.get("metadata", {}), "trusted": trusted}
-
-
-def _console(output: Output) -> str:
-    if output.get("output_type") == "error":
-        summary = f"{output.get('ename', 'Error')}: {output.get('evalue', '')}"
-        return "\n".join(output.get("traceback") or [summary])
-    content = str(output.get("text") or output.get("data", {}).get("text/plain", ""))
-    if "\r" not in content:
-        return content
-    # A progress bar rewrites its line.
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in content.split("\n"))
 
 
 def _document(data: dict[str, Any]) -> str:

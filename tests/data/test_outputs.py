@@ -3,7 +3,7 @@ import base64
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jupyter_planner.data.outputs import clip, output_kinds, output_text
+from jupyter_planner.data.outputs import clip, console_text, output_kinds, output_text
 
 
 def stream(text, name="stdout"):
@@ -32,6 +32,13 @@ def test_rich_output_becomes_short_text():
     assert output_text(outputs).split("\n") == [
         *("red", "[figure]", "[figure]", "a | 1 < 2", "a  1", "[base64]", "KeyError: 'CANARY'")
     ]
+
+
+def test_a_person_is_shown_what_a_model_is_spared():
+    printed = "0.30000000000000004  \n" * 5 + "100%|████| 10/10\n" + "Ab1+" * 60
+    assert console_text(stream(f"waiting\r{printed}")) == printed
+    assert console_text(ERROR) == "x"
+    assert console_text(ERROR | {"traceback": []}) == "KeyError: 'CANARY'"
 
 
 def test_long_output_keeps_its_head_and_tail():
