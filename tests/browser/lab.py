@@ -63,15 +63,17 @@ def chromium():
 class Server:
     """A Jupyter server on loopback, with settings of its own. It serves both front ends.
 
-    `env` is added to the kernels' environment, `kernels` maps more kernel names to their
-    Pythons, and `disabled` names lab extensions to turn off.
+    `python` runs the server and its default kernel. `env` is added to the kernels' environment,
+    `kernels` maps more kernel names to their Pythons, and `disabled` names lab extensions to
+    turn off.
     """
 
-    def __init__(self, root: Path, *, env=None, kernels=None, disabled=()):
+    def __init__(self, root: Path, *, python=sys.executable, env=None, kernels=None, disabled=()):
         self.root = Path(root)
         self.token = secrets.token_hex(16)
+        self._python = python
         self._env = env or {}
-        self._kernels = {"python3": sys.executable, **(kernels or {})}
+        self._kernels = {"python3": python, **(kernels or {})}
         self._disabled = disabled
 
     def __enter__(self):
@@ -102,7 +104,7 @@ class Server:
             "--LanguageServerManager.autodetect=False",
         ]
         with (home / "log").open("w") as log:
-            command = [sys.executable, "-m", "jupyterlab", *options]
+            command = [self._python, "-m", "jupyterlab", *options]
             self._process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
         try:
             self.url = self._wait_for_url()

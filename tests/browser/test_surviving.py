@@ -1,7 +1,6 @@
 """Reloads, restarts, and front ends that cannot show the widget."""
 
 import json
-import os
 
 import pytest
 from playwright.sync_api import expect
@@ -153,20 +152,3 @@ def test_without_anywidget_on_the_server_commands_do_what_buttons_would(
         assert notebook.evaluate("total") == "6"
         assert "Keep all" in json.dumps(model.requests[1]["messages"][-1])
         lab.page.context.close()
-
-
-@pytest.mark.skipif(
-    "OLD_KERNEL_PYTHON" not in os.environ,
-    reason="OLD_KERNEL_PYTHON does not name a Python with ipykernel 6.29 and this package",
-)
-def test_on_an_old_kernel_queued_cells_do_not_run_ahead_of_the_plan(start, model):
-    model.add(plan("Change"), code("state = 'after'"), say("Done."))
-    first = "import ipykernel\nstate, seen = 'before', []"
-    notebook = start("%%plan\nChange the state", "seen.append(state)", first=first, kernel="old")
-
-    notebook.wait_for_status("review")
-    assert notebook.evaluate("ipykernel.version_info[0], seen") == "(6, [])"
-    notebook.button("Approve").click()
-    notebook.wait_for_status("completed")
-    expect(notebook.static).to_contain_text("Done.")
-    assert notebook.evaluate("state, 'before' in seen") == "('after', False)"
