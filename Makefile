@@ -30,11 +30,14 @@ lint: $(VENV)/.test $(VENV)/.demo node_modules/.ready
 	$(BIN)/lint-imports
 	npm run --silent lint
 
-# The kernel tests on ipykernel 6.29, and undo and descriptions on pandas 2.
+# On the `oldest` group: Colab's pins, and pandas 2. The ignored files fake a widget's comm with
+# a package that ipywidgets 7 does not use.
 test-oldest: $(OLDEST)/.ready $(VENV)/.test node_modules/.ready
-	PATH="$(abspath $(OLDEST))/bin:$$PATH" $(OLDEST)/bin/pytest -n 2 -m "kernel and not browser"
-	$(OLDEST)/bin/pytest -n 2 tests/kernel/undo tests/data
-	OLD_KERNEL_PYTHON=$(abspath $(OLDEST))/bin/python $(BIN)/pytest tests/browser -k old
+	PATH="$(abspath $(OLDEST))/bin:$$PATH" $(OLDEST)/bin/pytest -n 2 -m "kernel and not browser" \
+		--ignore tests/browser --ignore tests/ui/test_widget.py
+	$(OLDEST)/bin/pytest -n 2 -m "not kernel and not slow" \
+		tests/agent tests/data tests/kernel tests/run
+	OLD_KERNEL_PYTHON=$(abspath $(OLDEST))/bin/python $(BIN)/pytest tests/browser/test_old_kernel.py
 
 test-embedded: $(VENV)/.test $(VENV)/.demo
 	$(BIN)/pytest -m slow tests/models/test_embedded_smoke.py

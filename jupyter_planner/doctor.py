@@ -140,7 +140,7 @@ def _ping(model: Model, bystander: _Bystander) -> bool:
 def widget_finding(heard: bool | None) -> Finding:
     """`heard`: whether a test widget reported in, or None if none could have."""
     fix = (
-        "Install anywidget and ipywidgets in the Jupyter server's environment as well as the "
+        "Install the same anywidget and ipywidgets in the Jupyter server's environment as in the "
         "kernel's, and reload the page. Until then, use the %plan commands."
     )
     if importlib.util.find_spec("anywidget") is None:

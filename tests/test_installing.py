@@ -1,17 +1,43 @@
-"""Installed outside the checkout, it runs a plan."""
+"""Installing it leaves Colab's pins alone, and outside the checkout it runs a plan."""
 
 import json
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.environments import environment_without_the_project
 from tests.harness import code, plan
 from tests.scripted import call, say
 
 CHECKOUT = Path(__file__).parents[1]
+PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))
+COLAB_PINS = {
+    "anywidget": "0.9.21",
+    "ipykernel": "6.17.1",
+    "ipython": "7.34.0",
+    "ipywidgets": "7.7.1",
+    "jupyter-client": "7.4.9",
+    "traitlets": "5.7.1",
+}
+
+
+def bounds(requirements):
+    return {parsed.name: parsed.specifier for parsed in map(Requirement, requirements)}
+
+
+@pytest.mark.parametrize(("name", "pin"), COLAB_PINS.items())
+def test_our_bounds_admit_what_colab_pins(name, pin):
+    assert pin in bounds(PYPROJECT["project"]["dependencies"])[name]
+
+
+def test_the_oldest_environment_is_colabs_pins_and_pandas_2():
+    oldest = bounds(PYPROJECT["dependency-groups"]["oldest"])
+    bounded = {name: str(bound) for name, bound in oldest.items() if bound}
+    assert bounded == {name: f"=={pin}" for name, pin in COLAB_PINS.items()} | {"pandas": "<3"}
 
 
 def pip(python, *arguments):
