@@ -5,8 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 
-from ..models.interface import ContextOverflow, Reply, Request, ToolSpec
-from ..models.tokens import bytes_within
+from ..models.interface import SHORT_TOKEN, ContextOverflow, Reply, Request, ToolSpec
 from ..plan.events import EventKind
 from . import actions
 from .conversation import Conversation
@@ -30,7 +29,7 @@ class Dialogue:
     def room(self) -> int:
         """The bytes that the messages may take."""
         tokens = self._host.model.window - self._reply_tokens
-        return max(int((bytes_within(tokens) - self._fixed) * self._share), 1200)
+        return max(int((tokens * SHORT_TOKEN - self._fixed) * self._share), 1200)
 
     @property
     def result_bytes(self) -> int:

@@ -177,7 +177,7 @@ def spec(arguments: type[BaseModel], name: str) -> ToolSpec:
 
 
 def _plain(schema: dict[str, Any], definitions: dict[str, Any], depth: int = 0) -> dict[str, Any]:
-    """The schema without references or decoration: it is short, and every server takes it."""
+    """The schema without references or decoration: it is short, and even Gemini takes it."""
     if depth > 8:  # A type that contains itself.
         return {"type": "object"}
     if "$ref" in schema:

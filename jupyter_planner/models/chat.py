@@ -9,7 +9,7 @@ from typing import Any
 from .dialect import Dialect, Quirk
 from .draft import CallDraft, Draft, Tokens
 from .history import arguments, paired
-from .interface import Message, Request, ToolCall, ToolSpec
+from .interface import Message, Request, ToolCall
 
 PATH = "/chat/completions"
 # What Gemini documents for a call that it did not sign, such as another model's.
@@ -19,10 +19,11 @@ _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}
 def encode(request: Request, model: str, speaker: str, dialect: Dialect) -> dict[str, Any]:
     cap = "max_completion_tokens" if Quirk.COMPLETION_CAP in dialect.quirks else "max_tokens"
     schema = {"name": "reply", "schema": request.schema, "strict": False}
+    tools = [{"type": "function", "function": dict(vars(tool))} for tool in request.tools]
     return {
         "model": model,
         "messages": _messages(request, speaker, dialect.quirks),
-        "tools": [_tool(tool) for tool in request.tools] or None,
+        "tools": tools or None,
         "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
         "temperature": request.temperature,
         "stop": list(request.stop[:4]) or None,
@@ -73,11 +74,6 @@ def _call_id(call_id: str, quirks: frozenset[Quirk]) -> str:
     if Quirk.SHORT_IDS not in quirks or (len(call_id) == 9 and call_id.isalnum()):
         return call_id
     return hashlib.sha256(call_id.encode()).hexdigest()[:9]
-
-
-def _tool(tool: ToolSpec) -> dict[str, Any]:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return {"type": "function", "function": function}
 
 
 class ChatDraft(Draft):

@@ -46,6 +46,8 @@ _OPTIONAL = {
     "max_output_tokens": r"max_output_tokens",
 }
 CAPS = frozenset(name for name in _OPTIONAL if name.startswith("max_"))
+# FAILED, because a chat template that raises comes back as a 500.
+_AVOIDABLE = (FaultKind.REJECTED, FaultKind.NOT_FOUND, FaultKind.FAILED, FaultKind.NO_TOOLS)
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,7 @@ class Dialect:
 
     def adapted(self, fault: Fault, body: dict[str, Any], *, any_api: bool) -> Dialect | None:
         """A dialect that may avoid this fault, if there is one."""
-        # A chat template that raises comes back as a 500.
-        if fault.kind not in (
-            FaultKind.REJECTED,
-            FaultKind.NOT_FOUND,
-            FaultKind.FAILED,
-            FaultKind.NO_TOOLS,
-        ):
+        if fault.kind not in _AVOIDABLE:
             return None
         words = fault.words
         if any_api and not self.responses and re.search("reasoning_effort|v1/responses", words):

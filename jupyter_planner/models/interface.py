@@ -9,17 +9,18 @@ from typing import Any, Literal, Protocol
 from ..errors import PlannerError
 from ..plan.events import Usage
 
+TYPICAL_TOKEN = 4.0
+"""Characters in a token, for estimating a count until a server's own counts correct it."""
+SHORT_TOKEN = 3
+"""Bytes in a token, for making text fit: numbers and code take more tokens than prose."""
+
 
 @dataclass(frozen=True)
 class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]
-    """A JSON schema with an object at its root. It is not in OpenAI's strict form.
-
-    It is sent as it is, so it must hold no `$schema`, `const` or `additionalProperties`, which
-    Gemini rejects.
-    """
+    """A JSON schema with an object at its root. It is sent as it is, not in strict form."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from .endpoint import Endpoint
 from .faults import Fault, FaultKind, from_exception
 from .interface import ContextOverflow, Observer, Reply, Request, ToolCall, ToolsUnsupported
 from .software import Software
-from .tokens import tokens_in
 from .traits import Traits, stated_window
 from .waiting import aside, check
 
@@ -181,8 +180,8 @@ class ServerModel:
         traits, request = self._traits, draft.request
         read = draft.tokens.read if draft.tokens else 0
         # A server that counts nothing must not look free, so the counts are estimated.
-        written = len(draft.text) + sum(len(call.arguments) for call in draft.calls)
-        tokens = draft.tokens or Tokens(traits.tokens_in(request), written=tokens_in(written))
+        size = len(draft.text) + sum(len(call.arguments) for call in draft.calls)
+        tokens = draft.tokens or Tokens(traits.tokens_in(request), written=traits.tokens_for(size))
         usage = tokens.usage(self._cost(tokens))
         if traits.was_truncated(request, read):
             self._ask_software(Software.OLLAMA, observer)  # It may have been given more since.

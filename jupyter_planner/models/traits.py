@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import dataclass, field
 
-from . import tokens
 from .dialect import Dialect
 from .faults import Fault
-from .interface import Request
+from .history import arguments
+from .interface import TYPICAL_TOKEN, Request
 from .prices import Listing
 from .software import Facts, Software
 
@@ -32,11 +33,13 @@ class Traits:
     listing: Listing | None = None
     priced: bool = False
     warned_of_window: bool = False
-    characters_per_token: float = tokens.TYPICAL_TOKEN
+    characters_per_token: float = TYPICAL_TOKEN
 
     def tokens_in(self, request: Request) -> int:
-        size = tokens.text_size(request) + tokens.tools_size(request)
-        return tokens.tokens_in(size, self.characters_per_token)
+        return self.tokens_for(_text_size(request) + _tools_size(request))
+
+    def tokens_for(self, characters: int) -> int:
+        return int(characters / self.characters_per_token)
 
     def learn_window(self, fault: Fault, request: Request, assumed: int) -> None:
         if stated := stated_window(fault):
@@ -67,10 +70,23 @@ class Traits:
             return True
         # Tokenisers average three to five characters a token. A count that is too low even for
         # the messages says nothing of the tools: it is made up, or leaves out a cached prefix.
-        text = tokens.text_size(request)
-        return text / 8 < read < text / 5.5 + tokens.tools_size(request) / 6.5
+        text = _text_size(request)
+        return text / 8 < read < text / 5.5 + _tools_size(request) / 6.5
 
 
 def stated_window(fault: Fault) -> int | None:
     stated = _STATED_WINDOW.search(fault.words)
     return int((stated[1] or stated[2]).replace(",", "")) if stated else None
+
+
+def _text_size(request: Request) -> int:
+    """In characters, with a run of white space as one, as tokenisers roughly have it."""
+    texts = [request.instructions]
+    for message in request.messages:
+        texts += [message.text, *map(arguments, message.calls)]
+    return sum(len(" ".join(text.split())) for text in texts)
+
+
+def _tools_size(request: Request) -> int:
+    tools = [(tool.name, tool.description, tool.parameters) for tool in request.tools]
+    return len(json.dumps(tools, separators=(",", ":"))) if tools else 0
