@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+import sys
+
 from .syntax import words
 
+KNOWN_LIBRARIES = sys.stdlib_module_names | words(
+    "numpy pandas polars pyarrow scipy sklearn statsmodels matplotlib mpl_toolkits pylab seaborn "
+    "plotly altair IPython joblib tqdm duckdb dask pyspark sqlalchemy"
+)
+"""Packages that leave their arguments alone, except in the calls listed below."""
 ADDERS = words(
     "append appendleft extend extendleft insert add update setdefault symmetric_difference_update"
 )

@@ -1,5 +1,6 @@
 import random
 import re
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -71,12 +72,52 @@ def run(cells):
         ("pd", "import pandas as pd|pd.set_option('a', 1)|-pd.read_csv('a')"),
         ("os.getenv('A')", "import os|os.environ['A'] = '1'"),
         ("df", "from mine import clean|df = 1|clean(df)"),
+        # Code that we cannot see may change what it is given, however it is called.
+        ("df", "from mine import clean|df = []|n = clean(df)|-other = clean([])"),
+        ("df", "import utils|df = []|n = utils.clean(df)|m = utils.text.clean(table=df)"),
+        ("df", "from mine import clean as c|df = []|print(c(*[df]))|n = c(**{'table': df})"),
+        ("df", "from mine import validate, replace|df = []|validate(df)|n = replace(df)"),
+        ("df", "from not_loaded import *|df = []|n = clean(df)|-n = len(df)"),
+        ("df", "df = []|%run tools.py|n = clean(df)|-print(df)"),
+        ("df", "import utils|df = []|f = utils.clean|n = f(df)|m = getattr(utils, 'g')(df)"),
+        ("df", "from mine import clean|df = []|ns = [clean(d) for d in [df]]"),
+        ("df", "from mine import clean|df = []|def f(d): return clean(d)|n = f(df)"),
+        ("df", "from mine import clean|df = []|fs = []|fs.append(clean)|n = fs[0](df)"),
+        ("df", "from mine import clean|df = []|n = df.pipe(clean)|-m = df.a.map(clean)"),
+        ("df", "from mine import clean|df = []|ns = list(map(clean, [df]))"),
+        ("df", "import functools, mine|df = []|f = functools.partial(mine.f, 1)|n = f(df)"),
+        ("df", "from mine import Cleaner|df = []|c = Cleaner()|n = c.transform(df)"),
+        ("df", "from mine import Cleaner|df = []|c = Cleaner(df)|n = c.transform()"),
+        ("df", "import mine|df = []|n = mine.make().build().run(df)"),
+        ("df", "from mine import Base|df = []|class C(Base):\n def f(): 1|n = C().run(df)"),
+        ("c", "from mine import Counter|c = Counter()|n = c.step()"),
+        ("df", "from mine import clean|df = []|same = clean(df)|same['a'] = 1|-same.head()"),
+        # Known libraries only read, and nothing changes a string or a path.
+        ("df", "-import numpy as np|df = []|-n = np.mean(df)|-f = np.std|-m = f(df)"),
+        ("df", "-from numpy import *|df = []|-n = mean(df)|-m = sorted(df)"),
+        ("X", "-from sklearn.svm import SVC|X = []|-m = SVC().fit(X)|-p = m.predict(X)"),
+        ("df", "import mine|df = mine.load()|-n = df.mean()|-m = df.a.str.contains('x')"),
+        ("df", "-from mine import NAMES|df = []|-part = df.drop(columns=NAMES)"),
+        ("con", "import mine|con = mine.connect()|-rows = con.execute('select 1')"),
+        ("p, q", "-import mine|import pathlib|p = 'a'|q = pathlib.Path(p)|-n = mine.f(p, q)"),
+        ("names", "-import ipywidgets|names = []|-w = ipywidgets.Dropdown(options=names)"),
     ],
 )
 def test_the_slice_holds_what_matters_and_no_more(step, script):
     lines = script.split("|")
     history = [line.removeprefix("-") for line in lines]
-    assert code(step, *history).split("\n") == [line for line in lines if line[0] != "-"]
+    assert code(step, *history) == "\n".join(line for line in lines if line[0] != "-")
+
+
+@pytest.mark.parametrize("line", ["from tidying import clean", "from tidying import *"])
+def test_an_imported_function_that_changes_a_frame_in_place_is_run_again(monkeypatch, line):
+    def clean(frame):
+        frame.dropna(inplace=True)
+        return len(frame)
+
+    monkeypatch.setitem(sys.modules, "tidying", SimpleNamespace(clean=clean))
+    history = ["import pandas as pd", line, "df = pd.DataFrame({'a': [1, None]})", "n = clean(df)"]
+    assert run([code("df", *history)])["df"].a.tolist() == [1]
 
 
 def test_the_users_text_and_comments_are_kept():

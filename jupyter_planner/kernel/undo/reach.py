@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-import sys
 import types
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -13,7 +12,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-from ...source.mutation import ADDERS, ARGUMENT_CHANGERS, CHANGERS
+from ...source.mutation import ADDERS, ARGUMENT_CHANGERS, CHANGERS, KNOWN_LIBRARIES
 from ...source.syntax import last_name, plain_tree, text_of
 
 ANYTHING = frozenset(
@@ -26,12 +25,6 @@ ESCAPES = frozenset(
 """Ways to the memory of a table or a view, which copy-on-write does not guard."""
 _RUNS_ANYTHING = frozenset({"run", "store", "macro", "rerun", "reset", "reset_selective", "xdel"})
 _WRITING_KEYWORD = re.compile(r"out|output|in_?place|copy|copy_[xX]|overwrite_\w+")
-_READERS = frozenset(
-    {"numpy", "pandas", "polars", "pyarrow", "scipy", "sklearn", "statsmodels", "matplotlib"}
-    | {"seaborn", "plotly", "altair", "IPython", "duckdb", "dask", "pyspark", "sqlalchemy"}
-    | sys.stdlib_module_names
-)
-"""Libraries that leave arguments alone, but for these keywords and the calls in `mutation`."""
 
 
 class Access(IntEnum):
@@ -242,7 +235,7 @@ class _Reader:
             else:
                 held = direct and not isinstance(function, ast.Name)
                 module = "" if held else type(value).__module__
-            if str(module).partition(".")[0] not in _READERS:
+            if str(module).partition(".")[0] not in KNOWN_LIBRARIES:
                 return True
         return isinstance(function, ast.Lambda)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ..names import imported_by_star, is_provided, modules_of, uses, uses_of_function
 from .effects import Heap
-from .libraries import State, is_installed, is_well_known
+from .libraries import State, is_installed, may_read_environment
 from .statements import Statement, past_outputs
 from .things import Effects, Thing, Trait, reach
 
@@ -85,7 +85,7 @@ class Dependencies:
     def state_for(self, effects: Effects, modules: Iterable[str]) -> set[int]:
         wanted = (effects.advances - effects.seeds) | effects.consults | {State.FOLDER}
         for module in modules:
-            if not is_well_known(module):  # A client library may take its key from there.
+            if may_read_environment(module):
                 wanted.add(State.ENVIRONMENT)
             if not is_installed(module):
                 wanted.add(State.IMPORT_PATH)

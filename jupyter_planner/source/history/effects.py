@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ..mutation import CONTAINER_CHANGERS, DATA_CHANGERS
-from ..names import Function, defaults_of, parameter_names, uses_of_function
+from ..names import Function, defaults_of, is_provided, parameter_names, uses_of_function
 from ..syntax import TIMED, dotted_name, imported, last_name, magic_of, text_of
 from . import libraries
 from .libraries import State
@@ -20,6 +20,7 @@ from .things import Effects, Thing, Things, Trait, reach
 
 _MAX_CALLS = 200
 _VIEWS = ("loc", "iloc", "at", "iat")
+_ACCESSORS = ("plot", "style", "str", "dt", "cat")
 _FACTS = ("shape", "ndim", "dtype", "dtypes", "empty")
 _SHARED = {"sys.path": State.IMPORT_PATH, "os.environ": State.ENVIRONMENT}
 
@@ -89,6 +90,7 @@ class Heap:
                 made = Thing({thing for base in bases for thing in self._value(base)})
                 for parent in made.holds:
                     made.methods |= parent.methods
+                    made.unknown |= parent.unknown
                 functions = (ast.FunctionDef, ast.AsyncFunctionDef)
                 made.methods |= {
                     f.name: self._function(f) for f in body if isinstance(f, functions)
@@ -121,10 +123,11 @@ class Heap:
 
     def bind_import(self, name: str, origin: str) -> None:
         package = origin.partition(".")[0]
-        trait = Trait.INTERACTIVE if package in ("jupyter_planner", "ipywidgets") else None
-        self._bind(
-            name, {Thing({self._packages.setdefault(package, Thing())}, origin, trait=trait)}
-        )
+        made = Thing({self._packages.setdefault(package, Thing())}, origin)
+        made.unknown = libraries.is_unknown(origin)
+        if package in libraries.INTERACTIVE_PACKAGES:
+            made.trait = Trait.INTERACTIVE
+        self._bind(name, {made})
 
     def _function(self, node: Function) -> Thing:
         closure = {} if self._scope is self.globals else self._scope
@@ -168,7 +171,7 @@ class Heap:
         self._effects.changed |= things
         for thing in things:
             if thing.trait is not Trait.TABLE:
-                thing.holds |= {other for other in added if not other.origin}
+                thing.holds |= _without_known_imports(added)
 
     def _origin(self, node: ast.expr) -> str:
         root, dot, rest = dotted_name(node).partition(".")
@@ -178,10 +181,12 @@ class Heap:
     def _lookup(self, name: str) -> Things:
         if name in self._scope:
             return self._scope[name]
-        return self.globals.setdefault(name, {Thing()})
+        return self.globals.setdefault(name, {Thing(unknown=not is_provided(name))})
 
     def _value(self, node: ast.AST | None) -> Things:
         match node:
+            case ast.Constant(str()):
+                return {Thing(trait=Trait.IMMUTABLE)}
             case None | ast.Constant():
                 return {Thing()}
             case ast.Name(name):
@@ -192,7 +197,7 @@ class Heap:
                 if origin := self._origin(node):
                     if origin in ("os.environ", "os.getenv"):
                         self._effects.consults.add(State.ENVIRONMENT)
-                    return {Thing()}
+                    return {Thing(unknown=libraries.is_unknown(origin))}
                 things = self._value(owner)
                 return things if name in _VIEWS else {Thing()} if name in _FACTS else reach(things)
             case ast.Subscript(owner, index):
@@ -262,7 +267,47 @@ class Heap:
         seeded = bool({"random_state", "seed", "rng"} & named.keys())
         self._randomness(origin, method, seeded, source | given)
         if origin or not owner:
-            return self._function_call(node, origin, method, args, given, for_effect, seeded)
+            result = self._function_call(node, origin, method, args, given, for_effect, seeded)
+        else:
+            result = self._method_call(node, owner, source, args, named, for_effect)
+        return result | self._unknown_call(node, method, source, given)
+
+    def _unknown_call(self, node: ast.Call, name: str, source: Things, given: Things) -> Things:
+        """If the call runs code that we cannot see, mark all that this code is given as changed.
+
+        `source` is the function, or the method's object. The result may be any of the arguments.
+        """
+        is_method = isinstance(node.func, ast.Attribute)
+        objects = {thing for thing in source if not thing.origin}
+        if name in libraries.CALLS_BACK and any(thing.unknown for thing in reach(given)):
+            passed = {thing for thing in given if not thing.origin}
+            if name == "pipe":
+                passed |= objects
+        elif any(thing.unknown for thing in (source if is_method else reach(source))):
+            passed = given.union(*(thing.built_from for thing in objects))
+            if _may_change_its_object(node):
+                passed |= objects
+        else:
+            return set()
+        changed = {thing for thing in reach(passed) if thing.trait is not Trait.IMMUTABLE}
+        self._effects.changed |= changed
+        data = {thing for thing in changed if not (thing.origin or thing.code or thing.methods)}
+        made = Thing(changed - data, unknown=True)
+        if name[:1].isupper():
+            made.built_from = data
+        return {made} | data
+
+    def _method_call(
+        self,
+        node: ast.Call,
+        owner: ast.expr,
+        source: Things,
+        args: list[Things],
+        named: dict[str, Things],
+        for_effect: bool,
+    ) -> Things:
+        method = last_name(node.func)
+        given: Things = set().union(*args, *named.values())
         in_place = any(
             k.arg in ("inplace", "in_place") and getattr(k.value, "value", True) is not False
             for k in node.keywords
@@ -300,17 +345,15 @@ class Heap:
         seeded: bool,
     ) -> Things:
         package = origin.partition(".")[0]
-        unknown = (
-            bool(origin) and not libraries.is_well_known(package) and not libraries.only_looks(name)
-        )
+        unknown = bool(origin) and libraries.is_unknown(origin)
         if state := libraries.changes_state(origin):
             self._effects.advances.add(state)
         elif origin == "os.getenv" or origin.startswith("os.environ."):
             self._effects.consults.add(State.ENVIRONMENT)
         elif name in libraries.CHANGES_ARGUMENT and args:
             self._change(args[0], given - args[0])
-        elif for_effect and unknown:
-            self._effects.changed |= reach(given) | {self._packages[package]}
+        elif for_effect and unknown and not libraries.only_looks(name):
+            self._effects.changed.add(self._packages[package])
         elif origin and not libraries.seeds(origin):
             is_sql = package == "duckdb" and name in ("sql", "execute") and not _is_query(node)
             if is_sql or (
@@ -319,9 +362,7 @@ class Heap:
                 self._effects.changed.add(self._packages[package])
         if name in libraries.PASSES_ON:
             return reach(given) or {Thing()}
-        made = Thing(
-            {t for t in given if not t.origin} if libraries.GATHERS.fullmatch(name) else set()
-        )
+        made = Thing(_without_known_imports(given) if libraries.GATHERS.fullmatch(name) else set())
         if name in ("list", "tuple", "set", "sorted", "copy"):
             made.holds = _inside(made.holds)
         if (
@@ -334,8 +375,10 @@ class Heap:
             made.trait = Trait.TABLE
         elif libraries.STOCHASTIC.search(name) and not seeded:
             made.trait = Trait.STOCHASTIC
-        elif package in ("jupyter_planner", "ipywidgets"):
+        elif package in libraries.INTERACTIVE_PACKAGES:
             made.trait = Trait.INTERACTIVE
+        elif package == "pathlib":
+            made.trait = Trait.IMMUTABLE
         return {made}
 
     def _randomness(self, origin: str, method: str, seeded: bool, involved: Things) -> None:
@@ -358,7 +401,7 @@ class Heap:
             if method is None and thing.code:
                 result |= self._invoke(thing, args, named)
             elif method is None and thing.methods:
-                made = Thing({thing}.union(*args, *named.values()))
+                made = Thing({thing}.union(*args, *named.values()), unknown=thing.unknown)
                 if "__init__" in thing.methods:
                     self._invoke(thing.methods["__init__"], [{made}, *args], named)
                 result.add(made)
@@ -398,6 +441,19 @@ class Heap:
 
 def _inside(things: Things) -> Things:
     return {held for thing in things for held in thing.holds}
+
+
+def _without_known_imports(things: Things) -> Things:
+    return {thing for thing in things if thing.unknown or not thing.origin}
+
+
+def _may_change_its_object(call: ast.Call) -> bool:
+    """For an object of unknown type. It may well be a table, so a table's methods only look."""
+    if not isinstance(call.func, ast.Attribute):
+        return True
+    if last_name(call.func.value) in _ACCESSORS or _is_query(call):
+        return False
+    return not libraries.only_looks(call.func.attr)
 
 
 def _selects_a_copy(index: ast.expr) -> bool:

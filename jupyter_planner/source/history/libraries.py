@@ -6,7 +6,7 @@ import re
 import sys
 from enum import StrEnum
 
-from ..mutation import ARGUMENT_CHANGERS, CHANGERS
+from ..mutation import ARGUMENT_CHANGERS, CHANGERS, KNOWN_LIBRARIES
 from ..syntax import words
 
 
@@ -39,6 +39,9 @@ GATHERS = re.compile(
     r"|defaultdict|tqdm|make_\w+|vectorize|lru_cache|cache|wraps|udf|(?!DataFrame|Series)[A-Z]\w*"
 )
 """Functions whose result holds their arguments."""
+CALLS_BACK = words("pipe map starmap imap filter reduce submit")
+"""Functions and methods that call one of their arguments with the others."""
+INTERACTIVE_PACKAGES = words("jupyter_planner ipywidgets")
 CHANGES_ARGUMENT = ARGUMENT_CHANGERS | {"next"}
 USED_UP = words(
     "default_rng RandomState Generator Random SeedSequence Faker iter zip map filter enumerate "
@@ -68,10 +71,6 @@ _DATA_TYPES = (
     "polars.Series",
     "numpy.ndarray",
 )
-_WELL_KNOWN = words(
-    "numpy pandas polars pyarrow scipy sklearn statsmodels matplotlib seaborn plotly altair "
-    "IPython joblib duckdb dask pyspark"
-)
 _OWN_STATE = words("default_rng RandomState Generator SeedSequence PCG64 Random SystemRandom")
 
 
@@ -85,14 +84,21 @@ def only_looks(method: str) -> bool:
     return any(hasattr(getattr(sys.modules.get(m), kind, None), method) for m, _, kind in owners)
 
 
-def is_well_known(package: str) -> bool:
-    return package in _WELL_KNOWN or package in sys.stdlib_module_names
+def is_unknown(origin: str) -> bool:
+    """Whether an imported name comes from a package that may change its arguments."""
+    package = origin.partition(".")[0]
+    return package not in KNOWN_LIBRARIES and package not in INTERACTIVE_PACKAGES
+
+
+def may_read_environment(package: str) -> bool:
+    """Whether it may be a client that takes a key or a password from an environment variable."""
+    return package not in KNOWN_LIBRARIES or package == "sqlalchemy"
 
 
 def is_installed(package: str) -> bool:
     """Whether it would be found whatever `sys.path` was given."""
     file = getattr(sys.modules.get(package), "__dict__", {}).get("__file__") or ""
-    return is_well_known(package) or re.search(r"(site|dist)-packages", file) is not None
+    return package in KNOWN_LIBRARIES or re.search(r"(site|dist)-packages", file) is not None
 
 
 def seeds(name: str) -> State | None:

@@ -18,6 +18,8 @@ class Trait(Enum):
     """An estimator that draws from NumPy's global generator."""
     INTERACTIVE = auto()
     """It holds what a person entered or a plan produced, which no code can make again."""
+    IMMUTABLE = auto()
+    """A string or a path, which no function can change."""
 
 
 @dataclass(eq=False)
@@ -29,6 +31,10 @@ class Thing:
     closure: dict[str, set[Thing]] = field(default_factory=dict)
     methods: dict[str, Thing] = field(default_factory=dict)
     trait: Trait | None = None
+    unknown: bool = False
+    """It comes from code that we cannot see, so calling it or its methods may change arguments."""
+    built_from: set[Thing] = field(default_factory=set)
+    """For an instance of an unknown class, the constructor's arguments."""
 
 
 Things = set[Thing]
