@@ -3,17 +3,11 @@
 from __future__ import annotations
 
 import codecs
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"]
 _LEGACY += ["cp932", "gb18030", "cp949", "big5", "koi8_r", "mac_roman", "cp850"]
 
@@ -44,14 +38,10 @@ def read_text(path: Path, limit: int) -> Text | None:
 
 
 def _encodings(data: bytes, complete: bool) -> list[str]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return [encoding]
-    even, odd = data[:2000:2].count(0), data[1:2000:2].count(0)
-    if max(even, odd) > len(data[:2000]) / 5 > 10 * min(even, odd):
-        return ["utf-16-le" if odd > even else "utf-16-be"]
-    if _decodes(data, "utf-8", complete):
-        return ["utf-8"]
+    # Unicode is settled first: charset-normalizer reads `12°` in valid UTF-8 as Big5.
+    unicode = json.detect_encoding(data)
+    if _decodes(data, unicode, complete):
+        return [unicode]
 
     from charset_normalizer import from_bytes
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import stat
 import unicodedata
@@ -61,9 +60,9 @@ def parse_plan(path: Path, content: bytes) -> tuple[Plan, bool]:
 
 
 def decode(content: bytes) -> str:
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    """Only Unicode is read: a guessed code page could change a plan's code unnoticed."""
     try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         if error.reason in ("unexpected end of data", "truncated data"):
             raise PlannerError("The file is truncated. Restore a good copy.") from None
