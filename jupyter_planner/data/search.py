@@ -2,40 +2,39 @@
 
 from __future__ import annotations
 
-import json
+import math
 import re
-import subprocess
-import sys
-import warnings
+import time
+from itertools import islice
 
 from ..errors import PlannerError
 
 _SECONDS = 5.0
-# `re` holds the GIL and cannot be stopped from another thread, so it runs in a process of its own.
-_PROGRAM = """
-import itertools, json, re, sys
-pattern, flags, lines, limit = json.load(sys.stdin)
-search = re.compile(pattern, flags).search
-print(list(itertools.islice((n for n, line in enumerate(lines) if search(line)), limit)))
-"""
+_MOST_REPEATS = 100_000
+"""`regex` unrolls `a{1000}` as it compiles, which takes memory and has no timeout."""
+_FUZZY_BRACE = re.compile(r"(?<!\\)\{(?=\d*<?=?[deis])")
+"""To `regex`, the `{e}` of an f-string would ask for a fuzzy match."""
+_TOO_HARD = "The search did not finish. Use a simpler pattern."
 
 
 def matching_lines(pattern: str, lines: list[str], limit: int) -> list[int]:
     """The positions of the first lines that match. A pattern in lower case ignores case."""
-    flags = re.IGNORECASE if pattern == pattern.lower() else re.NOFLAG
+    import regex  # Unlike `re`, it can time out, and lets other threads run meanwhile.
+
+    if math.prod(map(int, re.findall(r"\{0*([1-9]\d{0,8})", pattern))) > _MOST_REPEATS:
+        raise PlannerError(_TOO_HARD)
+    flags = regex.IGNORECASE if pattern == pattern.lower() else 0
     try:
-        with warnings.catch_warnings(action="ignore"):
-            re.compile(pattern)
-    except (re.error, OverflowError, RecursionError):
-        pattern = re.escape(pattern)  # `read_csv(` is meant as it is written.
+        compiled = regex.compile(_FUZZY_BRACE.sub(r"\\{", pattern), flags)
+    except (regex.error, ValueError, RecursionError):
+        compiled = regex.compile(regex.escape(pattern), flags)  # `read_csv(` is meant as written.
+    deadline = time.monotonic() + _SECONDS
+
+    def matches(position: int) -> bool:
+        left = max(deadline - time.monotonic(), 0)  # A negative timeout would mean no limit.
+        return compiled.search(lines[position], timeout=left) is not None
+
     try:
-        result = subprocess.run(
-            [sys.executable, "-I", "-S", "-c", _PROGRAM],
-            input=json.dumps([pattern, flags, lines, limit]).encode(),
-            capture_output=True,
-            timeout=_SECONDS,
-            check=True,
-        )
-    except (subprocess.SubprocessError, OSError):
-        raise PlannerError("The search did not finish. Use a simpler pattern.") from None
-    return list(json.loads(result.stdout))
+        return list(islice(filter(matches, range(len(lines))), limit))
+    except (TimeoutError, MemoryError):
+        raise PlannerError(_TOO_HARD) from None

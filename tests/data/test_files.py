@@ -146,11 +146,17 @@ def test_long_listings_say_that_there_is_more(folder, files, monkeypatch):
     assert "Not every file" in files.glob("*.txt")
 
 
-def test_a_catastrophic_pattern_is_stopped(folder, files, monkeypatch):
+def test_braces_in_a_pattern_match_braces(folder, files):
+    (folder / "a.txt").write_text("error\nerror {e}\n")
+    assert files.grep("error {e}", "a.txt") == "a.txt:2: error {e}"
+
+
+@pytest.mark.parametrize("pattern", ["(a|aa)+$", "(a{1000}){1000}"])
+def test_a_catastrophic_pattern_is_stopped(folder, files, monkeypatch, pattern):
     monkeypatch.setattr(search, "_SECONDS", 0.5)
     (folder / "a.txt").write_text("a" * 60 + "!")
     with pytest.raises(PlannerError, match="simpler pattern"):
-        files.grep("(a+)+$", "a.txt")
+        files.grep(pattern, "a.txt")
 
 
 @pytest.mark.parametrize(
