@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ..plan.model import Change
-from .grid import Grid
 from .kinds import PLOTTING, column_types, is_a, is_lazy, is_table
 from .lineage import Origin, origins
+from .table_view import TableView
 
 LARGE_SHARE = 0.3
 """Losing this share of the rows earns a warning."""
@@ -60,7 +60,7 @@ class _Comparison:
 
     def _describe(self, name: str) -> tuple[str, str, tuple[str, ...]]:
         value = self.after[name]
-        new, old = Grid.of(value), Grid.of(self.before.get(name))
+        new, old = TableView.of(value), TableView.of(self.before.get(name))
         if new is None:
             if name not in self.before:
                 return _outline(value), type(value).__name__, ()
@@ -74,14 +74,14 @@ class _Comparison:
             return _outline(value), f"{type(value).__name__} of {new.columns[''].type}", warnings
         return _outline(value), f"columns {_listed(new.columns)}" if new.columns else "", warnings
 
-    def _input(self, name: str) -> Grid | None:
+    def _input(self, name: str) -> TableView | None:
         # What the code assigned without using its old value is an input as it is now.
         fresh = name in self.origins and not self.origins[name].source
-        return Grid.of(
+        return TableView.of(
             self.before[name] if name in self.before and not fresh else self.after.get(name)
         )
 
-    def _warnings(self, name: str, old: Grid | None, new: Grid) -> Iterable[str]:
+    def _warnings(self, name: str, old: TableView | None, new: TableView) -> Iterable[str]:
         origin = self.origins.get(name)
         if origin is None:  # Changed in place, or by a function.
             origin, source = Origin(name), old
@@ -103,7 +103,7 @@ class _Comparison:
             ]:
                 yield "all values are missing" + ("" if new.series else f" in {_listed(emptied)}")
 
-    def _row_warnings(self, name: str, origin: Origin, rows: int, new: Grid) -> Iterable[str]:
+    def _row_warnings(self, name: str, origin: Origin, rows: int, new: TableView) -> Iterable[str]:
         replaced = origin.source == name
         others = [self._input(other) for other in origin.joined]
         sizes = [other.rows for other in others if other]
@@ -129,12 +129,12 @@ class _Comparison:
     def _is_split(self, source: str, rows: int) -> bool:
         """Whether the tables made from the source share out its rows between them."""
         names = [name for name, origin in self.origins.items() if origin.source == source]
-        grids = [Grid.of(self.after.get(name)) for name in names]
-        parts = [grid.rows for grid in grids if grid and not grid.series and grid.rows < rows]
+        tables = [TableView.of(self.after.get(name)) for name in names]
+        parts = [table.rows for table in tables if table and not table.series and table.rows < rows]
         return len(parts) > 1 and sum(parts) in (rows, 2 * rows)
 
 
-def _table_change(old: Grid, new: Grid) -> tuple[str, str]:
+def _table_change(old: TableView, new: TableView) -> tuple[str, str]:
     schema = _schema_change(
         {name: column.type for name, column in old.columns.items()},
         {name: column.type for name, column in new.columns.items()},
@@ -187,9 +187,11 @@ def _other_change(old: Any, new: Any) -> tuple[str, str]:
 def _outline(value: Any) -> str:
     """The type and size of a value. Only libraries that we know are asked for a size."""
     label = type(value).__name__
-    if grid := Grid.of(value):
+    if table := TableView.of(value):
         return (
-            f"{label} of {grid.rows:,}" if grid.series else f"{grid.rows:,} × {len(grid.columns):,}"
+            f"{label} of {table.rows:,}"
+            if table.series
+            else f"{table.rows:,} × {len(table.schema):,}"
         )
     if is_a(value, "numpy", "ndarray") or is_a(value, "scipy", "spmatrix", "sparray"):
         return f"{' × '.join(f'{n:,}' for n in value.shape)} {value.dtype.name} array".strip()

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import PlannerError
 from . import engines
-from .frames import Frame, column_list, details, label
+from .frames import column_list, details, label, shape
 from .kinds import (
     engine_url,
     is_a,
@@ -25,6 +25,7 @@ from .objects import describe_object, type_name
 from .outputs import clip, shorten
 from .privacy import Privacy
 from .relevance import mentions, named_first
+from .table_view import TableView
 from .values import fit, size
 
 _IPYTHON_NAMES = {"In", "Out", "exit", "quit", "get_ipython"}
@@ -128,8 +129,8 @@ def _line(name: str, value: Any, goal: str, privacy: Privacy, budget: int) -> st
     head = f"{name}: {'class' if issubclass(type(value), type) else type_name(value)}"
     try:
         if is_table(value):
-            frame = Frame(value)
-            head += frame.shape(privacy)
+            frame = TableView(value)
+            head += shape(frame, privacy)
             counts = frame if privacy.allows(Privacy.STATS) else None
             return head + _columns(frame.types, goal, budget - size(head), counts)
         if is_lazy(value):
@@ -148,8 +149,8 @@ def _line(name: str, value: Any, goal: str, privacy: Privacy, budget: int) -> st
 
 def _in_depth(name: str, value: Any, columns: Sequence[str], privacy: Privacy, budget: int) -> str:
     if is_table(value):
-        frame = Frame(value)
-        head = frame.shape(privacy) + "\n"
+        frame = TableView(value)
+        head = shape(frame, privacy) + "\n"
         names = _chosen("column", columns, frame.types)
         return head + details(frame, names, privacy, budget - size(head))
     if is_lazy(value):
@@ -165,12 +166,12 @@ def _in_depth(name: str, value: Any, columns: Sequence[str], privacy: Privacy, b
             return head
         # Its own name stays out: a row taken from a table is named by a label, which is data.
         return f"{head}\n" + details(
-            Frame(value.to_frame(name)), [name], privacy, budget - size(head) - 1
+            TableView(value.to_frame(name)), [name], privacy, budget - size(head) - 1
         )
     return describe_object(value, name, privacy, deep=True)
 
 
-def _columns(types: dict[str, str], goal: str, budget: int, counts: Frame | None = None) -> str:
+def _columns(types: dict[str, str], goal: str, budget: int, counts: TableView | None = None) -> str:
     if not types:
         return ""
     budget -= len(". Columns: ")
@@ -188,8 +189,8 @@ def _series(series: Any, privacy: Privacy) -> str:
 def _lazy(value: Any, privacy: Privacy) -> str:
     facts = ""
     if is_dask(value) and is_a(value, "dask", "Array"):
-        shape = f", shape {value.shape}" if privacy.allows(Privacy.STATS) else ""
-        facts = f" ({value.dtype}){shape}"
+        extent = f", shape {value.shape}" if privacy.allows(Privacy.STATS) else ""
+        facts = f" ({value.dtype}){extent}"
     return f"{facts}. {engines.advice(value)}"
 
 

@@ -6,12 +6,12 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
-from .kinds import column_types, is_a
+from .kinds import is_a
 from .outputs import shorten
 from .privacy import Privacy
+from .table_view import TableView
 from .values import counted, fit, is_scalar, show, size
 
 _CHEAP_CELLS = 1_000_000
@@ -24,68 +24,40 @@ _FEWEST = 5
 """An aggregate of fewer values all but gives them away."""
 
 
-class Frame:
-    """One way to read the columns of any in-memory table."""
+def shape(frame: TableView, privacy: Privacy) -> str:
+    """What follows the table's type: its size and its index."""
+    text = ""
+    if privacy.allows(Privacy.STATS):
+        text = f", {counted(frame.rows, 'row')} x {counted(len(frame.schema), 'column')}"
+    if frame.is_pandas:
+        index = frame.table.index
+        if names := [label(str(name)) for name in index.names if name is not None]:
+            text += f", index {', '.join(names)}"
+        elif is_a(index, "pandas", "DatetimeIndex", "PeriodIndex", "MultiIndex"):
+            text += f", with a {type(index).__name__}"
+    return text
 
-    def __init__(self, table: Any) -> None:
-        self.table = table
-        self.is_pandas = is_a(table, "pandas", "DataFrame")
-        self.types = column_types(table)
-        self.rows, self.width = table.shape
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        is_arrow = is_a(self.table, "pyarrow", "Table", "RecordBatch")
-        names = self.table.column_names if is_arrow else list(self.table.columns)
-        return {str(name): position for position, name in enumerate(names)}
+def _values(frame: TableView, name: str, spans: Sequence[tuple[int, int]]) -> list[Any]:
+    column = frame.column(name)
+    return [value for start, end in spans for value in column.to_list(start, end)]
 
-    def column(self, name: str) -> Any:
-        position = self._positions[name]
-        if self.is_pandas:
-            return self.table.iloc[:, position]
-        if is_a(self.table, "polars", "DataFrame"):
-            return self.table.to_series(position)
-        return self.table.column(position)
 
-    def values(self, name: str, spans: Sequence[tuple[int, int]]) -> list[Any]:
-        column = self.column(name)
-        if self.is_pandas:
-            is_plain = is_a(column.dtype, "numpy", "dtype") and column.dtype.kind not in "mM"
-            array = column.to_numpy() if is_plain else column.array
-            return [value for start, end in spans for value in array[start:end].tolist()]
-        convert = "to_list" if is_a(column, "polars", "Series") else "to_pylist"
-        return [value for start, end in spans for value in getattr(column[start:end], convert)()]
+def _missing(frame: TableView, name: str) -> str:
+    """How many values are missing, exactly where that is cheap. Empty for none."""
+    if frame.is_pandas and frame.rows > _CHEAP_CELLS // min(len(frame.schema), 50):
+        sample = _values(frame, name, _sample(frame.rows))
+        share = sum(map(_is_missing, sample)) / len(sample)
+        return f"about {share:.1%} missing in a sample" if share else ""
+    count = frame.column(name).nulls()
+    return f"{count} missing" if count else ""
 
-    def missing(self, name: str) -> str:
-        """How many values are missing, exactly where that is cheap. Empty for none."""
-        if self.is_pandas and self.rows > _CHEAP_CELLS // min(self.width, 50):
-            sample = self.values(name, self.sample)
-            share = sum(map(_is_missing, sample)) / len(sample)
-            return f"about {share:.1%} missing in a sample" if share else ""
-        column = self.column(name)
-        count = column.isna().sum() if self.is_pandas else column.null_count
-        count = count() if callable(count) else count
-        return f"{count} missing" if count else ""
 
-    @property
-    def sample(self) -> list[tuple[int, int]]:
-        if self.rows <= _BLOCKS * _BLOCK_ROWS:
-            return [(0, self.rows)]
-        starts = (n * (self.rows - _BLOCK_ROWS) // (_BLOCKS - 1) for n in range(_BLOCKS))
-        return [(start, start + _BLOCK_ROWS) for start in starts]
-
-    def shape(self, privacy: Privacy) -> str:
-        """What follows the table's type: its size and its index."""
-        text = ""
-        if privacy.allows(Privacy.STATS):
-            text = f", {counted(self.rows, 'row')} x {counted(self.width, 'column')}"
-        if self.is_pandas:
-            index = self.table.index
-            if names := [label(str(name)) for name in index.names if name is not None]:
-                text += f", index {', '.join(names)}"
-            elif is_a(index, "pandas", "DatetimeIndex", "PeriodIndex", "MultiIndex"):
-                text += f", with a {type(index).__name__}"
-        return text
+def _sample(rows: int) -> list[tuple[int, int]]:
+    if rows <= _BLOCKS * _BLOCK_ROWS:
+        return [(0, rows)]
+    starts = (n * (rows - _BLOCK_ROWS) // (_BLOCKS - 1) for n in range(_BLOCKS))
+    return [(start, start + _BLOCK_ROWS) for start in starts]
 
 
 def label(name: str) -> str:
@@ -95,23 +67,23 @@ def label(name: str) -> str:
 
 
 def column_list(
-    types: dict[str, str], names: Sequence[str], budget: int, counted_in: Frame | None = None
+    types: dict[str, str], names: Sequence[str], budget: int, counted_in: TableView | None = None
 ) -> str:
     """`name (type, 2 missing)` for as many columns as fit."""
 
     def entry(name: str) -> str:
-        facts = [shorten(types[name], 60), counted_in.missing(name) if counted_in else ""]
+        facts = [shorten(types[name], 60), _missing(counted_in, name) if counted_in else ""]
         return f"{label(name)} ({', '.join(filter(None, facts))})"
 
     return fit(map(entry, names), len(names), budget, "columns")
 
 
-def details(frame: Frame, names: Sequence[str], privacy: Privacy, budget: int) -> str:
+def details(frame: TableView, names: Sequence[str], privacy: Privacy, budget: int) -> str:
     """A line for each column, and the first rows where they may be shown."""
     if not privacy.allows(Privacy.STATS) or not frame.rows:
         return "Columns: " + column_list(frame.types, names, budget - 10)
     exact = frame.rows * min(len(names), 50) <= _EXACT_CELLS
-    spans = [(0, frame.rows)] if exact else frame.sample
+    spans = [(0, frame.rows)] if exact else _sample(frame.rows)
     taken = sum(end - start for start, end in spans)
     note = "" if taken == frame.rows else f"Statistics are from a sample of {taken} rows.\n"
     rows = ""
@@ -120,7 +92,7 @@ def details(frame: Frame, names: Sequence[str], privacy: Privacy, budget: int) -
         rows = rows if size(rows) < budget // 2 else ""
 
     def line(name: str) -> str:
-        facts = [frame.missing(name), *statistics(frame.values(name, spans), name, privacy)]
+        facts = [_missing(frame, name), *statistics(_values(frame, name, spans), name, privacy)]
         head = f"- {label(name)} ({shorten(frame.types[name], 60)})"
         return f"{head}: {'; '.join(filter(None, facts))}".removesuffix(": ")
 
@@ -128,8 +100,8 @@ def details(frame: Frame, names: Sequence[str], privacy: Privacy, budget: int) -
     return note + fit(map(line, names), len(names), room, "columns: inspect them", "\n") + rows
 
 
-def _first_rows(frame: Frame, names: Sequence[str]) -> Iterator[str]:
-    columns = [[show(v, name, depth=1) for v in frame.values(name, [(0, 3)])] for name in names]
+def _first_rows(frame: TableView, names: Sequence[str]) -> Iterator[str]:
+    columns = [[show(v, name, depth=1) for v in _values(frame, name, [(0, 3)])] for name in names]
     header = [label(name) for name in names]
     if frame.is_pandas and not is_a(frame.table.index, "pandas", "RangeIndex"):
         header.insert(0, "(index)")

@@ -103,15 +103,16 @@ def bind_of(value: Any) -> Any:
 def column_types(value: object) -> dict[str, str]:
     """The type of each column of a table, by name. Empty for anything else. Starts no job."""
     try:
-        return {str(name): str(dtype) for name, dtype in _schema(value)}
+        return {str(name): dtype for name, dtype in schema(value)}
     except Exception:  # A closed connection, a missing file or a stopped session.
         return {}
 
 
-def _schema(value: Any) -> list[tuple[object, object]]:
+def schema(value: Any) -> list[tuple[object, str]]:
+    """The name and the type of each column of a table, whether it is lazy or in memory."""
     if is_a(value, "pyspark", "DataFrame"):
         dtypes = value.dtypes  # Pairs in Spark SQL, and a Series in pandas-on-Spark.
-        return dtypes if isinstance(dtypes, list) else list(dtypes.items())
+        return dtypes if isinstance(dtypes, list) else [(c, str(d)) for c, d in dtypes.items()]
     if is_a(value, "pandas", "DataFrame") or (is_dask(value) and _named(value, "DataFrame")):
         dtypes = list(value.dtypes)
         # Naming a dtype is slow, and a wide frame has thousands of the same one.
@@ -120,7 +121,7 @@ def _schema(value: Any) -> list[tuple[object, object]]:
     if is_a(value, "polars", "DataFrame", "LazyFrame"):
         return [(name, plain_type(dtype)) for name, dtype in value.collect_schema().items()]
     if is_a(value, "pyarrow", "Table", "RecordBatch", "Dataset"):
-        return [(field.name, field.type) for field in value.schema]
+        return [(field.name, str(field.type)) for field in value.schema]
     if is_a(value, "duckdb", "DuckDBPyRelation"):
         return [(n, plain_type(t)) for n, t in zip(value.columns, value.types, strict=True)]
     return []

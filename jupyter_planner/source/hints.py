@@ -15,6 +15,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..data.kinds import is_table
+from ..data.table_view import TableView
 from .imports import HOMES, is_available, usual_import
 from .names import imported_modules, names_in
 from .syntax import dotted_name, last_name, parse, text_of
@@ -50,7 +52,7 @@ _REPLACED = {
 @dataclass(frozen=True)
 class _Table:
     name: str
-    library: str
+    is_pandas: bool
     columns: dict[str, str]
     """Types by name."""
 
@@ -172,7 +174,7 @@ class _Failure:
         nodes = (n for n in ast.walk(self.place) if isinstance(n, ast.Attribute) and n.attr == name)
         label = next(filter(None, (dotted_name(n.value) for n in nodes)), "The value")
         table = _table(label, owner)
-        if table and table.library == "pandas" and name in _REPLACED:
+        if table and table.is_pandas and name in _REPLACED:
             return f"pandas no longer has .{name}: use {_REPLACED[name]}."
         if table and (close := _close(name, table.columns)):
             return f"{label} has no column {name!r}. Did you mean {' or '.join(map(repr, close))}?"
@@ -203,11 +205,10 @@ class _Failure:
 
 
 def _table(name: str, value: Any) -> _Table | None:
-    for library in ("pandas", "polars"):
-        if issubclass(type(value), getattr(sys.modules.get(library), "DataFrame", ())):
-            pairs = zip(value.columns, value.dtypes, strict=True)
-            return _Table(name, library, {c: str(kind) for c, kind in pairs if isinstance(c, str)})
-    return None
+    if not is_table(value):
+        return None
+    view = TableView(value)
+    return _Table(name, view.is_pandas, {c: kind for c, kind in view.schema if isinstance(c, str)})
 
 
 def _close(name: str, options: Iterable[str]) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
 from ...data import buffers
-from ...data.grid import Grid, pandas_arrays
 from ...data.kinds import is_a
+from ...data.table_view import TableView, pandas_arrays
 from .objects import attributes
 from .state import Detail, State
 
@@ -262,8 +262,7 @@ class Polars(State):
         return [item for column in columns if column.dtype.is_object() for item in column]
 
     def matches(self, other: Self) -> bool:
-        one, two = Grid.of(self.content), Grid.of(other.content)
-        assert one and two
+        one, two = TableView(self.content), TableView(other.content)
         if list(one.columns) != list(two.columns):
             return False
         if not self.frame and self.content.name != other.content.name:

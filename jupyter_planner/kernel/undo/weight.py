@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any
 
 from ...data import buffers
-from ...data.grid import Grid
 from ...data.kinds import is_a
+from ...data.table_view import TableView
 from .objects import CONTAINERS, attributes
 
 _SAMPLE = 100
@@ -54,8 +54,8 @@ def _measure(value: Any) -> tuple[dict[Hashable, int], Iterable[Any], int]:
             sizes.update(buffers.allocations(block.values))
         if not is_a(value.index, "pandas", "RangeIndex", "MultiIndex"):
             sizes.update(buffers.allocations(value.index._values))
-    elif grid := Grid.of(value):
-        for column in grid.columns.values():
+    elif table := TableView.of(value):
+        for column in table.columns.values():
             sizes.update(column.allocations())
             sizes[key] += sizes.pop(None, 0)
     elif not callable(value) and cls is not type(sys):
