@@ -67,6 +67,24 @@ def tables(connection: Any, ask_server: bool) -> Tables | None:
     return None
 
 
+def database_file(connection: Any) -> str | None:
+    """The file that a connection to SQLite or DuckDB writes to, or "" if it has none.
+
+    None for any other value. A connection that is closed raises its library's error.
+    """
+    if is_a(connection, "sqlite3", "Connection", "Cursor"):
+        rows = getattr(connection, "connection", connection).execute("PRAGMA database_list")
+        rows.row_factory = None
+        return next((row[2] for row in rows.fetchall() if row[2]), "")
+    if is_a(connection, "duckdb", "DuckDBPyConnection"):
+        with connection.cursor() as cursor:  # So that a result that is yet to be fetched survives.
+            query = "SELECT path FROM duckdb_databases() WHERE path IS NOT NULL AND NOT readonly"
+            return next((row[0] for row in cursor.execute(query).fetchall()), "")
+    if is_a(connection, "sqlalchemy", "Engine", "Connection", "Session"):
+        return None if remote_database(connection) else engine_url(connection).database or ""
+    return None
+
+
 def _patiently(work: Callable[[], T]) -> T | None:
     results: list[T] = []
 

@@ -14,7 +14,7 @@ _CONNECTIONS = {
     "sqlalchemy": {"Engine", "Connection", "Session", "AsyncEngine", "AsyncConnection"},
     **_CLUSTERS,
 }
-_LOCAL_DATABASES = ("sqlite", "duckdb")
+LOCAL_DATABASES = ("sqlite", "duckdb")
 PLOTTING = frozenset({"matplotlib", "mpl_toolkits", "seaborn", "plotly", "altair", "bokeh"})
 
 
@@ -84,7 +84,7 @@ def remote_database(value: object) -> str:
     package = next((p for p in ("duckdb", *_CONNECTIONS) if _comes_from(value, p)), "")
     if package == "sqlalchemy":
         url = engine_url(value)
-        if url is None or url.get_backend_name() in _LOCAL_DATABASES:
+        if url is None or url.get_backend_name() in LOCAL_DATABASES:
             return ""
         return str(url.host or url.query.get("host") or url.get_backend_name())
     return "" if package else _dbapi_host(value)
@@ -152,7 +152,7 @@ def _dbapi_host(connection: Any) -> str:
         if isinstance(found, str) and found:
             return found
     driver = package_of(type(connection))
-    if any(name in driver for name in _LOCAL_DATABASES):
+    if any(name in driver for name in LOCAL_DATABASES):
         return ""
     # A driver that names no host may still reach one.
     return driver if hasattr(sys.modules.get(driver), "apilevel") else ""

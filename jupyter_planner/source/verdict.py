@@ -8,6 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from ..data import kinds
+
 
 class RiskKind(StrEnum):
     DELETE = "delete"
@@ -52,8 +54,8 @@ class Scene:
     own_files: Collection[str] = ()
     """Files that the plan made, relative to the folder."""
     allowed_hosts: Collection[str] = ()
-    remote_database: Callable[[object], str] = lambda _: ""
+    remote_database: Callable[[object], str] = kinds.remote_database
     """The host of a live connection to a remote database, else ""."""
-    is_distributed: Callable[[object], bool] = lambda _: False
+    is_distributed: Callable[[object], bool] = kinds.is_distributed
     earlier: Sequence[str] = ()
     """Source that ran before."""

@@ -338,6 +338,15 @@ def test_live_connections_to_files_are_told_from_those_to_memory(check, library)
         con.close()
 
 
+def test_a_live_engine_on_a_server_is_remote(tmp_path):
+    sqlalchemy = pytest.importorskip("sqlalchemy")
+    engine = sqlalchemy.create_engine("sqlite://")
+    engine.url = sqlalchemy.make_url("postgresql://db.invalid/sales")
+    scene = Scene(tmp_path, tmp_path, {"engine": engine}, earlier=[IMPORTS])
+    (risk,) = assess("pd.read_sql('select 1', engine)", scene).risks
+    assert (risk.kind, risk.host) == (RiskKind.DATABASE_READ, "db.invalid")
+
+
 def test_unknown_objects_are_not_touched(check):
     class Touchy:
         def __getattribute__(self, name):

@@ -6,6 +6,8 @@ import re
 import sys
 from typing import Any
 
+from ...data.engines import database_file
+from ...data.kinds import LOCAL_DATABASES
 from ..syntax import words
 from .values import GAP, UNKNOWN, Call, Database, Value
 
@@ -125,34 +127,19 @@ def from_url(url: str) -> Database:
     scheme, found, rest = url.partition("://")
     if not found:
         return Database(True, GAP)
-    if scheme.startswith(("sqlite", "duckdb")):
+    if scheme.startswith(LOCAL_DATABASES):
         return _local(rest[1:])
     return _server(re.split(r"[/?:]", rest.rpartition("@")[2])[0])
 
 
 def of_connection(connection: Any, origin: str) -> Database | None:
     """Where a live connection that is not remote keeps its data. Only known classes are asked."""
-    package = origin.partition(".")[0].lstrip("_")
     try:
-        if origin in ("sqlite3.Connection()", "sqlite3.Cursor()"):
-            rows = getattr(connection, "connection", connection).execute("PRAGMA database_list")
-            rows.row_factory = None
-            return _local(next((row[2] for row in rows.fetchall() if row[2]), ""))
-        if package == "duckdb" and origin.endswith(".DuckDBPyConnection()"):
-            # On a cursor of its own, so that a result that is waiting to be fetched survives.
-            with connection.cursor() as cursor:
-                query = (
-                    "SELECT path FROM duckdb_databases() WHERE path IS NOT NULL AND NOT readonly"
-                )
-                return _local(next((row[0] for row in cursor.execute(query).fetchall()), ""))
-        if package == "sqlalchemy" and origin.endswith(
-            (".Engine()", ".Connection()", ".Session()")
-        ):
-            url = getattr(connection, "bind", connection).engine.url
-            is_file = url.drivername.startswith(("sqlite", "duckdb"))
-            return _local(url.database or "") if is_file else _server(url.host or "localhost")
+        if (file := database_file(connection)) is not None:
+            return _local(file)
     except Exception:  # Closed, or bound to another thread.
         return Database(place=GAP)
+    package = origin.partition(".")[0].lstrip("_")
     is_connection = re.search(r"(?i)(connection|cursor|client)\(\)$", origin)
     return (
         Database(place=GAP) if package in _DRIVERS & sys.modules.keys() and is_connection else None
