@@ -188,11 +188,9 @@ def _outline(value: Any) -> str:
     """The type and size of a value. Only libraries that we know are asked for a size."""
     label = type(value).__name__
     if table := TableView.of(value):
-        return (
-            f"{label} of {table.rows:,}"
-            if table.series
-            else f"{table.rows:,} × {len(table.schema):,}"
-        )
+        if table.series:
+            return f"{label} of {table.rows:,}"
+        return f"{table.rows:,} × {len(table.schema):,}"
     if is_a(value, "numpy", "ndarray") or is_a(value, "scipy", "spmatrix", "sparray"):
         return f"{' × '.join(f'{n:,}' for n in value.shape)} {value.dtype.name} array".strip()
     for container in (list, tuple, dict, set, frozenset, deque):

@@ -7,11 +7,14 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
+from contextlib import suppress
 
+from .file_reads import path_read
 from .names import bound_names, is_provided, uses, uses_of_cells
+from .risky.operations import computed
+from .risky.values import SCRATCH, Call, Value
+from .risky.walk import Walker
 from .syntax import (
-    CACHED_CELLS,
     dotted_name,
     last_name,
     lines_of,
@@ -23,13 +26,6 @@ from .syntax import (
     words,
 )
 
-_READER = re.compile(
-    r"(read|scan)_(csv\w*|table|fwf|excel|ods|parquet|feather|ipc|orc|avro|delta|(nd)?json\w*|xml"
-    r"|html|pickle|hdf|stata|sas|spss|file)|open_(mf)?dataset|load_workbook|loadtxt|genfromtxt"
-    r"|loadmat|imread|ExcelFile|ParquetFile"
-)
-_LOADERS = words("np.load numpy.load joblib.load torch.load Image.open")
-_PATH_KEYWORDS = words("filepath_or_buffer path path_or_buf io source file fname filename")
 _ISO_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d([T ]\d\d:\d\d[\d:.+Z-]*)?")
 _DATE_MAKERS = words("Timestamp to_datetime datetime64 fromisoformat lit")
 
@@ -68,20 +64,29 @@ def parameter_lines(parameters: str) -> dict[str, str]:
 
 def data_files(codes: Sequence[str], parameters: str) -> list[str]:
     """The paths that the code reads, as it spells them, as far as they are known."""
-    known: dict[str, str | None] = {}
-    paths = []
-    for code in (*parameter_lines(parameters).values(), *codes):
-        for statement in parse(code).body:
-            if not isinstance(statement, ast.Assign | ast.AnnAssign):
-                known |= dict.fromkeys(uses(statement).may_bind)
-            paths += [_spelling(node, known) for node in _paths_read(statement)]
-            known |= {
-                name: _spelling(assigned[1], known)
-                if (assigned := _assignment(statement))
-                else None
-                for name in uses(statement).may_bind
-            }
-    return list(dict.fromkeys(filter(None, paths)))
+    reads = _FileReads()
+    with suppress(RecursionError):
+        for code in (*parameter_lines(parameters).values(), *codes):
+            reads.block(parse(code).body)
+    paths = [path.text for path in reads.paths if path.known and path.origin != "None"]
+    return list(dict.fromkeys(path for path in paths if path and SCRATCH not in path))
+
+
+class _FileReads(Walker):
+    """Follows code, and works out the path of each file that it reads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.globals.update(Path=Value("pathlib.Path"), os=Value("os"))
+        self.paths: list[Value] = []
+
+    def value(self, node: ast.AST | None) -> Value:
+        if isinstance(node, ast.Call) and (path := path_read(node)):
+            self.paths.append(self.value(path))
+        return super().value(node)
+
+    def on_call(self, call: Call) -> Value | None:
+        return computed(call, None)
 
 
 class _Parameters:
@@ -189,33 +194,10 @@ def _value(source: str) -> object:
     return None
 
 
-@lru_cache(CACHED_CELLS * 8)
-def _paths_read(tree: ast.AST) -> list[ast.expr]:
-    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    calls.sort(key=lambda call: (call.lineno, call.col_offset))
-    return [path for call in calls if (path := _path_read(call))]
-
-
-def _path_read(call: ast.Call) -> ast.expr | None:
-    method, name = last_name(call.func), dotted_name(call.func)
-    keywords = {k.arg or "": k.value for k in call.keywords}
-    path = next(iter([*call.args, *(v for k, v in keywords.items() if k in _PATH_KEYWORDS)]), None)
-    if name in ("open", "io.open", "gzip.open", "bz2.open"):
-        mode = next(iter(call.args[1:]), keywords.get("mode", ast.Constant("r")))
-        return path if text_of(mode) in ("r", "rb", "rt") else None
-    if isinstance(call.func, ast.Attribute):
-        if method in ("read_text", "read_bytes"):
-            return call.func.value
-        from_spark = re.search(r"\.read\b", ast.unparse(call.func.value)) if path else None
-        if method in ("csv", "parquet", "json", "orc", "load") and from_spark:
-            return path
-    return path if _READER.fullmatch(method) or name in _LOADERS else None
-
-
 def _input_literals(tree: ast.Module) -> Iterator[ast.Constant]:
     """A file that the same code names for another purpose, such as writing it, is no input."""
     literals = []
-    for node in _paths_read(tree):
+    for node in (path_read(call) for call in ast.walk(tree) if isinstance(call, ast.Call)):
         if isinstance(node, ast.Call) and last_name(node.func) == "Path" and len(node.args) == 1:
             node = node.args[0]
         if isinstance(node, ast.Constant) and re.fullmatch(r"[^\n<{\[][^\n]*", text_of(node) or ""):
@@ -253,22 +235,3 @@ def _dates(tree: ast.Module) -> Iterator[tuple[ast.Constant, str]]:
                 side = side.args[0]
             if isinstance(side, ast.Constant) and _ISO_DATE.fullmatch(text_of(side) or ""):
                 yield side, name
-
-
-def _spelling(node: ast.expr, known: dict[str, str | None]) -> str | None:
-    def join(separator: str, nodes: Sequence[ast.expr]) -> str | None:
-        parts = [_spelling(part, known) for part in nodes]
-        return None if None in parts else separator.join(filter(None, parts))
-
-    match node:
-        case ast.Name(name):
-            return known.get(name)
-        case ast.BinOp(left, ast.Div() | ast.Add() as operator, right):
-            return join("/" if isinstance(operator, ast.Div) else "", [left, right])
-        case ast.JoinedStr(parts):
-            return join("", parts)
-        case ast.FormattedValue(value, -1, None):
-            return _spelling(value, known)
-        case ast.Call(function, parts) if dotted_name(function).endswith(("Path", "path.join")):
-            return join("/", parts)
-    return str(node.value) if isinstance(node, ast.Constant) and node.value else None

@@ -96,6 +96,20 @@ def test_data_files_are_found_through_names():
     assert data_files(codes, "a = 'a.parquet'") == ["data/b.csv", "a.parquet"]
 
 
+@pytest.mark.parametrize(
+    ("code", "paths"),
+    [
+        ("for y in (1, 2):\n    pd.read_csv(f'{y}.csv')", ["1.csv", "2.csv"]),
+        ("def load(p):\n    return open(os.path.join('d', p))\nload('a')", ["d/a"]),
+        ("p = 'a.csv'\nif c:\n    p = other\npd.read_csv(p)", []),
+        ("p = None\npd.read_csv(p)", []),
+        ("import tempfile\npd.read_csv(tempfile.mkdtemp() + '/a.csv')", []),
+    ],
+)
+def test_data_files_are_those_whose_paths_can_be_worked_out(code, paths):
+    assert data_files([code], "") == paths
+
+
 def test_a_constant_that_is_already_a_parameter_does_not_shadow_it():
     assert lift("A = 1\nf(A)", "A = 1", [], setup=True) == ("f(A)", "A = 1")
     assert lift("A = 2\nf(A)", "A = 1", [], setup=True) == ("A = 2\nf(A)", "A = 1")

@@ -112,12 +112,12 @@ def test_the_slice_holds_what_matters_and_no_more(step, script):
 @pytest.mark.parametrize("line", ["from tidying import clean", "from tidying import *"])
 def test_an_imported_function_that_changes_a_frame_in_place_is_run_again(monkeypatch, line):
     def clean(frame):
-        frame.dropna(inplace=True)
+        frame["a"] = frame["a"].fillna(0)
         return len(frame)
 
     monkeypatch.setitem(sys.modules, "tidying", SimpleNamespace(clean=clean))
     history = ["import pandas as pd", line, "df = pd.DataFrame({'a': [1, None]})", "n = clean(df)"]
-    assert run([code("df", *history)])["df"].a.tolist() == [1]
+    assert run([code("df", *history)])["df"].a.tolist() == [1, 0]
 
 
 def test_the_users_text_and_comments_are_kept():

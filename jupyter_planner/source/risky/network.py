@@ -6,6 +6,7 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
+from ..file_reads import READER
 from ..syntax import words
 from .values import GAP, UNKNOWN, Call, Value, shown
 
@@ -20,7 +21,8 @@ _OTHER_PROTOCOLS = re.compile(
 _UPLOADS = re.compile(
     r"upload(_\w+)?|put_object|delete_objects?|delete_bucket|delete_blob|push_to_hub|sendmail|sendall"
 )
-_READS = re.compile(r"(read|scan)_\w+|open|open_dataset|loadtxt|genfromtxt|imread|Image|IFrame")
+_READS = re.compile(rf"{READER.pattern}|(read|scan)_\w+|open|Image|IFrame")
+"""Calls that fetch their first argument if it is an address."""
 _HARMLESS_KEYWORDS = words("timeout stream verify allow_redirects follow_redirects filename url")
 
 
