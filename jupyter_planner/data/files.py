@@ -18,7 +18,7 @@ from .outputs import clip, shorten
 from .previews import TABLE_SUFFIXES, preview_table
 from .privacy import Privacy
 from .search import matching_lines
-from .tables.recipe import Preview
+from .tables.table_file import Preview
 from .values import fit, size
 
 _BUDGET = 3500

@@ -12,7 +12,7 @@ from .outputs import clip
 from .privacy import Privacy
 from .tables.binary import read_excel, read_parquet
 from .tables.delimited import read_delimited, read_json_lines
-from .tables.recipe import Ambiguity, Preview, Recipe
+from .tables.table_file import Ambiguity, Preview, TableFile
 from .values import counted, fit, show, size
 
 _READERS = {
@@ -28,11 +28,11 @@ _BUDGET = 3300
 def preview_table(path: Path, shown: str, privacy: Privacy) -> Preview:
     """What the file holds and how to load it. `shown` is its path as code should spell it."""
     reader, read = _READERS.get(path.suffix.lower(), _READERS[".csv"])
-    recipe = Recipe(reader, show_values=privacy.allows(Privacy.SAMPLES))
+    table = TableFile(reader, show_values=privacy.allows(Privacy.SAMPLES))
     try:
         if not path.is_file():
             raise PlannerError("there is no such file")
-        read(path, recipe)
+        read(path, table)
     except PlannerError as error:
         raise PlannerError(f"Cannot read {shown} as a table: {error}. Check the file.") from None
     except ImportError:
@@ -44,33 +44,33 @@ def preview_table(path: Path, shown: str, privacy: Privacy) -> Preview:
             f"Cannot read {shown} ({type(error).__name__}). Check that it is readable, "
             "undamaged and of the kind that its extension says."
         ) from None
-    load = redact(recipe.load(shown))
-    return Preview(_text(shown, load, recipe, privacy), load, recipe.ambiguities)
+    load = redact(table.load(shown))
+    return Preview(_text(shown, load, table, privacy), load, table.ambiguities)
 
 
-def _text(shown: str, load: str, recipe: Recipe, privacy: Privacy) -> str:
+def _text(shown: str, load: str, table: TableFile, privacy: Privacy) -> str:
     head = f"{shown}: table"
-    if privacy.allows(Privacy.STATS) and recipe.types:
-        rows = "" if recipe.count is None else f"{counted(recipe.count, 'row')} x "
-        head += f", {rows}{counted(len(recipe.types), 'column')}"
+    if privacy.allows(Privacy.STATS) and table.types:
+        rows = "" if table.count is None else f"{counted(table.count, 'row')} x "
+        head += f", {rows}{counted(len(table.types), 'column')}"
     if size(load) > _BUDGET // 2:  # Half an expression would be worse than a plain one.
-        short = {key: value for key, value in recipe.arguments.items() if len(repr(value)) < 80}
-        plain = Recipe(recipe.reader, False, short).load(shown)
+        short = {key: value for key, value in table.arguments.items() if len(repr(value)) < 80}
+        plain = TableFile(table.reader, False, short).load(shown)
         load = f"{plain}\nMany columns need more options or converting: check them after loading."
-    questions = recipe.ambiguities
+    questions = table.ambiguities
     lines = [
         head,
         f"Load with: {load}",
         fit(map(_question, questions), len(questions), 800, "questions", "\n"),
-        fit(recipe.notes, len(recipe.notes), 500, "notes", "\n"),
+        fit(table.notes, len(table.notes), 500, "notes", "\n"),
     ]
     room = _BUDGET - sum(size(line) + 1 for line in lines)
     rows = ""
-    if recipe.show_values and recipe.rows:
-        rows = fit(_first_rows(recipe), len(recipe.rows) + 2, room // 3, "rows", "\n")
-    if recipe.types:
+    if table.show_values and table.rows:
+        rows = fit(_first_rows(table), len(table.rows) + 2, room // 3, "rows", "\n")
+    if table.types:
         room = min(room - size(rows) - 12, 1500)
-        lines.insert(1, "Columns: " + column_list(recipe.types, list(recipe.types), room))
+        lines.insert(1, "Columns: " + column_list(table.types, list(table.types), room))
     return clip("\n".join(filter(None, [*lines, rows])), _BUDGET)
 
 
@@ -81,10 +81,10 @@ def _question(ambiguity: Ambiguity) -> str:
     return f"Ask the user: {ambiguity.question} Options: {'; '.join(options)}."
 
 
-def _first_rows(recipe: Recipe) -> Iterator[str]:
-    names = list(recipe.types)[:12]
+def _first_rows(table: TableFile) -> Iterator[str]:
+    names = list(table.types)[:12]
     yield "First rows, as saved:"
     yield " | ".join(map(label, names))
-    for row in recipe.rows:
+    for row in table.rows:
         cells = (show(cell, name, depth=1) for name, cell in zip(names, row, strict=False))
         yield " | ".join(cells)

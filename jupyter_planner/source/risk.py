@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from .names import Function
 from .risky import commands, databases, distributed, network
-from .risky.files import Files
+from .risky.files import FileEffects
 from .risky.operations import computed
 from .risky.values import GAP, UNKNOWN, Call, Database, Value, canonical, of_object, shown
 from .risky.walk import Walker
@@ -84,7 +84,7 @@ class _Check(_Results):
         super().__init__()
         self.scene = scene
         self.risks: dict[tuple[RiskKind, int, str], Risk] = {}
-        self.files = Files(scene.folder, scene.project, scene.own_files, self.flag)
+        self.files = FileEffects(scene.folder, scene.project, scene.own_files, self.flag)
         self.writes: list[str] = []
         self.diff = ""
         self._earlier = _Earlier.names(scene.earlier)

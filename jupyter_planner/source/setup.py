@@ -9,11 +9,11 @@ from itertools import groupby
 from typing import Any
 
 from ..plan.model import SetupCell
+from .history.abstract_objects import Effects
 from .history.dependencies import Dependencies, Need
 from .history.environment import Secrets, variables_read
-from .history.libraries import State
+from .history.libraries import SharedState
 from .history.statements import Ran, Statement, statements
-from .history.things import Effects
 from .names import PAST_CELLS, free_names, imported_modules, is_provided, uses_of_cells
 from .syntax import parse
 
@@ -82,7 +82,7 @@ def _effects_of(steps: Sequence[str], graph: Dependencies) -> Effects:
         total.seeds |= effects.seeds
         total.consults |= effects.consults | (effects.advances - total.seeds)
     if any(map(variables_read, steps)):
-        total.consults.add(State.ENVIRONMENT)
+        total.consults.add(SharedState.ENVIRONMENT)
     return total
 
 

@@ -19,7 +19,9 @@ from ..plan.model import Output
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CellResult:
+    """The outputs or the error of one cell that ran in the fresh kernel."""
+
     outputs: list[Output] = field(default_factory=list)
     error: str = ""
     """One line."""
@@ -28,7 +30,7 @@ class Outcome:
 @contextmanager
 def fresh_kernel(
     folder: Path, timeout: float | None, wanted: Future[None]
-) -> Iterator[Callable[[str], Outcome]]:
+) -> Iterator[Callable[[str], CellResult]]:
     """Cancelling `wanted`, from any thread, kills the kernel."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
@@ -36,19 +38,19 @@ def fresh_kernel(
     from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
     from nbformat import v4
 
-    def execute(code: str) -> Outcome:
+    def execute(code: str) -> CellResult:
         cell = v4.new_code_cell(code)
         client.nb.cells.append(cell)
         try:
             client.execute_cell(cell, len(client.nb.cells) - 1)
         except CellExecutionError as error:
             message = error.evalue.strip().partition("\n")[0][:300]
-            return Outcome(error=f"{error.ename}: {message}" if message else error.ename)
+            return CellResult(error=f"{error.ename}: {message}" if message else error.ename)
         except CellTimeoutError:
-            return Outcome(error=f"it did not end within {timeout:g} s")
+            return CellResult(error=f"it did not end within {timeout:g} s")
         except DeadKernelError:
-            return Outcome(error="the kernel died")
-        return Outcome(json.loads(json.dumps(cell.outputs)))
+            return CellResult(error="the kernel died")
+        return CellResult(json.loads(json.dumps(cell.outputs)))
 
     with ExitStack() as stack:
         # The installed "python3" kernel may belong to another environment.

@@ -12,11 +12,11 @@ from typing import Any
 from ..data.credentials import redact, redact_json
 from ..errors import PlannerError
 from ..plan.model import Cell, Output, Plan, Step, StepStatus
-from .fresh_kernel import Outcome, fresh_kernel
+from .fresh_kernel import CellResult, fresh_kernel
 from .generated import write_checks, write_go_home
 from .results import difference
 
-Execute = Callable[[str], Outcome]
+Execute = Callable[[str], CellResult]
 
 
 @dataclass

@@ -12,7 +12,7 @@ from ...plan.model import Option
 from .cells import is_blank
 from .columns import read_columns
 from .layout import find_layout
-from .recipe import Recipe, Row
+from .table_file import Row, TableFile
 
 _ROWS = 2000
 _SHEETS = 12
@@ -20,9 +20,9 @@ _LARGEST = 50_000_000
 """Bytes that a library would load whole before it gave us the first row."""
 
 
-def read_excel(path: Path, recipe: Recipe) -> None:
+def read_excel(path: Path, table: TableFile) -> None:
     if _loaded_at_once(path) > _LARGEST:
-        recipe.notes.append("It is too large to preview. Load it with nrows=20 first.")
+        table.notes.append("It is too large to preview. Load it with nrows=20 first.")
         return
     if not path.stat().st_size:
         raise PlannerError("it is empty")
@@ -38,19 +38,19 @@ def read_excel(path: Path, recipe: Recipe) -> None:
         sheet = next(name for name in used if sizes[name] * 2 > max(sizes.values()))
         rows = _sheet(book, sheet, _ROWS)
     if len(names) > 1:
-        recipe.arguments["sheet_name"] = sheet
-        recipe.notes.append(f"Sheets: {', '.join(map(repr, names[:30]))}.")
+        table.arguments["sheet_name"] = sheet
+        table.notes.append(f"Sheets: {', '.join(map(repr, names[:30]))}.")
     if len(used) > 1:
         others = [name for name in used if name != sheet][:5]
-        recipe.ask(
+        table.ask(
             "Which sheet holds the data?",
             Option(sheet, recommended=True),
             *(Option(name, f"Use sheet_name={name!r}, and check its layout.") for name in others),
         )
     complete = len(rows) < _ROWS - 50  # pandas trims empty rows from the end of what it read.
-    layout = find_layout(rows, complete, recipe)
-    read_columns(layout, recipe)
-    recipe.count = len(layout.body) if complete else None
+    layout = find_layout(rows, complete, table)
+    read_columns(layout, table)
+    table.count = len(layout.body) if complete else None
 
 
 def _loaded_at_once(path: Path) -> int:
@@ -70,14 +70,14 @@ def _filled_cells(rows: list[Row]) -> int:
     return sum(not is_blank(cell) for row in rows for cell in row)
 
 
-def read_parquet(path: Path, recipe: Recipe) -> None:
+def read_parquet(path: Path, table: TableFile) -> None:
     import pyarrow.parquet
 
     parquet: Any = pyarrow.parquet
     with parquet.ParquetFile(path, buffer_size=65536, pre_buffer=False) as file:
         fields = [f for f in file.schema_arrow if not f.name.startswith("__index_level")]
-        recipe.types = {field.name: str(field.type) for field in fields}
-        recipe.count = file.metadata.num_rows
-        if recipe.show_values and recipe.count:
-            batch = next(file.iter_batches(batch_size=3, columns=list(recipe.types)[:12]))
-            recipe.rows = [list(row.values()) for row in batch.to_pylist()]
+        table.types = {field.name: str(field.type) for field in fields}
+        table.count = file.metadata.num_rows
+        if table.show_values and table.count:
+            batch = next(file.iter_batches(batch_size=3, columns=list(table.types)[:12]))
+            table.rows = [list(row.values()) for row in batch.to_pylist()]

@@ -49,7 +49,9 @@ _DAY_FORMATS = [
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
 
-class Kind(StrEnum):
+class CellKind(StrEnum):
+    """The type of value that a cell, or a whole column, holds."""
+
     EMPTY = "empty"
     NUMBER = "number"
     DATE = "date"
@@ -61,26 +63,30 @@ def is_blank(cell: object) -> bool:
     return isinstance(cell, str) and not cell.strip()
 
 
-def kind_of(cell: object) -> Kind:
+def kind_of(cell: object) -> CellKind:
     if not isinstance(cell, str):
         if isinstance(cell, int | float):
-            return Kind.BOOLEAN if isinstance(cell, bool) else Kind.NUMBER
-        return Kind.DATE if isinstance(cell, date) else Kind.TEXT
+            return CellKind.BOOLEAN if isinstance(cell, bool) else CellKind.NUMBER
+        return CellKind.DATE if isinstance(cell, date) else CellKind.TEXT
     text = cell.strip()
     if text in PANDAS_MISSING or text in OTHER_MISSING:
-        return Kind.EMPTY
+        return CellKind.EMPTY
     if len(text) > 50:
-        return Kind.TEXT
+        return CellKind.TEXT
     if WITH_POINT.fullmatch(text):
-        return Kind.NUMBER
+        return CellKind.NUMBER
     if text.lower() in ("true", "false"):
-        return Kind.BOOLEAN
+        return CellKind.BOOLEAN
     if _DATE.fullmatch(text):
-        return Kind.DATE
+        return CellKind.DATE
     if text[0].isalpha() or re.search(r"\d\s(?!\d{3}(?!\d))\d|\d{4}\s\d|\d ?[%$€£¥₹] ?\d", text):
-        return Kind.TEXT
+        return CellKind.TEXT
     bare = undecorated(text)[0]
-    return Kind.NUMBER if WITH_POINT.fullmatch(bare) or WITH_COMMA.fullmatch(bare) else Kind.TEXT
+    return (
+        CellKind.NUMBER
+        if WITH_POINT.fullmatch(bare) or WITH_COMMA.fullmatch(bare)
+        else CellKind.TEXT
+    )
 
 
 def undecorated(text: str) -> tuple[str, set[str]]:

@@ -18,7 +18,7 @@ from ..encoding import Text, read_text
 from .cells import WITH_POINT
 from .columns import read_columns
 from .layout import Layout, find_layout
-from .recipe import Recipe, Row
+from .table_file import Row, TableFile
 
 _HEAD_BYTES = 512_000
 _TAIL_BYTES = 32_000
@@ -26,16 +26,16 @@ _SEPARATORS = ("\t", ";", "|", ",")
 """The comma loses ties, since it also turns up inside names and numbers."""
 
 
-def read_delimited(path: Path, recipe: Recipe) -> None:
-    text = _text(path, recipe)
+def read_delimited(path: Path, table: TableFile) -> None:
+    text = _text(path, table)
     declared = re.match(r'"?sep=(.)"?[\r\n]', text.content)
     separator = declared[1] if declared else _separator(text.content)
-    recipe.arguments |= {"sep": separator} if separator != "," else {}
+    table.arguments |= {"sep": separator} if separator != "," else {}
     sample = text.content[:20_000]
     is_spaced = separator == " " or 0 < 0.9 * sample.count(separator) < sample.count(
         separator + " "
     )
-    recipe.arguments |= {"skipinitialspace": True} if is_spaced else {}
+    table.arguments |= {"skipinitialspace": True} if is_spaced else {}
     rows = _rows(text.content, separator, is_spaced)
     if not any(cell.strip() for row in rows for cell in row):
         raise PlannerError("it has no values")
@@ -48,41 +48,41 @@ def read_delimited(path: Path, recipe: Recipe) -> None:
         # The tail may start inside a quoted field too, and then it is read inside out.
         usual = Counter(map(len, rows)).most_common(1)[0][0]
         tail = tail if all(len(row) in (0, usual) for row in tail[:-10]) else []
-    layout = find_layout(rows + tail, text.complete or bool(tail), recipe)
-    read_columns(layout, recipe)
-    recipe.count = len(layout.body) if text.complete else None
+    layout = find_layout(rows + tail, text.complete or bool(tail), table)
+    read_columns(layout, table)
+    table.count = len(layout.body) if text.complete else None
 
 
-def read_json_lines(path: Path, recipe: Recipe) -> None:
+def read_json_lines(path: Path, table: TableFile) -> None:
     # Left to itself, pandas turns "007" into 7 and guesses dates from the names of columns.
-    recipe.arguments |= {"lines": True, "dtype": False, "precise_float": True}
+    table.arguments |= {"lines": True, "dtype": False, "precise_float": True}
     if _pandas_version() < (3, 1):  # From then on `dtype` covers dates, and this option warns.
-        recipe.arguments["convert_dates"] = False
-    text = _text(path, recipe)
-    records = _records(text, recipe)
+        table.arguments["convert_dates"] = False
+    text = _text(path, table)
+    records = _records(text, table)
     if not all(isinstance(record, dict) for record in records):
         raise PlannerError("its lines are not JSON objects")
     keys = Counter(key for record in records for key in record)
     # Keys that few records share may be data, such as a customer's name.
-    names = [key for key in keys if recipe.show_values or keys[key] > min(1, len(records) - 1)]
+    names = [key for key in keys if table.show_values or keys[key] > min(1, len(records) - 1)]
     names = names[:2000]
     body = [["" if (v := record.get(name)) is None else v for name in names] for record in records]
-    read_columns(Layout(names, body, list(range(len(names)))), recipe)
+    read_columns(Layout(names, body, list(range(len(names)))), table)
     for position, name in enumerate(names):
         if any(isinstance(row[position], dict | list) for row in body):
-            recipe.types[name.strip()] = "nested"
-            recipe.conversions.pop(name.strip(), None)
-    if "nested" in recipe.types.values():
-        recipe.notes.append("pd.json_normalize or .explode flattens a nested column.")
-    recipe.count = len(body) if text.complete else None
+            table.types[name.strip()] = "nested"
+            table.conversions.pop(name.strip(), None)
+    if "nested" in table.types.values():
+        table.notes.append("pd.json_normalize or .explode flattens a nested column.")
+    table.count = len(body) if text.complete else None
 
 
-def _records(text: Text, recipe: Recipe) -> list[Any]:
+def _records(text: Text, table: TableFile) -> list[Any]:
     if text.content.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):
             whole = list(json.loads(text.content))
-            del recipe.arguments["lines"]
-            recipe.notes.append("It is one JSON array, not JSON Lines.")
+            del table.arguments["lines"]
+            table.notes.append("It is one JSON array, not JSON Lines.")
             return whole
     records = []
     for number, line in enumerate(text.content.split("\n"), 1):
@@ -102,7 +102,7 @@ def _pandas_version() -> tuple[int, ...]:
         return (0,)
 
 
-def _text(path: Path, recipe: Recipe) -> Text:
+def _text(path: Path, table: TableFile) -> Text:
     # The first accent, which gives the encoding away, may come long after the rows that we parse.
     text = read_text(path, 16 * _HEAD_BYTES)
     if text is None:
@@ -110,16 +110,16 @@ def _text(path: Path, recipe: Recipe) -> Text:
     if not text.content.strip():
         raise PlannerError("it is empty")
     if text.encoding != "utf-8":
-        recipe.arguments["encoding"] = text.encoding
+        table.arguments["encoding"] = text.encoding
     if text.alternatives and text.encoding != "cp1252":
-        recipe.ask(
+        table.ask(
             "The file is not UTF-8. Which encoding is it in?",
             Option(text.encoding, recommended=True),
             *(Option(other, f"Use encoding={other!r}.") for other in text.alternatives),
         )
     elif text.alternatives:
         others = " or ".join(text.alternatives)
-        recipe.notes.append(f"The encoding is a guess. If accents look wrong, try {others}.")
+        table.notes.append(f"The encoding is a guess. If accents look wrong, try {others}.")
     end = re.compile(r"[\r\n]").search(text.content, _HEAD_BYTES)
     return Text(text.content[: end.end()], text.encoding, False) if end else text
 

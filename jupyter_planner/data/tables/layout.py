@@ -10,8 +10,8 @@ from itertools import takewhile
 from statistics import median_high
 
 from ...plan.model import Option
-from .cells import Kind, is_blank, kind_of
-from .recipe import Recipe, Row
+from .cells import CellKind, is_blank, kind_of
+from .table_file import Row, TableFile
 
 _TOP = 30
 """A header is looked for in this many rows."""
@@ -29,8 +29,8 @@ class Layout:
     """The columns that have a name or a value."""
 
 
-def find_layout(rows: list[Row], end_is_known: bool, recipe: Recipe) -> Layout:
-    """Locate the header and the data, and tell the recipe how to skip the rest."""
+def find_layout(rows: list[Row], end_is_known: bool, table: TableFile) -> Layout:
+    """Locate the header and the data, and tell the table how to skip the rest."""
     width = max(map(len, rows))
     grid = [row + [""] * (width - len(row)) for row in rows]
     typed = _typed_columns(grid)
@@ -38,40 +38,40 @@ def find_layout(rows: list[Row], end_is_known: bool, recipe: Recipe) -> Layout:
     start = first + has_header
     skipped = list(range(first))
     if first:
-        recipe.notes.append("The rows above the table are skipped.")
+        table.notes.append("The rows above the table are skipped.")
         above = grid[first - 1]
         if _filled(above) > 1 and len(rows[first - 1]) == width:
-            recipe.notes.append("The row just above the header may name groups of columns.")
+            table.notes.append("The row just above the header may name groups of columns.")
     if has_header and start < len(grid) and _is_units_row(grid[start], typed):
-        recipe.notes.append("The row of units below the header is skipped.")
+        table.notes.append("The row of units below the header is skipped.")
         skipped.append(start)
         start += 1
     if skipped:
-        recipe.arguments["skiprows"] = first if len(skipped) == first else skipped
+        table.arguments["skiprows"] = first if len(skipped) == first else skipped
 
-    end = _end_of_data(grid, start, recipe) if end_is_known else len(grid)
+    end = _end_of_data(grid, start, table) if end_is_known else len(grid)
     body = [row for row in grid[start:end] if _filled(row)]
     # The CSV reader skips an empty line by itself, but not a line of bare separators.
-    is_csv = recipe.reader == "read_csv"
+    is_csv = table.reader == "read_csv"
     if any(not _filled(row) and (len(row) > 1 or not is_csv) for row in rows[start:end]):
-        recipe.methods.append(".dropna(how='all').reset_index(drop=True)")
+        table.methods.append(".dropna(how='all').reset_index(drop=True)")
 
     own_width = len(rows[first]) if is_csv else width
     if has_header:
         names = _reader_names(grid[first][:own_width])
     else:
         names = [f"column_{n}" for n in range(1, own_width + 1)]
-        recipe.arguments |= {"header": None, "names": names}
-        recipe.notes.append("It has no header row.")
+        table.arguments |= {"header": None, "names": names}
+        table.notes.append("It has no header row.")
     positions = [
         n
         for n in range(own_width)
         if not is_blank(grid[first][n]) or any(not is_blank(row[n]) for row in body)
     ]
     if any(len(row) > own_width for row in rows[start:end]):
-        _note_long_rows(body, own_width, recipe)
+        _note_long_rows(body, own_width, table)
     if len(positions) < own_width:
-        recipe.arguments["usecols"] = positions
+        table.arguments["usecols"] = positions
     return Layout(names, body, positions)
 
 
@@ -79,19 +79,19 @@ def _filled(row: Row) -> int:
     return sum(not is_blank(cell) for cell in row)
 
 
-def _typed_columns(grid: list[Row]) -> dict[int, Kind]:
+def _typed_columns(grid: list[Row]) -> dict[int, CellKind]:
     """The columns that hold something other than text, going by the later rows."""
     rows = [row for row in grid[:100] if _filled(row)]
-    typed: dict[int, Kind] = {}
+    typed: dict[int, CellKind] = {}
     for position, column in enumerate(zip(*rows[len(rows) // 2 :][:20], strict=True)):
-        kinds = Counter(kind for kind in map(kind_of, column) if kind != Kind.EMPTY)
-        if kinds and kinds[Kind.TEXT] * 2 <= kinds.total():
-            del kinds[Kind.TEXT]
+        kinds = Counter(kind for kind in map(kind_of, column) if kind != CellKind.EMPTY)
+        if kinds and kinds[CellKind.TEXT] * 2 <= kinds.total():
+            del kinds[CellKind.TEXT]
             typed[position] = kinds.most_common(1)[0][0]
     return typed
 
 
-def _first_row(grid: list[Row], typed: dict[int, Kind]) -> tuple[int, bool]:
+def _first_row(grid: list[Row], typed: dict[int, CellKind]) -> tuple[int, bool]:
     """Where the table starts, and whether that row is a header."""
     counts = [_filled(row) for row in grid[:200]]
     if _has_unnamed_index(grid):
@@ -122,7 +122,7 @@ def _has_unnamed_index(grid: list[Row]) -> bool:
     """As pandas writes by default: a header that starts with an empty name, above row 0."""
     first, *names = grid[0]
     is_numbered = len(grid) > 1 and str(grid[1][0]) == "0"
-    return is_numbered and is_blank(first) and all(kind_of(name) == Kind.TEXT for name in names)
+    return is_numbered and is_blank(first) and all(kind_of(name) == CellKind.TEXT for name in names)
 
 
 def _reads_as_data(grid: list[Row], number: int, positions: Iterable[int]) -> bool:
@@ -142,7 +142,7 @@ def _distinct(row: Row) -> int:
     return len({str(cell) for cell in row if not is_blank(cell)})
 
 
-def _is_labels(grid: list[Row], number: int, typed: dict[int, Kind]) -> bool:
+def _is_labels(grid: list[Row], number: int, typed: dict[int, CellKind]) -> bool:
     row = grid[number]
     if len(row) > 1 and [str(cell) for cell in row] == [str(n) for n in range(len(row))]:
         return True  # What pandas writes for a frame whose columns have no names.
@@ -151,7 +151,7 @@ def _is_labels(grid: list[Row], number: int, typed: dict[int, Kind]) -> bool:
         kind_of(row[n]) != kind
         or (_is_year(row[n]) and not any(_is_year(other[n]) for other in below))
         for n, kind in typed.items()
-        if kind_of(row[n]) != Kind.EMPTY
+        if kind_of(row[n]) != CellKind.EMPTY
     ]
     return sum(verdicts) * 2 > len(verdicts)
 
@@ -160,51 +160,51 @@ def _is_year(cell: object) -> bool:
     return bool(re.fullmatch(r"(?:19|20)\d\d", str(cell).strip()))
 
 
-def _is_units_row(row: Row, typed: dict[int, Kind]) -> bool:
+def _is_units_row(row: Row, typed: dict[int, CellKind]) -> bool:
     texts = [str(cell).strip() for cell in row]
-    if not any(texts) or any(kind_of(row[n]) not in (Kind.TEXT, Kind.EMPTY) for n in typed):
+    if not any(texts) or any(kind_of(row[n]) not in (CellKind.TEXT, CellKind.EMPTY) for n in typed):
         return False
-    units = [n for n in typed if kind_of(row[n]) == Kind.TEXT]
+    units = [n for n in typed if kind_of(row[n]) == CellKind.TEXT]
     others = [text for n, text in enumerate(texts) if n not in typed]
     is_bare = bool(others) and all(text in ("", "-") for text in others)
     return bool(typed) and all(len(texts[n]) <= 12 for n in units) and (len(units) > 1 or is_bare)
 
 
-def _end_of_data(grid: list[Row], start: int, recipe: Recipe) -> int:
+def _end_of_data(grid: list[Row], start: int, table: TableFile) -> int:
     filled = [n for n in range(start, len(grid)) if _filled(grid[n])]
     end = len(grid)
     notes = list(takewhile(lambda n: _is_footnote(grid[n]), reversed(filled)))
     if 0 < len(notes) < min(len(filled), 10):
         set_apart = not _filled(grid[notes[-1] - 1])
         if set_apart or re.match(r"```|\*|#|(?i:source|note)s?\b", str(grid[notes[-1]][0])):
-            recipe.notes.append("The notes below the table are skipped.")
+            table.notes.append("The notes below the table are skipped.")
             end, filled = notes[-1], filled[: -len(notes)]
     if len(filled) > 1 and any(_TOTAL.fullmatch(str(c).strip()) for c in grid[filled[-1]][:3]):
         end = filled[-1]
-        recipe.ask(
+        table.ask(
             "The last row looks like a total. Is it data?",
             Option("A total: leave it out", recommended=True),
             Option("Data: keep it", "Remove skipfooter."),
         )
     if end < len(grid):
-        recipe.arguments["skipfooter"] = len(grid) - end
-        if recipe.reader == "read_csv":
-            recipe.arguments["engine"] = "python"
+        table.arguments["skipfooter"] = len(grid) - end
+        if table.reader == "read_csv":
+            table.arguments["engine"] = "python"
     return end
 
 
 def _is_footnote(row: Row) -> bool:
-    return _filled(row) == 1 < len(row) and kind_of(row[0]) == Kind.TEXT
+    return _filled(row) == 1 < len(row) and kind_of(row[0]) == CellKind.TEXT
 
 
-def _note_long_rows(body: list[Row], width: int, recipe: Recipe) -> None:
+def _note_long_rows(body: list[Row], width: int, table: TableFile) -> None:
     if not any(_filled(row[width:]) for row in body):
-        recipe.arguments["usecols"] = list(range(width))
+        table.arguments["usecols"] = list(range(width))
     elif all(_filled(row[width:]) == 1 and not is_blank(row[width]) for row in body):
-        recipe.notes.append("Each row has one more field than the header: the first is the index.")
+        table.notes.append("Each row has one more field than the header: the first is the index.")
         body[:] = [row[1:] for row in body]
     else:
-        recipe.ask(
+        table.ask(
             "Some rows have more fields than the header, so loading fails. What should be done?",
             Option("Find and repair those rows", recommended=True),
             Option("Leave those rows out", "Add on_bad_lines='warn'."),

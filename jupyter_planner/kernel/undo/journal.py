@@ -8,9 +8,9 @@ from typing import Any
 
 from ...errors import PlannerError
 from ...memory import available_memory, memory_limit
+from .memory_use import memory_use
 from .snapshot import Moment, Snapshot, variables
 from .state import Loss
-from .weight import weigh
 
 
 def default_budget() -> int:
@@ -108,7 +108,7 @@ class Journal:
         namespaces = {id(s.namespace): s.namespace for s in self._kept.values()}
         counted: set[Hashable] = set()
         for namespace in namespaces.values():
-            counted.update(weigh(variables(namespace).values()))
+            counted.update(memory_use(variables(namespace).values()))
         shares = {}
         for key, snapshot in reversed(self._kept.items()):
             shares[key] = sum(size for part, size in snapshot.held.items() if part not in counted)

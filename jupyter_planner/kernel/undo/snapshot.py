@@ -15,11 +15,11 @@ from ...data.compare import compare
 from ...plan.model import Change
 from ...source.names import PAST_CELLS
 from ...source.syntax import parse
+from .memory_use import memory_use
+from .object_graph import OVERHEAD, CodeGraph, ObjectGraph
 from .reach import Access, reach
 from .state import Loss, State
 from .streams import Unknown
-from .survey import OVERHEAD, CodeSurvey, Survey
-from .weight import weigh
 
 _SHELL_NAMES = frozenset({"In", "Out", "get_ipython", "exit", "quit"})
 _SHELL_PATTERN = re.compile(rf"{PAST_CELLS.pattern}|_exit_code|__\w+__")
@@ -74,8 +74,8 @@ class Snapshot:
         self._before = variables(namespace)
         self._after: dict[str, Any] = {}
         self._changes: list[Change] | None = None
-        self._left = Survey()
-        self._saved = CodeSurvey(namespace, self._before)
+        self._left = ObjectGraph()
+        self._saved = CodeGraph(namespace, self._before)
         self._saved.explore(reach(code, namespace))
         for generator in _global_generators():
             self._saved.add(generator)
@@ -101,7 +101,7 @@ class Snapshot:
         self.touched = frozenset(names)
 
         self._after = {name: after[name] for name in names if name in after}
-        self._left = Survey(skip=(saved.objects.keys() - holders) | {id(self.namespace)})
+        self._left = ObjectGraph(skip=(saved.objects.keys() - holders) | {id(self.namespace)})
         for value in self._after.values():
             self._left.add(value)
         self._left.watch()
@@ -112,7 +112,7 @@ class Snapshot:
         self._before = {
             n: v for n, v in before.items() if n in self.touched or id(v) in saved.objects
         }
-        self._weigh()
+        self._measure_memory()
         return self._changes
 
     def changed_since(self, moment: Moment | None = None) -> list[str]:
@@ -140,7 +140,7 @@ class Snapshot:
 
     def restore(self, keep: Collection[str] = ()) -> list[Loss]:
         """Put the variables back in place, but for those in `keep`, and say what could not be."""
-        kept = Survey(skip={id(self.namespace)})
+        kept = ObjectGraph(skip={id(self.namespace)})
         for name in keep:
             kept.add(self.namespace.get(name))
         sealed = self._changes is not None
@@ -183,11 +183,11 @@ class Snapshot:
         names = names or [name for name, value in self._before.items() if id(value) in holders]
         return [Loss(n, state.reason, state.data) for n in names or [type(state.target).__name__]]
 
-    def _weigh(self) -> None:
+    def _measure_memory(self) -> None:
         states = [state for states in self._saved.states.values() for state in states]
         old = [value for name, value in self._before.items() if name in self.touched]
-        self.held = weigh([*old, *self._after.values()])
-        self.held.update(weigh(value for state in states for value in state.kept()))
+        self.held = memory_use([*old, *self._after.values()])
+        self.held.update(memory_use(value for state in states for value in state.kept()))
         self.held["states", id(self)] = OVERHEAD * (len(states) + len(self._left.states))
         self.at_most = sum(self.held.values())
 

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..names import imported_by_star, is_provided, modules_of, uses, uses_of_function
+from .abstract_objects import Effects, Thing, Trait, reach
 from .effects import Heap
-from .libraries import State, is_installed, may_read_environment
+from .libraries import SharedState, is_installed, may_read_environment
 from .statements import Statement, past_outputs
-from .things import Effects, Thing, Trait, reach
 
-_SEEDED = (State.NUMPY_RANDOM, State.RANDOM, State.TORCH_RANDOM)
+_SEEDED = (SharedState.NUMPY_RANDOM, SharedState.RANDOM, SharedState.TORCH_RANDOM)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Dependencies:
         self.heap = Heap()
         self._binders: dict[str, set[int]] = {}
         self._changers: dict[Thing, int] = {}
-        self._state: dict[State, int] = {}
+        self._state: dict[SharedState, int] = {}
         self._opaque: set[int] = set()
         """Statements that bind names which we cannot list."""
         self._doubts: dict[int, str] = {}
@@ -83,12 +83,12 @@ class Dependencies:
         return list(found.values())
 
     def state_for(self, effects: Effects, modules: Iterable[str]) -> set[int]:
-        wanted = (effects.advances - effects.seeds) | effects.consults | {State.FOLDER}
+        wanted = (effects.advances - effects.seeds) | effects.consults | {SharedState.FOLDER}
         for module in modules:
             if may_read_environment(module):
-                wanted.add(State.ENVIRONMENT)
+                wanted.add(SharedState.ENVIRONMENT)
             if not is_installed(module):
-                wanted.add(State.IMPORT_PATH)
+                wanted.add(SharedState.IMPORT_PATH)
         return {self._state[state] for state in wanted if state in self._state}
 
     def _add(self, statement: Statement) -> None:
@@ -123,7 +123,7 @@ class Dependencies:
         self._changers |= dict.fromkeys(effects.changed, number)
         if doubt:
             self._doubts[number] = doubt
-        if not doubt or State.FOLDER in effects.advances:
+        if not doubt or SharedState.FOLDER in effects.advances:
             # Draws from a generator that nobody seeded cannot be repeated, so they do not matter.
             advanced = {s for s in effects.advances if s in self._state or s not in _SEEDED}
             self._state |= dict.fromkeys(effects.seeds | advanced, number)

@@ -15,14 +15,14 @@ from ..mutation import CONTAINER_CHANGERS, DATA_CHANGERS
 from ..names import Function, defaults_of, is_provided, parameter_names, uses_of_function
 from ..syntax import TIMED, dotted_name, imported, last_name, magic_of, text_of
 from . import libraries
-from .libraries import State
-from .things import Effects, Thing, Things, Trait, reach
+from .abstract_objects import Effects, Thing, Things, Trait, reach
+from .libraries import SharedState
 
 _MAX_CALLS = 200
 _VIEWS = ("loc", "iloc", "at", "iat")
 _ACCESSORS = ("plot", "style", "str", "dt", "cat")
 _FACTS = ("shape", "ndim", "dtype", "dtypes", "empty")
-_SHARED = {"sys.path": State.IMPORT_PATH, "os.environ": State.ENVIRONMENT}
+_SHARED = {"sys.path": SharedState.IMPORT_PATH, "os.environ": SharedState.ENVIRONMENT}
 
 
 class Heap:
@@ -196,7 +196,7 @@ class Heap:
             case ast.Attribute(owner, name):
                 if origin := self._origin(node):
                     if origin in ("os.environ", "os.getenv"):
-                        self._effects.consults.add(State.ENVIRONMENT)
+                        self._effects.consults.add(SharedState.ENVIRONMENT)
                     return {Thing(unknown=libraries.is_unknown(origin))}
                 things = self._value(owner)
                 return things if name in _VIEWS else {Thing()} if name in _FACTS else reach(things)
@@ -241,11 +241,11 @@ class Heap:
     def _call(self, node: ast.Call, for_effect: bool) -> Things:
         if magic := magic_of(node):
             if magic.name in ("cd", "pushd", "popd"):
-                self._effects.advances.add(State.FOLDER)
+                self._effects.advances.add(SharedState.FOLDER)
             elif magic.name == "dotenv" or (
                 magic.name in ("env", "set_env") and re.search(r"\w[= ]\S", magic.line)
             ):
-                self._effects.advances.add(State.ENVIRONMENT)
+                self._effects.advances.add(SharedState.ENVIRONMENT)
             return {Thing()}
         origin, method = self._origin(node.func), last_name(node.func)
         owner = node.func.value if isinstance(node.func, ast.Attribute) else None
@@ -349,7 +349,7 @@ class Heap:
         if state := libraries.changes_state(origin):
             self._effects.advances.add(state)
         elif origin == "os.getenv" or origin.startswith("os.environ."):
-            self._effects.consults.add(State.ENVIRONMENT)
+            self._effects.consults.add(SharedState.ENVIRONMENT)
         elif name in libraries.CHANGES_ARGUMENT and args:
             self._change(args[0], given - args[0])
         elif for_effect and unknown and not libraries.only_looks(name):
@@ -389,7 +389,7 @@ class Heap:
         elif re.match("fit|cross_val|split", method) and any(
             thing.trait is Trait.STOCHASTIC for thing in reach(involved)
         ):
-            self._effects.advances.add(State.NUMPY_RANDOM)
+            self._effects.advances.add(SharedState.NUMPY_RANDOM)
 
     def _own_call(
         self, source: Things, method: str | None, args: list[Things], named: dict[str, Things]

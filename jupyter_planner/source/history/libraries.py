@@ -10,8 +10,8 @@ from ..mutation import ARGUMENT_CHANGERS, CHANGERS, KNOWN_LIBRARIES
 from ..syntax import words
 
 
-class State(StrEnum):
-    """What code shares without naming it."""
+class SharedState(StrEnum):
+    """State of the whole process, which code uses without naming a variable."""
 
     NUMPY_RANDOM = "numpy.random"
     RANDOM = "random"
@@ -101,28 +101,28 @@ def is_installed(package: str) -> bool:
     return package in KNOWN_LIBRARIES or re.search(r"(site|dist)-packages", file) is not None
 
 
-def seeds(name: str) -> State | None:
+def seeds(name: str) -> SharedState | None:
     owner, _, function = name.rpartition(".")
     is_seed = function in ("seed", "manual_seed", "set_state", "setstate")
-    return next((state for state in State if is_seed and state == owner), None)
+    return next((state for state in SharedState if is_seed and state == owner), None)
 
 
-def draws(name: str, method: str, seeded: bool) -> State | None:
+def draws(name: str, method: str, seeded: bool) -> SharedState | None:
     """The global generator that a call advances. `seeded`: it was given a seed of its own."""
     owner = name.rpartition(".")[0]
-    if owner in (State.NUMPY_RANDOM, State.RANDOM):
-        return None if method in _OWN_STATE else State(owner)
+    if owner in (SharedState.NUMPY_RANDOM, SharedState.RANDOM):
+        return None if method in _OWN_STATE else SharedState(owner)
     if re.match(r"torch\.(rand|normal|bernoulli|multinomial|nn\.[A-Z])", name):
-        return State.TORCH_RANDOM
+        return SharedState.TORCH_RANDOM
     uses_numpy = method in ("sample", "rvs", "train_test_split") or re.match(
         r"sklearn\.(datasets\.make_|utils\.(shuffle|resample))", name
     )
-    return State.NUMPY_RANDOM if uses_numpy and not seeded else None
+    return SharedState.NUMPY_RANDOM if uses_numpy and not seeded else None
 
 
-def changes_state(name: str) -> State | None:
+def changes_state(name: str) -> SharedState | None:
     if re.match(r"sys\.path\.(append|insert|extend|remove|pop)|site\.addsitedir", name):
-        return State.IMPORT_PATH
+        return SharedState.IMPORT_PATH
     if re.match(r"os\.(putenv|environ\.(update|setdefault|pop))|dotenv\.load_dotenv", name):
-        return State.ENVIRONMENT
-    return State.FOLDER if name == "os.chdir" else None
+        return SharedState.ENVIRONMENT
+    return SharedState.FOLDER if name == "os.chdir" else None

@@ -39,7 +39,9 @@ _PATH_KEYWORDS = words(
 _BUFFER = re.compile(r"None|io\.|sys\.std|tempfile\.|ipykernel\.|.*(Writer|PdfPages|Stream)\(\)$")
 
 
-class Files:
+class FileEffects:
+    """Records the files that code would write, and flags risky writes and deletions."""
+
     def __init__(
         self,
         folder: Path,

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
-from jupyter_planner.kernel.undo import survey
+from jupyter_planner.kernel.undo import object_graph
 from jupyter_planner.kernel.undo.journal import Journal
 from jupyter_planner.kernel.undo.reach import Access
 from tests.kernel.undo.notebook import PLENTY, Budgeted, Notebook
@@ -73,7 +73,7 @@ def test_code_and_a_check_that_only_parse_apart_are_still_rolled_back():
 
 @pytest.mark.parametrize("code", ["heapq.heapreplace(big, 5)", "big.__delitem__(0)"])
 def test_a_large_list_is_copied_before_a_call_that_changes_it(code, monkeypatch):
-    monkeypatch.setattr(survey, "LARGE", 1000)
+    monkeypatch.setattr(object_graph, "LARGE", 1000)
     notebook = Notebook("import heapq; big = [0] * 2000")
     assert notebook.attempt(code).restore() == []
     assert notebook["big"] == [0] * 2000
@@ -367,7 +367,7 @@ def test_a_frame_that_was_too_large_to_copy_is_still_said_to_have_changed():
 
 
 def test_too_many_objects_are_a_loss_only_if_the_code_may_write_to_them(monkeypatch):
-    monkeypatch.setattr(survey, "MOST_OBJECTS", dict.fromkeys(Access, 10))
+    monkeypatch.setattr(object_graph, "MOST_OBJECTS", dict.fromkeys(Access, 10))
     notebook = Notebook("rows = [{'a': i} for i in range(50)]")
     assert notebook.attempt("out = []\nfor row in rows: out.append(row['a'])").restore() == []
     assert lost(notebook.attempt("for row in rows: row['a'] = 0").restore()) == [("rows", True)]

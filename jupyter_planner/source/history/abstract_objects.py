@@ -1,4 +1,4 @@
-"""Stand-ins for the objects that code makes, and what one statement does to them."""
+"""Stand-ins for the objects that code would make, for following it without running it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ..names import Function
-from .libraries import State
+from .libraries import SharedState
 
 
 class Trait(Enum):
@@ -24,6 +24,8 @@ class Trait(Enum):
 
 @dataclass(eq=False)
 class Thing:
+    """Stands for the objects that one evaluation of an expression makes."""
+
     holds: set[Thing] = field(default_factory=set)
     origin: str = ""
     """The full name of an imported module or function."""
@@ -42,12 +44,14 @@ Things = set[Thing]
 
 @dataclass
 class Effects:
+    """What one statement may do to objects, globals and shared state."""
+
     changed: Things = field(default_factory=set)
     rebound: set[str] = field(default_factory=set)
     """Globals that the functions which it calls may bind."""
-    seeds: set[State] = field(default_factory=set)
-    advances: set[State] = field(default_factory=set)
-    consults: set[State] = field(default_factory=set)
+    seeds: set[SharedState] = field(default_factory=set)
+    advances: set[SharedState] = field(default_factory=set)
+    consults: set[SharedState] = field(default_factory=set)
 
 
 def reach(things: Iterable[Thing]) -> Things:

@@ -1,4 +1,4 @@
-"""Which states describe an object, decided from its class alone."""
+"""Decide from an object's class how undo saves it, and which other objects it refers to."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What we learn about a table file, and the pandas expression that follows from it."""
+"""A table file's columns and reading options, and the pandas expression that loads it."""
 
 from __future__ import annotations
 
@@ -29,7 +29,9 @@ class Preview:
 
 
 @dataclass
-class Recipe:
+class TableFile:
+    """What is known of one file. The readers in this package fill it in."""
+
     reader: str
     show_values: bool
     """Whether notes and questions may quote the file."""

@@ -1,4 +1,4 @@
-"""Walk from variables to all that they hold, keeping a state for each mutable object."""
+"""Find the objects that variables hold, and save the state of each mutable one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...data.kinds import is_a
-from . import anatomy
+from . import classify
 from .objects import attributes
 from .reach import ANYTHING, ESCAPES, Access, Reach, names_in
 from .state import Detail, State
@@ -26,7 +26,7 @@ OVERHEAD = 600
 """Bytes that a state itself takes, roughly."""
 
 
-class Survey:
+class ObjectGraph:
     """The objects that some values hold, and who holds whom."""
 
     def __init__(self, skip: Container[int] = ()) -> None:
@@ -35,8 +35,8 @@ class Survey:
         self.states: dict[int, list[State]] = {}
         self.access: dict[int, Access] = {}
         self.holders: defaultdict[int, list[int]] = defaultdict(list)
-        self._immutable = set(anatomy.SCALARS)
-        self._parts: dict[type, list[anatomy.Part]] = {}
+        self._immutable = set(classify.SCALARS)
+        self._parts: dict[type, list[classify.Part]] = {}
 
     def add(self, root: Any, access: Access = Access.WRITE) -> None:
         todo, left = [root], MOST_OBJECTS[access]
@@ -69,20 +69,20 @@ class Survey:
 
     def _is_immutable(self, value: Any) -> bool:
         cls = type(value)
-        if cls not in self._parts and cls not in self._immutable and anatomy.is_immutable(value):
+        if cls not in self._parts and cls not in self._immutable and classify.is_immutable(value):
             self._immutable.add(cls)
         return cls in self._immutable
 
-    def _parts_of(self, value: Any) -> list[anatomy.Part]:
+    def _parts_of(self, value: Any) -> list[classify.Part]:
         cls = type(value)
         if issubclass(cls, type):
-            return anatomy.parts_of(value)
+            return classify.parts_of(value)
         if cls not in self._parts:
-            self._parts[cls] = anatomy.parts_of(value)
+            self._parts[cls] = classify.parts_of(value)
         return self._parts[cls]
 
     def _children(self, value: Any) -> list[Any]:
-        children = [] if type(value) in (list, dict) else anatomy.links(value)
+        children = [] if type(value) in (list, dict) else classify.links(value)
         for state in self.states.get(id(value), ()):
             children += state.children()
         return children
@@ -153,7 +153,7 @@ class Survey:
         return True
 
 
-class CodeSurvey(Survey):
+class CodeGraph(ObjectGraph):
     """Also follows the user's functions and classes to the variables that they use."""
 
     def __init__(self, namespace: Mapping[str, Any], variables: Mapping[str, Any]) -> None:
@@ -212,13 +212,13 @@ class CodeSurvey(Survey):
             children.append(value.base)
         if cls not in self._classes:
             self._classes.add(cls)
-            if anatomy.is_users(cls):
+            if classify.is_users(cls):
                 self._todo.append((cls, Access.WRITE))
         if cls is types.FunctionType:
             cells = value.__closure__ or ()
             if value.__globals__ is self._namespace:
                 self._follow(value.__code__)
-            elif not anatomy.is_users_module(str(value.__module__)):
+            elif not classify.is_users_module(str(value.__module__)):
                 # A library's decorator may wrap a function of the user's.
                 inner = [cell.cell_contents for cell in cells]
                 return children + [item for item in inner if type(item) is types.FunctionType]

@@ -17,7 +17,7 @@ _SAMPLE = 100
 _DEPTH = 4
 
 
-def weigh(values: Iterable[Any]) -> dict[Hashable, int]:
+def memory_use(values: Iterable[Any]) -> dict[Hashable, int]:
     """Bytes by allocation. Two values that share memory give the same key for it."""
     found: dict[Hashable, int] = {}
     for value in values:
