@@ -27,8 +27,16 @@ def read_text(path: Path, limit: int) -> Text | None:
     with path.open("rb") as file:
         data = file.read(limit)
         complete = not file.read(1)
-    encoding, *alternatives = _encodings(data, complete)
-    content = codecs.getincrementaldecoder(encoding)("replace").decode(data, complete)
+    alternatives: list[str] = []
+    try:
+        # Unicode is settled first: charset-normalizer reads `12°` in valid UTF-8 as Big5.
+        encoding: str = json.detect_encoding(data)
+        content = codecs.getincrementaldecoder(encoding)().decode(data, complete)
+    except UnicodeError:
+        if not (guesses := _code_pages(data if complete else data[: data.rfind(b"\n")])):
+            return None
+        encoding, *alternatives = guesses
+        content = data.decode(encoding, "replace")
     start = content[:4096]
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > max(2, len(start) // 50):
         return None
@@ -37,33 +45,11 @@ def read_text(path: Path, limit: int) -> Text | None:
     return Text(content, encoding, complete, tuple(alternatives))
 
 
-def _encodings(data: bytes, complete: bool) -> list[str]:
-    # Unicode is settled first: charset-normalizer reads `12°` in valid UTF-8 as Big5.
-    unicode = json.detect_encoding(data)
-    if _decodes(data, unicode, complete):
-        return [unicode]
-
+def _code_pages(data: bytes) -> list[str]:
+    """The code pages that fit, the likeliest first. Of those that read alike, one is named."""
     from charset_normalizer import from_bytes
 
-    lines = [line for line in data.splitlines()[: None if complete else -1] if not line.isascii()]
-    sample = b"\n".join(lines[:200])
-    guesses = [match.encoding for match in from_bytes(sample, cp_isolation=_LEGACY)]
-    # Detectors misjudge short Western text. It has lone accents, where other scripts have runs.
-    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
-    if sum(runs) < 1.5 * len(runs):
-        western = sample.decode("cp1252", "replace")
-        if not re.search(r"[a-z][³¹¿‚„†‡ˆ‰ŸŽŠ]|[³¹][a-z]|\ufffd", western):
-            guesses.insert(0, "cp1252")
-    readings: dict[str, str] = {}
-    for encoding in [*guesses, "cp1252", "cp1250", "latin-1"]:
-        if _decodes(data, encoding, complete):
-            readings.setdefault(sample.decode(encoding, "replace"), encoding)
-    return list(readings.values())[:3]
-
-
-def _decodes(data: bytes, encoding: str, complete: bool) -> bool:
-    try:
-        codecs.getincrementaldecoder(encoding)().decode(data, complete)
-    except UnicodeError:
-        return False
-    return True
+    # The library looks at a few places only, which would miss a rare accent.
+    lines = [line for line in data.splitlines() if not line.isascii()]
+    matches = from_bytes(b"\n".join(lines[:200]), threshold=1, cp_isolation=_LEGACY)
+    return ["cp1252" if "cp1252" in m.could_be_from_charset else m.encoding for m in matches]

@@ -111,6 +111,22 @@ def test_awkward_tables_keep_their_values(tmp_path, content, expected):
     assert loaded(preview(tmp_path, content)) == expected
 
 
+@pytest.mark.parametrize("value", ["x12°", "€1x", "✓"])
+def test_utf_8_with_symbols_is_not_taken_for_a_code_page(tmp_path, value):
+    found = preview(tmp_path, f"t\n{value}\n{value}\n")
+    assert loaded(found) == {"t": [value, value]}
+    assert "encoding" not in found.text
+
+
+@pytest.mark.parametrize(
+    ("value", "encoding"), [("São Paulo", "cp1252"), ("山田さくら", "cp932"), ("Łódź", "cp1250")]
+)
+def test_a_guessed_code_page_is_reported_with_the_right_one(tmp_path, value, encoding):
+    found = preview(tmp_path, f"name,n\n{value},1\n".encode(encoding))
+    assert encoding in found.text
+    assert "Which encoding" in found.text or "The encoding is a guess" in found.text
+
+
 def test_a_large_file_is_judged_by_its_start_and_its_end(tmp_path):
     rows = "Ann,01/02/2024,1\n" * 40_000 + "Zoë,02/28/2024,#DIV/0!\nTotal,,40000\n"
     found = preview(tmp_path, (HEADER + rows).encode("cp1252"))

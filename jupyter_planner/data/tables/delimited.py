@@ -106,7 +106,7 @@ def _text(path: Path, table: TableFile) -> Text:
     # The first accent, which gives the encoding away, may come long after the rows that we parse.
     text = read_text(path, 16 * _HEAD_BYTES)
     if text is None:
-        raise PlannerError("it is not text, so its extension may be wrong")
+        raise PlannerError("it is not text in a known encoding, so its extension may be wrong")
     if not text.content.strip():
         raise PlannerError("it is empty")
     if text.encoding != "utf-8":
@@ -117,8 +117,8 @@ def _text(path: Path, table: TableFile) -> Text:
             Option(text.encoding, recommended=True),
             *(Option(other, f"Use encoding={other!r}.") for other in text.alternatives),
         )
-    elif text.alternatives:
-        others = " or ".join(text.alternatives)
+    elif not text.encoding.startswith("utf"):
+        others = " or ".join(text.alternatives[:3]) or "another"
         table.notes.append(f"The encoding is a guess. If accents look wrong, try {others}.")
     end = re.compile(r"[\r\n]").search(text.content, _HEAD_BYTES)
     return Text(text.content[: end.end()], text.encoding, False) if end else text
