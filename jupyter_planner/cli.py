@@ -20,10 +20,10 @@ from .plan import commands as c
 from .plan.model import PlanStatus
 from .planner import Planner
 from .run.library import Library
-from .run.opening import open_file, require_code
-from .run.outcome import shortfall
+from .run.open_plan import Start, open_file, require_code
 from .run.run import Run
-from .run.verifying import NeedsConsent, verify_plan
+from .run.shortfall import shortfall
+from .run.verify import NeedsConsent, verify_plan
 from .ui.terminal import TerminalView
 
 Options = dict[str, Any]
@@ -128,24 +128,25 @@ def _run(planner: Planner, options: Options) -> Exit:
     goal = sys.stdin.read() if options["goal"] == ["-"] else " ".join(options["goal"])
     if not (goal.strip() or options.get("id") or options.get("continue_")):
         raise PlannerError('Give a goal, as in: jupyter-planner run "summarise data/sales.csv"')
-    wiring = planner.wire(options, attended=_attended(options), trust=options["trust"])
-    return _follow(planner.for_goal(goal, wiring, options), options)
+    config = planner.wire(options, attended=_attended(options), trust=options["trust"])
+    return _follow(planner.for_goal(goal, config, options), options)
 
 
 def _reopen(planner: Planner, options: Options) -> Exit:
     path = _locate(planner, options["plan"])
-    wiring = planner.wire(options, attended=_attended(options), trust=options["trust"])
-    plan, replay = wiring.plans.open(path)[0], options["verb"] == "replay"
+    config = planner.wire(options, attended=_attended(options), trust=options["trust"])
+    plan, replay = config.plans.open(path)[0], options["verb"] == "replay"
     if replay:
         require_code(plan, path)
-    return _follow(Run("", wiring, partial(open_file, path=path, replay=replay)), options)
+    start = Start.REPLAY if replay else Start.RESUME
+    return _follow(Run("", config, partial(open_file, path=path, start=start)), options)
 
 
 def _follow(run: Run, options: Options) -> Exit:
     view = TerminalView(run, sys.stderr if options.get("json") else sys.stdout, commands=False)
     view.show()
     run.wake()
-    while run.wait().wiring.attended and _is_asking(run):
+    while run.wait().config.attended and _is_asking(run):
         view.flush()
         try:
             run.apply(_prompt(run))
@@ -166,7 +167,7 @@ def _follow(run: Run, options: Options) -> Exit:
 
 
 def _is_asking(run: Run) -> bool:
-    in_review = run.status == PlanStatus.REVIEW and not run.wiring.options.draft
+    in_review = run.status == PlanStatus.REVIEW and not run.config.options.draft
     return in_review or run.live.question is not None
 
 
@@ -182,14 +183,8 @@ def _prompt(run: Run) -> c.Command:
 
 def _verify(planner: Planner, options: Options) -> Exit:
     path = _locate(planner, options["plan"])
-    report = verify_plan(
-        planner.plans(),
-        path,
-        trust=options["trust"],
-        allow_risky=bool(options["allow_risky"] or planner.allow_risky),
-        ask=input if _attended(options) else None,
-        timeout=options["timeout"],
-    )
+    chosen, ask = planner.options(options, options["trust"]), input if _attended(options) else None
+    report = verify_plan(planner.plans(), path, chosen, ask, options["timeout"])
     _emit(options, report.as_json(), report.text())
     return Exit.DONE if report.ok else Exit.FAILED
 

@@ -14,6 +14,7 @@ from typing import Any
 from .data.credentials import redact
 from .errors import PlannerError, Stopped
 from .models.interface import Message, Model, Request, ToolSpec, ToolsUnsupported
+from .options import Options
 from .planner import Planner
 
 _KEYS = ("JUPYTER_PLANNER_API_KEY", "OPENAI_API_KEY", "AZURE_OPENAI_API_KEY")
@@ -97,16 +98,15 @@ def examine(planner: Planner, options: Mapping[str, Any], widget: Finding) -> Re
     for name in (*_KEYS, *_ADDRESSES, *_NETWORK):
         if value := os.environ.get(name):
             report.settings[name] = "set" if name in _KEYS else redact(value), "environment"
-    values = {name: value for name, (value, _) in found.items()}
-    findings = [*_model(planner, values), widget, _folder(planner.plans().path)]
+    findings = [*_model(planner, planner.options(options)), widget, _folder(planner.plans().path)]
     report.findings = [Finding(f.subject, f.ok, redact(f.said)) for f in findings]
     return report
 
 
-def _model(planner: Planner, values: Mapping[str, Any]) -> Iterator[Finding]:
-    bystander = _Bystander(values["yes"])
+def _model(planner: Planner, options: Options) -> Iterator[Finding]:
+    bystander = _Bystander(options.yes)
     try:
-        model = planner.new_model(values)
+        model = planner.new_model(options)
         model.prepare(bystander)
         called = _ping(model, bystander)
     except (PlannerError, Stopped) as error:

@@ -18,6 +18,12 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True)
 class Options:
+    model: str = ""
+    base_url: str = ""
+    api: str = "auto"
+    context_tokens: int | None = None
+    read_paths: tuple[str, ...] = ()
+    undo_memory_mb: int | None = None
     mode: Mode = Mode.AUTO
     privacy: Privacy = Privacy.SAMPLES
     yes: bool = False

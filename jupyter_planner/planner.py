@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import collector
 from .errors import PlannerError
 from .kernel.frontend import Frontend, detect
-from .options import Mode
+from .options import Mode, Options
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
     from .models.interface import Model
     from .plan.model import Plan
+    from .run.config import Config, Session
     from .run.run import Run
-    from .run.session import Session, Wiring
     from .store.folder import PlanFolder
 
 _RUN_OPTIONS = ("draft", "step", "fresh", "id", "continue_")
@@ -69,21 +69,20 @@ class Planner(Settings):
 
     def _start(self, goal: str, namespace: dict[str, Any] | None, options: dict[str, Any]) -> Run:
         _reject_unknown(options, _RUN_OPTIONS)
-        collector.pause_once()
         run = self.for_goal(goal, self.wire(options, namespace=namespace), options)
         run.wake()
         return run
 
-    def for_goal(self, goal: str, wiring: Wiring, options: Mapping[str, Any]) -> Run:
+    def for_goal(self, goal: str, config: Config, options: Mapping[str, Any]) -> Run:
         """A run that has yet to be woken, so that a view can be shown first."""
-        from .run.finding import start_cell
+        from .run.find_plan import find_plan
         from .run.run import Run
 
         pinned, follow = options.get("id") or "", bool(options.get("continue_"))
         if not isinstance(goal, str) or not (goal.strip() or pinned or follow):
             raise PlannerError("The goal is empty. Write what you want on the lines below %%plan.")
         fresh = bool(options.get("fresh"))
-        return Run(goal, wiring, partial(start_cell, pinned=pinned, fresh=fresh, follow=follow))
+        return Run(goal, config, partial(find_plan, pinned=pinned, fresh=fresh, follow=follow))
 
     def wire(
         self,
@@ -92,23 +91,23 @@ class Planner(Settings):
         namespace: dict[str, Any] | None = None,
         attended: bool = False,
         trust: bool = False,
-    ) -> Wiring:
-        """Read the settings as they are now."""
+    ) -> Config:
+        """What a run with these options is set up with, by the settings as they are now."""
         from .data.credentials import remember
-        from .run.session import Wiring
+        from .run.config import Config
 
         if isinstance(key := getattr(self.client, "api_key", None), str):
             remember(key)
-        resolve = partial(self._values, trust=trust)
-        values, session, front = resolve(options), self.session(namespace), self.frontend()
-        megabytes = values["undo_memory_mb"]
+        resolve = partial(self.options, trust=trust)
+        chosen, session, front = resolve(options), self.session(namespace), self.frontend()
+        megabytes = chosen.undo_memory_mb
         session.workspace.journal.budget = None if megabytes is None else megabytes << 20
         session.workspace.main.attach()
-        return Wiring(
+        return Config(
             session,
             self.plans(options),
+            chosen,
             dict(options),
-            values,
             resolve,
             self.new_model,
             front.folder,
@@ -119,23 +118,25 @@ class Planner(Settings):
             approve=self.approve,
         )
 
-    def _values(self, options: Mapping[str, Any], trust: bool) -> dict[str, Any]:
-        values = {name: value for name, (value, _) in self.resolve(options).items()}
+    def options(self, named: Mapping[str, Any], trust: bool = False) -> Options:
+        """The settings as they are now, with the named options in their place."""
+        values = {name: value for name, (value, _) in self.resolve(named).items()}
         if not values["planning"]:
             values["mode"] = Mode.OFF
-        if options.get("draft") and values["mode"] == Mode.OFF:
+        if named.get("draft") and values["mode"] == Mode.OFF:
             raise PlannerError("--draft saves a plan, and --mode off makes none. Leave one out.")
-        values |= {"draft": bool(options.get("draft")), "step": bool(options.get("step"))}
-        return values | {"trust": trust, "tools": self.tools}
+        values |= {"draft": bool(named.get("draft")), "step": bool(named.get("step"))}
+        values |= {"trust": trust, "tools": self.tools}
+        return Options(**{field.name: values[field.name] for field in fields(Options)})
 
-    def new_model(self, values: Mapping[str, Any]) -> Model:
+    def new_model(self, options: Options) -> Model:
         from .models.choose import choose_model
 
         return choose_model(
-            values["model"],
-            base_url=values["base_url"],
-            api=values["api"],
-            context_tokens=values["context_tokens"],
+            options.model,
+            base_url=options.base_url,
+            api=options.api,
+            context_tokens=options.context_tokens,
             client=self.client,
         )
 
@@ -149,14 +150,14 @@ class Planner(Settings):
         folder = Path(found["plans_dir"][0]).expanduser()
         return PlanFolder(folder, self.frontend().folder, found["save_outputs"][0])
 
-    def session(self, namespace: dict[str, Any] | None = None) -> Session:
+    def session(self, namespace: dict[str, Any] | None = None) -> Session[Run]:
         """What all runs on this namespace share, whichever planner started them."""
         from .kernel.standalone import shell_for
         from .kernel.workspace import Workspace
-        from .run.session import Session
+        from .run.config import Session
 
         shell = shell_for(self.namespace if namespace is None else namespace, _running_shell())
-        session: Session | None = vars(shell).get("_jupyter_planner_session")
+        session: Session[Run] | None = vars(shell).get("_jupyter_planner_session")
         if session is None:
             session = vars(shell)["_jupyter_planner_session"] = Session(Workspace(shell))
         return session

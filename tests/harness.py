@@ -10,7 +10,7 @@ from functools import partial
 from jupyter_client.manager import KernelManager
 
 from jupyter_planner import Planner
-from jupyter_planner.run.opening import open_file
+from jupyter_planner.run.open_plan import Start, open_file
 from jupyter_planner.run.run import Run
 from tests.scripted import call
 
@@ -63,9 +63,9 @@ def attended(planner, goal="Do the work", **options):
     return started(planner, goal, **options).wait()
 
 
-def opened(planner, path, **how):
+def opened(planner, path, start=Start.RESUME):
     """The same for a plan's file, as `%plan` opens it."""
-    run = Run("", planner.wire({}, attended=True), partial(open_file, path=path, **how))
+    run = Run("", planner.wire({}, attended=True), partial(open_file, path=path, start=start))
     run.wake()
     return run.wait()
 

@@ -1,7 +1,5 @@
 import asyncio
 import re
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -134,15 +132,3 @@ def test_the_reference_lists_every_option_command_and_setting():
     assert rows == {
         name: "" if s.fallback in (None, "", ()) else f"`{s.fallback}`" for name, s in settings
     }
-
-
-@pytest.mark.parametrize("collecting", [True, False])
-def test_the_users_code_finds_the_garbage_collector_as_they_left_it(project, server, collecting):
-    server.add(plan("a"), code("import gc\nduring = gc.isenabled()"), say("Done."))
-    script = (
-        f"import gc, jupyter_planner\n{'' if collecting else 'gc.disable()'}\n"
-        "run = jupyter_planner.Planner(yes=True).run('Work')\n"
-        "print(run.namespace['during'], gc.isenabled())"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert printed.split() == [str(collecting)] * 2

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from datetime import UTC, datetime
 
 from ..data.grounding import ungrounded_numbers
 from ..data.privacy import Privacy
 from ..errors import PlannerError, Stopped
 from ..models.interface import Reply, ToolCall, ToolsUnsupported
 from ..options import Mode
+from ..plan import lifecycle
 from ..plan.events import EventKind
 from ..plan.model import PlanStatus
 from . import briefing, prompts
@@ -21,7 +21,7 @@ from .reading import Reading
 from .skills import standing_instructions
 from .steps import Steps, evidence
 from .subagents import Subagents
-from .toolbox import Outcome, Tool, offered, run_calls, signature
+from .toolbox import Tool, ToolResult, offered, run_calls, signature
 from .user_tools import user_tool
 
 SMALL_WINDOW = 8192
@@ -80,7 +80,7 @@ class Agent:
             self._steps.replanned = False
             self._repeat_the_plan()
         self._remind(moved=before != [step.status for step in host.plan.steps])
-        if self._missteps >= MAX_MISSTEPS and not host.plan.status.at_rest:
+        if self._missteps >= MAX_MISSTEPS:
             reason = f"The model's last {self._missteps} replies were refused or failed."
             host.record(EventKind.LIMIT, reason)
             raise Stopped(f"{reason} See the events, then resume, perhaps with another model.")
@@ -100,7 +100,7 @@ class Agent:
             return None
 
     def _tools(self) -> list[Tool]:
-        delegate = self._subagents.tool(self._steps.planned)
+        delegate = self._subagents.tool()
         return [*self._reading.tools(), *self._steps.tools(), delegate, *self._user_tools]
 
     def _status(self) -> str:
@@ -132,9 +132,9 @@ class Agent:
         if plan.steps and not plan.one_shot:
             self._notes += [*briefing.checklist(plan), briefing.next_move(plan)]
 
-    def _weigh_call(self, call: ToolCall, outcome: Outcome) -> None:
+    def _weigh_call(self, call: ToolCall, outcome: ToolResult) -> None:
         self._guide.saw(call, outcome)
-        if outcome.ok:
+        if outcome.ok or outcome.waited:
             self._missteps = 0
             return
         self._missteps += 1
@@ -143,13 +143,11 @@ class Agent:
         self._failed_calls[key] += 1
         if step and self._failed_calls[key] >= MAX_SAME_FAILURES:
             times = self._failed_calls.pop(key)
-            self._notes.append(
-                self._steps.give_up(f"the same {call.name} call failed {times} times.")
-            )
+            self._steps.give_up(step, f"The same {call.name} call failed {times} times.")
 
     def _weigh_answer(self, text: str) -> None:
         host, plan = self._host, self._host.plan
-        if plan.open_steps and not plan.one_shot:
+        if any(step is not plan.active or not plan.one_shot for step in plan.open_steps):
             still_open = f"Not yet: {len(plan.open_steps)} step(s) are open."
             return self._refuse(f"{still_open} {briefing.next_move(plan)}")
         if not text:
@@ -165,9 +163,7 @@ class Agent:
         self._doubted = False
         with host.changing() as plan:
             self._steps.close_one_shot(plan)
-            plan.answer, plan.ungrounded, plan.stale = text, numbers, False
-            plan.answered_at = datetime.now(UTC).isoformat(timespec="seconds")
-            plan.status = PlanStatus.RUNNING
+            lifecycle.set_answer(plan, text, numbers)
         return None
 
     def _refuse(self, why: str) -> None:
@@ -178,7 +174,7 @@ class Agent:
 
     def _remind(self, moved: bool) -> None:
         plan, every = self._host.plan, self._host.options.remind_every
-        self._idle_turns = 0 if moved or not self._steps.planned else self._idle_turns + 1
+        self._idle_turns = 0 if moved or not self._host.planned else self._idle_turns + 1
         if plan.open_steps and every and self._idle_turns and self._idle_turns % every == 0:
             names = "; ".join(f"{plan.number(s)}. {s.title} ({s.status})" for s in plan.open_steps)
             self._notes.append(f"Reminder: these steps are open: {names}")

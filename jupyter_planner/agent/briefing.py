@@ -23,6 +23,8 @@ def status_line(plan: Plan) -> str:
     done, total = plan.progress
     if step := plan.active:
         return f"[plan: {done} of {total} done; now step {plan.number(step)}: {step.title[:120]}]"
+    if any(step.halts for step in plan.steps):
+        return "[plan: halted at a failed step, until the user retries or skips it]"
     return f"[plan: all {total} steps have ended; give the final answer]"
 
 
@@ -41,6 +43,8 @@ def checklist(plan: Plan) -> list[Part | str]:
 
 def _particulars(step: Step) -> list[str]:
     return [
+        "   (the user's: keep its wording and its place)" if step.edited else "",
+        "   (the user put it here: keep its place)" if step.moved and not step.edited else "",
         step.details and f"   {step.details}",
         f"   {step.action or 'files'}: {', '.join(step.files)}" if step.files else "",
         f"   the user's checks: {'; '.join(step.checks)}" if step.checks else "",
@@ -51,7 +55,8 @@ def next_move(plan: Plan) -> str:
     if step := plan.active:
         return f"Now do step {plan.number(step)}: {step.title}"
     if plan.status == PlanStatus.RUNNING and plan.steps:
-        return "No step is open. Give the final answer."
+        missing = " Say what the steps that were not done mean for it." if plan.not_done else ""
+        return f"No step is open. Give the final answer.{missing}"
     if plan.open_steps:
         return "Call create_plan with the whole of the remaining work, as the user now wants it."
     return ""

@@ -16,16 +16,20 @@ from ..data.outputs import clip, output_text
 from ..data.privacy import Privacy
 from ..models.interface import ContextOverflow, Message, Reply, Request, ToolCall
 from ..options import Mode
-from ..plan.events import EventKind
-from ..plan.model import Plan, PlanStatus, Step
-from ..source.habits import code_to_show_results, makes_up_a_table
+from ..plan.model import PlanStatus, Step
+from ..source.repairs import (
+    code_to_show_results,
+    imitates_a_table,
+    with_names_bound,
+    with_real_table,
+)
 from . import actions, briefing, intent, parts
 from . import guide_prompts as wording
 from .host import Host
 from .parts import Part, Parts, render
 from .reading import Reading
 from .steps import Steps
-from .toolbox import Outcome
+from .toolbox import ToolResult
 
 
 class Guide:
@@ -36,17 +40,21 @@ class Guide:
         self._failed_step = ""
         self._news: Parts = []
         self._objection = ""
+        self._error = ""
+        """The kind of error that the last attempt ended with, until a repair has been weighed."""
+        self._is_to_show = False
+        """The active step is meant to give a result."""
         self._silent = False
-        """The code that was last written is to give a result, and prints none."""
+        """It is, and its code prints none."""
 
     def tell(self, news: Parts) -> None:
         self._news, self._failed = [*self._news, *news], []
 
-    def saw(self, call: ToolCall, outcome: Outcome) -> None:
+    def saw(self, call: ToolCall, outcome: ToolResult) -> None:
         if outcome.ok:
             self._failed, self._news = [], []
         elif call.name == "run_code":
-            self._silent = False
+            self._silent, self._error = False, outcome.error
             self._failed.append((str(call.arguments.get("code", "")), outcome.parts[2:]))
 
     def refused(self, why: str) -> None:
@@ -67,7 +75,7 @@ class Guide:
         plan, mode = self._host.plan, self._steps.mode
         if mode != Mode.AUTO:
             return mode == Mode.ALWAYS
-        return bool(plan.open_steps) or not intent.asks_for_a_value(_request(plan))
+        return bool(plan.open_steps) or not intent.asks_for_a_value(plan.request)
 
     def _clarify(self) -> Reply | None:
         """A small model would not think to ask about an ambiguous file, so we do."""
@@ -93,7 +101,7 @@ class Guide:
                 break
         else:
             return replace(reply, text="")
-        if self._tables("") and not self._has_files_to_load():
+        if self._tables() and not self._loads():
             # It plans to load what is already there.
             steps = [title for title in steps if not re.match(r"(Load|Import) ", title)] or steps
         return actions.calling(reply, "create_plan", {"steps": steps})
@@ -103,12 +111,15 @@ class Guide:
         if step and self._failed_step not in ("", step.id):
             self._failed = []
         self._failed_step = step.id if step else ""
+        error, self._error = self._error, ""
+        if self._failed and (repaired := self._repair(self._failed[-1][0], error)):
+            return self._running(repaired)
         if step and not plan.one_shot:
             task = " ".join([step.title.rstrip(".") + ".", step.details]).strip()
             task += "".join(f"\nIt must hold that {check}." for check in step.checks)
             task += "".join(f"\n{remark.text}" for remark in plan.remarks[-2:])
         else:
-            task = intent.without_answer_format(_request(plan))[0]
+            task = intent.without_answer_format(plan.request)[0]
         told: list[Part | str] = [*self._data(f"{task} {plan.goal}"), *self._news]
         told += [f"{decision.question} {decision.choice}" for decision in plan.decisions]
         if done := [cell.code for cell in plan.cells if cell.ran]:
@@ -117,15 +128,29 @@ class Guide:
         code = actions.code_in(reply.text + "\n```") or reply.text
         if reply.cut or not code.strip():
             return replace(reply, text="")
-        code, tables = code.strip(), self._tables(task)
-        if tables and not self._failed and makes_up_a_table(code, tables):
-            objection = wording.MADE_UP.format(tables=", ".join(tables))
-            self._host.record(EventKind.REFUSAL, f"Sent the code back. {objection}", code=code)
-            self._failed.append((code, [objection]))
-            return self._code(step)
-        is_to_show = step is None or plan.one_shot or intent.asks_to_see(task)
-        self._silent = is_to_show and bool(code_to_show_results(code))
-        return actions.calling(reply, "run_code", {"code": code, "step_done": not self._silent})
+        if imitates_a_table(code, self._tables()):
+            self._steps.objection = wording.MADE_UP.format(tables=", ".join(self._tables()))
+        self._is_to_show = step is None or plan.one_shot or intent.asks_to_see(task)
+        return self._running(code.strip())
+
+    def _running(self, code: str) -> Reply:
+        self._silent = self._is_to_show and bool(code_to_show_results(code))
+        return actions.calling(Reply(""), "run_code", {"code": code, "step_done": not self._silent})
+
+    def _repair(self, code: str, error: str) -> str:
+        """Our own repair of code that failed, where there is just one table that it can mean."""
+        plan = self._host.plan
+        sources = list(self._tables()) or self._loads()
+        source = sources[0] if len(sources) == 1 else ""
+        repaired = code
+        if source and error in ("FileNotFoundError", "Not run"):
+            asked_for = render(briefing.wishes(plan), Privacy.SCHEMA)
+            repaired = with_real_table(code, source, asked_for)
+        elif error == "NameError":
+            repaired = with_names_bound(code, self._host.look(set), source)
+        if repaired == code:
+            return ""
+        return f"{wording.REPAIRED}\n{repaired.replace(wording.REPAIRED, '').strip()}"
 
     def _show_results(self, step: Step) -> Reply:
         """End a step whose code printed nothing with a second cell, which prints its results."""
@@ -158,7 +183,7 @@ class Guide:
         shown = [step for step in plan.steps if _has_words(step)][-3:]
         if self._host.options.privacy != Privacy.SAMPLES or not shown:
             return Reply(wording.SEE_THE_STEPS)
-        task, answer_format = intent.without_answer_format(_request(plan))
+        task, answer_format = intent.without_answer_format(plan.request)
         text = "\n".join(
             ("" if plan.one_shot else f"{step.title}:\n")
             + output_text(step.outputs, 1500 // len(shown))
@@ -171,20 +196,19 @@ class Guide:
         text = reply.text[: reply.text.rfind(". ") + 1] if reply.cut else reply.text
         return replace(reply, text=text or reply.text, cut=False)
 
-    def _tables(self, task: str) -> list[str]:
-        """The live tables: those that the task names first, then the newest."""
-        words = set(re.findall(r"\w+", f"{task} {self._host.plan.goal}"))
+    def _tables(self) -> dict[str, dict[str, str]]:
+        """The live tables, with their columns."""
 
-        def see(live: dict[str, Any]) -> list[str]:
-            return [n for n in reversed(live) if n[0] != "_" and column_types(live[n])]
+        def see(live: dict[str, Any]) -> dict[str, dict[str, str]]:
+            return {n: c for n in list(live) if n[0] != "_" and (c := column_types(live[n]))}
 
-        return sorted(self._host.look(see), key=lambda name: name not in words)
+        return self._host.look(see)
 
-    def _has_files_to_load(self) -> bool:
-        """Whether the goal names a file that the plan has not read."""
+    def _loads(self) -> list[str]:
+        """How to read each file that the goal names, unless the plan has read it already."""
         plan = self._host.plan
         named = self._reading.files.named_in(plan.goal)
-        return any(path not in plan.provenance.data_files for path, _ in named)
+        return [found.load for path, found in named if path not in plan.provenance.data_files]
 
     def _data(self, focus: str) -> Parts:
         variables = self._reading.variables(focus, 900)
@@ -212,12 +236,6 @@ class Guide:
             return self._host.complete(request, activity)
         except ContextOverflow:
             return self._host.complete(replace(request, messages=tuple(messages)), activity)
-
-
-def _request(plan: Plan) -> str:
-    """What the user is asking for now: the goal, or the follow-up."""
-    follow_ups = [remark.text for remark in plan.remarks if remark.earlier_answer]
-    return follow_ups[-1] if follow_ups else plan.goal
 
 
 def _titles(reply: Reply) -> list[str]:

@@ -59,6 +59,7 @@ CODE = Lesson(
 )
 
 MADE_UP = "It makes up a table. Use the tables that exist: {tables}."
+REPAIRED = "# jupyter_planner's repair of the failed attempt"
 REPAIR = "Write the corrected code."
 AVOID = "Avoid this error, which an earlier try had:"
 

@@ -27,6 +27,8 @@ class Proposal:
     worker: str = ""
     protected: Mapping[str, str] = field(default_factory=dict)
     """Variables that it must leave alone, each with its owner."""
+    objection: str = ""
+    """Why it must not run. It is shown as a failed attempt."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,21 @@ class Host(Protocol):
     @property
     def places(self) -> Places: ...
 
+    @property
+    def planned(self) -> bool:
+        """An approved plan is running."""
+
     def changing(self) -> AbstractContextManager[Plan]:
         """Change the plan inside this. It is then shown and saved."""
+
+    def submit_draft(self) -> None:
+        """The steps are a draft, and go to review. Call it inside `changing`."""
+
+    def go_without_a_plan(self) -> None:
+        """Code is to run with no plan, each piece on its own yes. Call it inside `changing`."""
+
+    def notice(self, text: str) -> None:
+        """Show the user a line above the steps."""
 
     def record(self, kind: EventKind, summary: str, /, **data: Any) -> None: ...
 
@@ -68,15 +83,15 @@ class Host(Protocol):
     def decide(self, question: Question) -> str:
         """Ask the person, and record the choice under the plan's decisions."""
 
-    def permit(self, code: str) -> bool:
-        """Ask whether something may run although no plan has been approved."""
+    def permit(self, call: str) -> None:
+        """Get consent for a call of the user's function. Raises `PlannerError` without it."""
 
     def execute(self, step: Step, proposal: Proposal) -> Result: ...
 
     def look(self, see: Callable[[dict[str, Any]], T]) -> T:
         """Call `see` with the user's namespace, on the kernel's thread."""
 
-    def call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call one of the user's functions, sync or async, on the kernel's thread."""
 
     def recent_cells(self) -> list[str]: ...

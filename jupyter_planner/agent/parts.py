@@ -48,6 +48,11 @@ def described(text: str, privacy: Privacy) -> Part:
     return Part(text, privacy, data=True)
 
 
+def from_the_data(text: str) -> Part:
+    """Text that may quote values, such as an error's message."""
+    return Part(text, Privacy.SAMPLES, data=True)
+
+
 def source(code: str, privacy: Privacy) -> Part:
     """Code that the model did not just write: its literals may be data."""
     masked = "" if privacy == Privacy.SAMPLES else mask_literals(code)
@@ -69,7 +74,7 @@ def failure(failed: Failure, privacy: Privacy) -> list[Part | str]:
     where = failed.where if privacy == Privacy.SAMPLES else mask_literals(failed.where)
     return [
         f"{failed.kind} at: {where}" if where else failed.kind,
-        Part(failed.message, Privacy.SAMPLES, data=True),
+        from_the_data(failed.message),
         failed.hint,
     ]
 

@@ -10,7 +10,7 @@ from ..plan.model import Option, Question
 from . import parts, schemas
 from .host import Host
 from .skills import find_skills
-from .toolbox import Outcome, Tool, tool
+from .toolbox import Tool, ToolResult, tool
 
 
 class Reading:
@@ -47,22 +47,22 @@ class Reading:
         self.seen.append(text)
         return parts.described(text, self._privacy)
 
-    def _found(self, text: str) -> Outcome:
-        return Outcome([self.describe(text)])
+    def _found(self, text: str) -> ToolResult:
+        return ToolResult([self.describe(text)])
 
-    def _inspect(self, asked: schemas.Inspect) -> Outcome:
+    def _inspect(self, asked: schemas.Inspect) -> ToolResult:
         name, columns, privacy = asked.name, asked.columns, self._privacy
         return self._found(self._host.look(lambda ns: inspect_variable(ns, name, columns, privacy)))
 
-    def _ask(self, asked: schemas.AskUser) -> Outcome:
+    def _ask(self, asked: schemas.AskUser) -> ToolResult:
         first = next((option for option in asked.options if option.recommended), None)
         options = {o.label: Option(o.label, o.description, o is first) for o in asked.options[::-1]}
         choice = self._host.decide(Question(asked.question, tuple(options.values())[::-1]))
-        return Outcome([f"The user's answer: {choice}"], waited=True)
+        return ToolResult([f"The user's answer: {choice}"], waited=True)
 
-    def _use_skill(self, asked: schemas.UseSkill) -> Outcome:
+    def _use_skill(self, asked: schemas.UseSkill) -> ToolResult:
         skill = self.skills.get(asked.name)
         if skill is None:
             raise PlannerError(f"There is no such skill. You have: {', '.join(self.skills)}.")
         others = [str(path) for path in sorted(skill.folder.glob("*")) if path.name != "SKILL.md"]
-        return Outcome([skill.instructions, f"Its files: {', '.join(others)}" if others else ""])
+        return ToolResult([skill.instructions, f"Its files: {', '.join(others)}" if others else ""])

@@ -11,24 +11,37 @@ from ..options import Mode
 from ..plan import lifecycle, replan
 from ..plan.attempt import Result
 from ..plan.events import EventKind
-from ..plan.model import Plan, PlanStatus, Step, StepStatus
+from ..plan.model import Plan, Step, StepStatus
 from . import briefing, intent, parts, schemas
 from .host import Host, Proposal
 from .parts import Part
-from .toolbox import Outcome, Tool, tool
+from .toolbox import Tool, ToolResult, tool
 
 MAX_STEPS = 500
 _ACTIONS = ("create", "modify", "delete")
 
 
-def report(result: Result, privacy: Privacy, budget: int) -> Outcome:
-    """What the model is told of an attempt."""
-    told: list[Part | str] = [parts.outputs(result.outputs, budget)]
-    if result.failure is None:
-        return Outcome(["It ran.", *told, parts.changes(result.changes)])
-    return Outcome(
-        ["Failed, and no variable changed.", *told, *parts.failure(result.failure, privacy)], False
-    )
+def report(written: str, result: Result, privacy: Privacy, budget: int) -> ToolResult:
+    """What the model is told of an attempt at the code that it had `written`."""
+    outputs = parts.outputs(result.outputs, budget)
+    differences = _differences(written, result, privacy)
+    if (failure := result.failure) is None:
+        told = ["It ran.", *differences, outputs, parts.changes(result.changes)]
+        return ToolResult(told, waited=result.edited)
+    lead = "Failed, and no variable changed." if not result.feedback else "It did not run."
+    told = [lead, outputs, *parts.failure(failure, privacy), *differences]
+    return ToolResult(told, ok=False, waited=bool(result.feedback), error=failure.kind)
+
+
+def _differences(written: str, result: Result, privacy: Privacy) -> list[Part | str]:
+    """How the code that ran differs from the model's."""
+    if result.edited:
+        return ["The user edited your code, to this:", parts.source(result.code, privacy)]
+    own = written.splitlines()
+    moved = [s for s in result.code.splitlines() if s not in own and not s.startswith("assert ")]
+    if not moved or result.failure:
+        return []
+    return ["With values as the plan's parameters:", parts.source("\n".join(moved), privacy)]
 
 
 def items_of(draft: schemas.CreatePlan) -> list[replan.Item]:
@@ -56,8 +69,10 @@ class Steps:
         self._host = host
         self._direct = direct
         self._failures: Counter[str] = Counter()
-        self._given_up: Counter[str] = Counter()
-        self._gave_up_last = False
+        """How many attempts in a row have failed, for each step."""
+        self._attempted: set[str] = set()
+        self.objection = ""
+        """Why the next code must not run."""
         self.output_bytes = 3000
         self.replanned = False
 
@@ -74,14 +89,8 @@ class Steps:
             return Mode.OFF
         return Mode.AUTO
 
-    @property
-    def planned(self) -> bool:
-        """An approved plan is running."""
-        plan = self._host.plan
-        return plan.approved and not plan.one_shot and plan.status != PlanStatus.DRAFTING
-
     def tools(self) -> list[Tool]:
-        plan, mode, planned = self._host.plan, self.mode, self.planned
+        plan, mode, planned = self._host.plan, self.mode, self._host.planned
         no_planning = "There is no planning here: use run_code." if mode == Mode.OFF else ""
         has_plan = "The plan is approved. Change it with todo_write." if planned else no_planning
         no_plan = "" if planned else no_planning or "No plan is approved yet."
@@ -95,95 +104,84 @@ class Steps:
             tool(schemas.TodoWrite, self._todo_write, "" if planned else no_planning, not planned),
         ]
 
-    def give_up(self, why: str) -> str:
-        """End the active step as failed. Returns what to tell the model."""
-        step = self._host.plan.active
-        assert step
-        self._given_up[step.title] += 1
-        # Two steps in a row is no accident, and a one-shot has nothing else to try.
-        halt = self._gave_up_last or not self.planned
-        self._gave_up_last = True
+    def give_up(self, step: Step, why: str) -> None:
+        """Fail a step so that the plan halts, until the user retries or skips it."""
+        self._failures.pop(step.id, None)
         self._host.record(EventKind.REFUSAL, f"Ended the step “{step.title}”: {why}")
-        self._end(step, StepStatus.FAILED, why, halt)
-        return (
-            f"The step has failed: {why} Retry it another way with todo_write, go on without "
-            "it, or stop with advance(status='cancelled', stop=true)."
-        )
+        self._halt(step, why)
 
-    def _create_plan(self, draft: schemas.CreatePlan) -> Outcome:
+    def _create_plan(self, draft: schemas.CreatePlan) -> ToolResult:
         items = items_of(draft)
         with self._host.changing() as plan:
-            outcome = replan.draft(plan, items)
+            revision = replan.draft(plan, items)
             if plan.one_shot:
                 self.close_one_shot(plan)
-            first = plan.one_shot or not any(step.has_run for step in plan.steps)
-            if first:
+            if plan.one_shot or not any(step.has_run for step in plan.steps):
                 plan.title = title_from(draft.title or plan.title or plan.goal)
             plan.context = draft.context.strip() or plan.context
             plan.notes = draft.notes.strip() or plan.notes
-            plan.one_shot, plan.approved, plan.status = False, False, PlanStatus.REVIEW
+            self._host.submit_draft()
             self._host.record(EventKind.PLAN, f"Drafted {len(plan.open_steps)} step(s)")
-        return Outcome(["The user is reviewing the draft.", *self._corrected(outcome)], waited=True)
+            told = ["The user is reviewing the draft.", *self._corrected(revision)]
+        return ToolResult(told, waited=True)
 
     def close_one_shot(self, plan: Plan) -> None:
         """Code outside a plan has no step to finish: it ends when the model moves on."""
         if step := plan.active:
-            tried = step.has_run and not self._failures[step.id]
-            lifecycle.end(step, StepStatus.COMPLETED if tried else StepStatus.FAILED)
+            went_well = step.has_run and not self._failures[step.id]
+            lifecycle.end(step, StepStatus.COMPLETED if went_well else StepStatus.FAILED)
 
-    def _run_code(self, asked: schemas.RunCode) -> Outcome:
+    def _run_code(self, asked: schemas.RunCode) -> ToolResult:
         host = self._host
-        if self.planned and not host.plan.active:
+        if host.planned and not host.plan.active:
             raise PlannerError("No step is open. Answer, or add a step with todo_write.")
         step = host.plan.active or self._step_outside_a_plan()
-        result = host.execute(step, Proposal(asked.code, asked.checks, asked.step_done))
-        outcome = report(result, host.options.privacy, self.output_bytes)
+        objection, self.objection = self.objection, ""
+        self._attempted.add(step.id)
+        proposal = Proposal(asked.code, asked.checks, asked.step_done, objection=objection)
+        result = host.execute(step, proposal)
         if result.failure is None:
-            self._gave_up_last = False
             self._failures.pop(step.id, None)
-            return outcome
-        self._failures[step.id] += 1
-        if self._failures[step.id] <= host.options.max_repairs or step is not host.plan.active:
-            return outcome
-        why = f"{self._failures.pop(step.id)} attempts failed, the last with {result.failure.kind}."
-        return Outcome([*outcome.parts, self.give_up(why)], ok=False)
+        elif not result.feedback:
+            self._failures[step.id] += 1
+            if (count := self._failures[step.id]) > host.options.max_repairs:
+                self.give_up(step, f"{count} attempts failed." if count > 1 else "")
+        return report(asked.code, result, host.options.privacy, self.output_bytes)
 
     def _step_outside_a_plan(self) -> Step:
         with self._host.changing() as plan:
-            title = title_from(plan.remarks[-1].text if plan.remarks else plan.goal)
-            repeats = sum(step.title.startswith(title) for step in plan.steps)
-            step = Step(f"{title} ({repeats + 1})" if repeats else title)
-            plan.steps.append(step)
-            plan.title = plan.title or title
-            plan.one_shot, plan.status = True, PlanStatus.RUNNING
-            lifecycle.start_next(plan)
-        return step
+            self._host.go_without_a_plan()
+            return lifecycle.append_step(plan, title_from(plan.request))
 
-    def _advance(self, asked: schemas.Advance) -> Outcome:
+    def _advance(self, asked: schemas.Advance) -> ToolResult:
         host, status = self._host, StepStatus(asked.status)
         step = host.plan.active
         if step is None:
             raise PlannerError("No step is open. Give the final answer.")
-        if status == StepStatus.CANCELLED and step.edited and not asked.stop:
+        if asked.stop:
+            self._halt(step, asked.note.strip())
+            return ToolResult(["The step has failed, and the plan has halted."], waited=True)
+        if status == StepStatus.CANCELLED and step.edited:
             raise PlannerError("The user asked for this step. Do it, or end it as failed.")
+        if status == StepStatus.COMPLETED and step.id in self._attempted and not step.has_run:
+            raise PlannerError("None of this step's code has run. Repair it, or end it as failed.")
         if status == StepStatus.COMPLETED and step.checks:
             result = host.execute(step, Proposal("", ends_step=False, checks=step.checks))
             if result.failure:
-                return report(result, host.options.privacy, self.output_bytes)
-        self._end(step, StepStatus.FAILED if asked.stop else status, asked.note.strip(), asked.stop)
-        return Outcome([f"The step is {step.status}."], waited=asked.stop)
+                return report("", result, host.options.privacy, self.output_bytes)
+        with host.changing() as plan:
+            lifecycle.end(step, status, asked.note.strip())
+            host.record(EventKind.STEP, f"Step {plan.number(step)} {status}", note=step.note)
+            lifecycle.start_next(plan)
+        return ToolResult([f"The step is {step.status}."])
 
-    def _end(self, step: Step, status: StepStatus, note: str, halt: bool) -> None:
+    def _halt(self, step: Step, note: str) -> None:
         with self._host.changing() as plan:
-            lifecycle.end(step, status, note)
-            self._host.record(EventKind.STEP, f"Step {plan.number(step)} {status}", note=note)
-            if halt:
-                plan.status = PlanStatus.FAILED
-            else:
-                lifecycle.start_next(plan)
+            lifecycle.halt(step, note)
+            self._host.record(EventKind.STEP, f"Step {plan.number(step)} failed", note=note)
 
-    def _todo_write(self, asked: schemas.TodoWrite) -> Outcome:
-        if not self.planned:
+    def _todo_write(self, asked: schemas.TodoWrite) -> ToolResult:
+        if not self._host.planned:
             steps = [schemas.DraftStep(title=todo.content) for todo in asked.todos]
             return self._create_plan(schemas.CreatePlan(steps=steps))
         if len(asked.todos) > MAX_STEPS:
@@ -192,19 +190,20 @@ class Steps:
             replan.Item(" ".join(t.content.split()), status=StepStatus(t.status), id=t.id)
             for t in asked.todos
         ]
-        spent = [title for title, times in self._given_up.items() if times > 1]
         with self._host.changing() as plan:
-            outcome = replan.replan(plan, items, asked.reason.strip(), spent)
-            if outcome.changes:
-                summary = f"Replanned: {', '.join(outcome.changes)}"
+            revision = replan.replan(plan, items, asked.reason.strip())
+            if revision.changes:
+                summary = f"Replanned: {', '.join(revision.changes)}"
                 self._host.record(EventKind.REPLAN, summary, reason=asked.reason)
-        self.replanned = bool(outcome.changes or outcome.corrections)
-        return Outcome(["The list is updated.", *self._corrected(outcome)])
+        self.replanned = bool(revision.changes or revision.corrections)
+        return ToolResult(["The list is updated.", *self._corrected(revision)])
 
-    def _corrected(self, outcome: replan.Outcome) -> list[str]:
-        for correction in outcome.corrections:
+    def _corrected(self, revision: replan.Revision) -> list[str]:
+        for correction in revision.corrections:
             self._host.record(EventKind.REFUSAL, f"Corrected the model: {correction}")
-        return outcome.corrections
+        for notice in revision.notices:
+            self._host.notice(notice)
+        return revision.corrections
 
 
 def evidence(plan: Plan) -> list[str]:

@@ -18,7 +18,7 @@ from .dialogue import Dialogue
 from .host import Host, Proposal
 from .parts import Part, Parts
 from .reading import Reading
-from .toolbox import Outcome, Tool, offered, run_calls, tool
+from .toolbox import Tool, ToolResult, offered, run_calls, tool
 
 MAX_PROMPTS = 16
 MAX_TURNS = 12
@@ -29,20 +29,19 @@ class Subagents:
         self._host, self._reading, self._standing = host, reading, standing
         self._numbers = itertools.count(1)
 
-    def tool(self, planned: bool) -> Tool:
+    def tool(self) -> Tool:
         options = self._host.options
-        usable = options.subagents and (planned or options.mode != Mode.OFF)
-        refusal = "" if usable else "Sub-agents are off."
-        return tool(schemas.Task, lambda asked: self._task(asked, planned), refusal)
+        usable = options.subagents and (self._host.planned or options.mode != Mode.OFF)
+        return tool(schemas.Task, self._task, "" if usable else "Sub-agents are off.")
 
-    def _task(self, asked: schemas.Task, planned: bool) -> Outcome:
+    def _task(self, asked: schemas.Task) -> ToolResult:
         host, step = self._host, self._host.plan.active
         if not 0 < len(asked.prompts) <= MAX_PROMPTS:
             raise PlannerError(f"Give from 1 to {MAX_PROMPTS} prompts.")
         job: Callable[[str, str], str]
         if asked.agent == "planner":
             job, at_once = self._plan, 1  # Planners ask, and the user answers one at a time.
-        elif planned and step:
+        elif host.planned and step:
             job, at_once = self._worker(step), host.options.max_workers
         else:
             raise PlannerError("Workers run code, so they need an open step of an approved plan.")
@@ -53,7 +52,7 @@ class Subagents:
             reports = list(pool.map(self._supervise, itertools.repeat(job), names, asked.prompts))
         ending = "The step is still open." if asked.agent == "worker" else ""
         told = "\n".join(clip(text, 3400 // len(reports)) for text in reports)
-        return Outcome([Part(told, data=True), ending])
+        return ToolResult([Part(told, data=True), ending])
 
     def _supervise(self, job: Callable[[str, str], str], name: str, prompt: str) -> str:
         self._host.check_stop()
@@ -72,13 +71,13 @@ class Subagents:
         owners: dict[str, str] = {}
 
         def work(name: str, prompt: str) -> str:
-            def run_code(asked: schemas.RunCode) -> Outcome:
+            def run_code(asked: schemas.RunCode) -> ToolResult:
                 with turn:
                     others = {variable: who for variable, who in owners.items() if who != name}
                     proposal = Proposal(asked.code, asked.checks, False, name, others)
                     result = host.execute(step, proposal)
                     owners.update(dict.fromkeys(result.touched & bound_names(asked.code), name))
-                return steps.report(result, host.options.privacy, 2500)
+                return steps.report(asked.code, result, host.options.privacy, 2500)
 
             tools = [*self._reading.tools(ask=False), tool(schemas.RunCode, run_code)]
             return self._converse(prompts.WORKER, prompt, tools, lambda: "")
@@ -88,14 +87,14 @@ class Subagents:
     def _plan(self, name: str, prompt: str) -> str:
         saved: list[str] = []
 
-        def create_plan(asked: schemas.CreatePlan) -> Outcome:
+        def create_plan(asked: schemas.CreatePlan) -> ToolResult:
             title, decided = steps.title_from(asked.title or prompt), self._host.plan.decisions
             plan = Plan(prompt, title, asked.context, asked.notes, PlanStatus.REVIEW)
             plan.decisions = list(decided)
             replan.draft(plan, steps.items_of(asked))
             titles = "; ".join(step.title for step in plan.steps)
             saved.append(f"Saved the draft {self._host.save_draft(plan)}. Its steps: {titles}")
-            return Outcome(saved, waited=True)
+            return ToolResult(saved, waited=True)
 
         tools = [*self._reading.tools(), tool(schemas.CreatePlan, create_plan)]
         self._converse(prompts.SUB_PLANNER, prompt, tools, lambda: "".join(saved))

@@ -11,7 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from ..errors import PlannerError
 from ..models.interface import ToolCall, ToolSpec
+from ..plan import lifecycle
 from ..plan.events import EventKind
+from ..plan.model import PlanStatus
 from .conversation import Conversation
 from .host import Host
 from .parts import Parts
@@ -21,18 +23,22 @@ A = TypeVar("A", bound=Arguments)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ToolResult:
+    """What a call tells the model."""
+
     parts: Parts
     ok: bool = True
     waited: bool = False
-    """The user had a say, so the reply's other calls are out of date."""
+    """The user had a say, or has one next, so the reply's other calls are out of date."""
+    error: str = ""
+    """For code that failed, the kind of error."""
 
 
 @dataclass(frozen=True)
 class Tool:
     name: str
     arguments: type[BaseModel]
-    run: Callable[[Any], Outcome]
+    run: Callable[[Any], ToolResult]
     refusal: str = ""
     """Why it cannot be called now. Such a tool is not offered."""
     hidden: bool = False
@@ -44,7 +50,7 @@ class Tool:
 
 
 def tool(
-    arguments: type[A], run: Callable[[A], Outcome], refusal: str = "", hidden: bool = False
+    arguments: type[A], run: Callable[[A], ToolResult], refusal: str = "", hidden: bool = False
 ) -> Tool:
     return Tool(arguments.tool, arguments, run, refusal, hidden)
 
@@ -65,25 +71,32 @@ def run_calls(
     conversation: Conversation,
     status: Callable[[], str],
     budget: int,
-) -> list[tuple[ToolCall, Outcome]]:
+) -> list[tuple[ToolCall, ToolResult]]:
     """Run them in order. Each gets its reply, whatever happens. Returns those that were tried."""
-    done: list[tuple[ToolCall, Outcome]] = []
+    done: list[tuple[ToolCall, ToolResult]] = []
+    under_way = None
     try:
         for call in calls:
             host.check_stop()
+            under_way = call
             outcome = _run(host, call, tools())
             text = conversation.answer(call, outcome.parts, status(), budget)
             done.append((call, outcome))
             host.record(EventKind.TOOL, call.name, arguments=call.arguments, result=text)
             if outcome.waited or not outcome.ok:
                 break
+            if host.plan.status == PlanStatus.RUNNING and not lifecycle.is_up_to_the_model(
+                host.plan
+            ):
+                break
     finally:
         for call in calls[len(done) :]:
-            conversation.answer(call, ["skipped"], status(), budget)
+            why = "The run stopped before this call ended." if call is under_way else "skipped"
+            conversation.answer(call, [why], status(), budget)
     return done
 
 
-def _run(host: Host, call: ToolCall, tools: Sequence[Tool]) -> Outcome:
+def _run(host: Host, call: ToolCall, tools: Sequence[Tool]) -> ToolResult:
     chosen = next((t for t in tools if t.name == call.name), None)
     try:
         if chosen is None:
@@ -99,4 +112,4 @@ def _run(host: Host, call: ToolCall, tools: Sequence[Tool]) -> Outcome:
         return chosen.run(arguments)
     except PlannerError as refusal:
         host.record(EventKind.REFUSAL, f"Refused {call.name}: {refusal}")
-        return Outcome([f"Error: {refusal}"], ok=False)
+        return ToolResult([f"Error: {refusal}"], ok=False)

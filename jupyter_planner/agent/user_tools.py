@@ -15,7 +15,7 @@ from ..data.privacy import Privacy
 from ..errors import PlannerError, Stopped
 from .host import Host
 from .parts import Part
-from .toolbox import Outcome, Tool
+from .toolbox import Tool, ToolResult
 
 
 def user_tool(host: Host, function: Callable[..., Any], seen: list[str]) -> Tool:
@@ -24,19 +24,18 @@ def user_tool(host: Host, function: Callable[..., Any], seen: list[str]) -> Tool
     if not name.isidentifier():
         raise PlannerError(f"A tool must be a function with a name, and {function!r} is not.")
 
-    def run(arguments: BaseModel) -> Outcome:
+    def run(arguments: BaseModel) -> ToolResult:
         values = {field: getattr(arguments, field) for field in arguments.model_fields_set}
         shown = f"{name}({', '.join(f'{key}={value!r}' for key, value in values.items())})"
-        if (host.plan.one_shot or not host.plan.approved) and not host.permit(shown):
-            raise PlannerError("The user has not allowed this call before a plan is approved.")
+        host.permit(shown)
         try:
             value = host.call(function, **values)
         except Stopped:
             raise
         except Exception as error:
-            return Outcome([f"Error: {type(error).__name__}", _data(str(error))], ok=False)
+            return ToolResult([f"Error: {type(error).__name__}", _data(str(error))], ok=False)
         seen.append(value if isinstance(value, str) else json.dumps(value, default=str))
-        return Outcome([_data(seen[-1])])
+        return ToolResult([_data(seen[-1])])
 
     return Tool(name, _parameters(name, function), run)
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Entry:
+class RanCode:
     code: str
     ok: bool | None = True
     """None where it is not known whether the cell failed."""
@@ -28,7 +28,7 @@ class History:
         failed = frontend.failed_cells(shell)
         cells = shell.history_manager.input_hist_raw if shell.history_manager else []
         self.entries = [
-            Entry(code, None if failed is None else count not in failed)
+            RanCode(code, None if failed is None else count not in failed)
             for count, code in enumerate(cells)
             if code
         ]
@@ -37,11 +37,11 @@ class History:
     def _cell_ran(self, result: ExecutionResult | None) -> None:
         # Steps run without `store_history`, and are added once they are kept.
         if result and result.info and result.info.store_history and not result.error_before_exec:
-            entry = Entry(result.info.raw_cell or "", result.success)
+            entry = RanCode(result.info.raw_cell or "", result.success)
             if not (self.entries and self.entries[-1] == entry and "%load_ext" in entry.code):
                 self.entries.append(entry)
 
-    def of_plans(self, plans: Collection[str]) -> list[Entry]:
+    def of_plans(self, plans: Collection[str]) -> list[RanCode]:
         return [entry for entry in self.entries if entry.plan in plans]
 
     def undone(self, keys: Collection[str], left: Collection[str]) -> None:
@@ -49,10 +49,10 @@ class History:
         undone = [entry for entry in self.entries if entry.key and entry.key in keys]
         self.entries = [entry for entry in self.entries if entry not in undone]
         if names := changed_inputs(undone).intersection(left):
-            self.entries.append(Entry("\n".join(names), plan=undone[0].plan, touched=names))
+            self.entries.append(RanCode("\n".join(names), plan=undone[0].plan, touched=names))
 
-    def forget(self, plans: Collection[str]) -> None:
-        self.entries = [entry for entry in self.entries if entry.plan not in plans]
+    def forget(self, plans: Collection[str], keys: Collection[str]) -> None:
+        self.entries = [e for e in self.entries if e.plan not in plans or e.key not in keys]
 
     def recent_cells(self, count: int) -> list[str]:
         """The user's last cells that ran well, without those that only drive us."""
@@ -70,7 +70,7 @@ class History:
         return [code for code in kept if code][-count:]
 
 
-def changed_inputs(entries: Sequence[Entry]) -> frozenset[str]:
+def changed_inputs(entries: Sequence[RanCode]) -> frozenset[str]:
     """The variables that this code was given and changed: running it again would compound that."""
     from ..source.names import free_names
 

@@ -14,7 +14,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .. import collector
 from ..data.outputs import clip
 from ..plan.attempt import Failure, Result
 from ..plan.model import Output
@@ -22,7 +21,7 @@ from ..source.hints import hint
 from ..source.syntax import to_python
 from . import checks, frontend, standalone
 from .capture import capture
-from .history import Entry, history_of
+from .history import RanCode, history_of
 from .interrupts import Interrupter
 from .main_thread import MainThread
 from .outputs import Outputs
@@ -73,7 +72,6 @@ class Workspace:
         workdir: Path | None = None,
     ) -> Result:
         """Run code and its checks as one transaction. `show` gets the outputs as they grow."""
-        collector.resume()
         outputs = Outputs()
 
         def tick() -> None:
@@ -115,8 +113,8 @@ class Workspace:
             if failure is None:
                 if work.key:
                     self.journal.keep(work.key, snapshot)
-                ran = [Entry(work.parameters, True, work.plan, work.key)] * bool(work.parameters)
-                ran.append(Entry(work.code, True, work.plan, work.key, snapshot.touched))
+                ran = [RanCode(work.parameters, True, work.plan, work.key)] * bool(work.parameters)
+                ran.append(RanCode(work.code, True, work.plan, work.key, snapshot.touched))
                 self.history.entries += ran
                 result = replace(result, changes=changes, touched=snapshot.touched)
             else:

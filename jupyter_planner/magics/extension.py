@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
-from .. import collector
 from ..kernel.history import history_of
 from ..planner import Planner
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
-    from .desk import Desk
+    from .dispatch import Dispatcher
 
 _CALL = re.compile(r"^get_ipython\(\)\.run_(?:cell|line)_magic\('plan', ")
 _AWAITED = "await get_ipython().magics_manager.registry['PlanMagics'].awaited("
@@ -26,27 +25,26 @@ class PlanMagics(Magics):
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
         self.planner = Planner(parent=shell, namespace=shell.user_ns)
-        self._desk: Desk | None = None
+        self._dispatcher: Dispatcher | None = None
         self._cell: ExecutionInfo | None = None
 
     @no_var_expand
     @line_cell_magic
     def plan(self, line: str, cell: str | None = None) -> None:
         """Plan a goal and run it (`%%plan`), or act on a plan (`%plan`). Both take `--help`."""
-        if waiting := self.desk.begin(line, cell, awaited=False):
+        if waiting := self.dispatcher.begin(line, cell, awaited=False):
             waiting.block()
 
     async def awaited(self, line: str, cell: str | None = None) -> None:
-        if waiting := self.desk.begin(line, cell, awaited=True):
+        if waiting := self.dispatcher.begin(line, cell, awaited=True):
             await waiting.wait()
 
     @property
-    def desk(self) -> Desk:
-        collector.pause_once()
-        from .desk import Desk
+    def dispatcher(self) -> Dispatcher:
+        from .dispatch import Dispatcher
 
-        self._desk = self._desk or Desk(self.planner)
-        return self._desk
+        self._dispatcher = self._dispatcher or Dispatcher(self.planner)
+        return self._dispatcher
 
     def make_awaited(self, lines: list[str]) -> list[str]:
         """A magic cannot await, and a cell that blocks hears no clicks: so rewrite the cell.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import argparse
 import re
 import shlex
+from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any
 
@@ -14,7 +16,10 @@ VERBS = {
     "list": ("", "list the plans"),
     "show": ("", "show a plan"),
     "approve": ("", "approve the plan, or the code that is waiting"),
-    "reject": ("", "reject the plan, or the code that is waiting"),
+    "reject": (
+        "[TEXT]",
+        "reject the plan or the waiting code; with a reason, the model tries again",
+    ),
     "revise": ("TEXT", "have the plan redrafted, or an opened one adapted"),
     "answer": ("TEXT", "answer the question: a label, its number, or your own words"),
     "edit": ("N", "change a step with --title, --details, --check or --code"),
@@ -45,7 +50,7 @@ def cell_options(line: str) -> dict[str, Any]:
     return options
 
 
-def line_options(line: str) -> tuple[str, dict[str, Any]]:
+def line_options(line: str, is_plan: Callable[[str], bool]) -> tuple[str, dict[str, Any]]:
     """The verb and its options. `id` is the plan, `text` the words, `numbers` the steps."""
     verb, _, rest = line.strip().partition(" ")
     if verb in ("", "-h", "--help", "help"):
@@ -57,9 +62,11 @@ def line_options(line: str) -> tuple[str, dict[str, Any]]:
         advice = f"Did you mean `%plan {close[0]}`?" if close else "To give a goal, use %%plan."
         raise PlannerError(f"%plan has no command {verb!r}. {advice} See `%plan --help`.")
     takes, does = VERBS[verb]
-    parser = Parser(f"%plan {verb}", description=does[0].upper() + does[1:] + ".")
+    # Left to make the usage itself, argparse would take the % in our name for a format.
+    usage = f"%(prog)s [options] [PLAN] {takes}"
+    parser = Parser(f"%plan {verb}", usage, description=does[0].upper() + does[1:] + ".")
     parser.add_options(all_but("--continue", "--fresh"))
-    parser.add_argument("words", nargs="*", metavar=f"[PLAN] {takes}".strip())
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     if verb == "edit":
         parser.add_argument("--title")
         parser.add_argument("--details")
@@ -73,8 +80,13 @@ def line_options(line: str) -> tuple[str, dict[str, Any]]:
     if verb == "events":
         parser.add_argument("--full", action="store_true", help="leave nothing out")
     text = ""
-    if takes == "TEXT":
-        rest, text = _options_and_text(rest)
+    if "TEXT" in takes:
+        options_only, text = _options_and_text(rest)
+        rest, text = (
+            (rest, "")
+            if verb == "reject" and _names_a_plan(text, is_plan)
+            else (options_only, text)
+        )
     options = vars(parser.parse_intermixed_args(_split(rest)))
     words = options.pop("words")
     numbers = [word for word in words if "N" in takes and re.fullmatch(r"\d{1,4}", word)]
@@ -101,6 +113,13 @@ def _options_and_text(rest: str) -> tuple[str, str]:
     text = rest[options.end() :].strip()
     quoted = re.fullmatch(r"""(["'])((?:(?!\1).)*)\1""", text)
     return options[0], quoted[2] if quoted else text
+
+
+def _names_a_plan(text: str, is_plan: Callable[[str], bool]) -> bool:
+    """Whether the words after `reject` are a plan's id or path, and so no reason."""
+    name = re.split(r"\s+--", text)[0].strip("'\"")
+    looks_like_one = re.fullmatch(r"[0-9a-f]{6}|\S+\.(ipynb|md)", name)
+    return bool(name) and bool(looks_like_one or is_plan(name))
 
 
 def _split(line: str) -> list[str]:

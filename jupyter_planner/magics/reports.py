@@ -14,27 +14,21 @@ from IPython.display import display
 from ..errors import PlannerError
 from ..kernel.interrupts import interruptible
 from ..plan.model import Plan
-from ..run.outcome import shortfall
-from ..run.run import Run
 from ..store.private import EventLog
 from ..store.sanitising import sanitise
+from .lookup import Lookup
 from .waiting import REPORT_SECONDS, Waiting
 
 if TYPE_CHECKING:
     from ..ui.widget import Probe
-    from .desk import Desk
 
 Options = dict[str, Any]
 
 
-def untrusted(run: Run) -> str:
-    return shortfall(run) or "That plan is not trusted. Set JUPYTER_PLANNER_TRUST to run it."
-
-
-def _plan(desk: Desk, reference: str) -> tuple[Plan, Path | None]:
-    if run := desk.open_run(reference):
+def _plan(lookup: Lookup, reference: str) -> tuple[Plan, Path | None]:
+    if run := lookup.run(reference):
         return run.plan, run.path
-    library = desk.library()
+    library = lookup.library
     path = library.locate(reference)
     plan = library.folder_of(path).open(path)[0]
     for cell in plan.cells:
@@ -42,51 +36,47 @@ def _plan(desk: Desk, reference: str) -> tuple[Plan, Path | None]:
     return plan, path
 
 
-def _list(desk: Desk, options: Options, awaited: bool) -> None:
+def _list(lookup: Lookup, options: Options, awaited: bool) -> None:
     from ..ui.listings import list_bundle
 
-    library = desk.library()
+    library = lookup.library
     display(list_bundle(library.entries(), library.plans.home), raw=True)
 
 
-def _show(desk: Desk, options: Options, awaited: bool) -> None:
+def _show(lookup: Lookup, options: Options, awaited: bool) -> None:
     from ..ui.static_view import plan_bundle
 
-    display(plan_bundle(*_plan(desk, options["id"])), raw=True)
+    display(plan_bundle(*_plan(lookup, options["id"])), raw=True)
 
 
-def _cells(desk: Desk, options: Options, awaited: bool) -> None:
+def _cells(lookup: Lookup, options: Options, awaited: bool) -> None:
     from ..ui.cells import plan_code
 
-    print(plan_code(_plan(desk, options["id"])[0]) or "The plan has no code yet.")
+    print(plan_code(_plan(lookup, options["id"])[0]) or "The plan has no code yet.")
 
 
-def _events(desk: Desk, options: Options, awaited: bool) -> None:
+def _events(lookup: Lookup, options: Options, awaited: bool) -> None:
     from ..ui.listings import events_bundle
 
-    run = desk.open_run(options["id"])
-    events = EventLog(_plan(desk, options["id"])[0].id).read()
+    run = lookup.run(options["id"])
+    events = EventLog(_plan(lookup, options["id"])[0].id).read()
     if run and len(run.events) > len(events):  # The log could not be written.
         events = list(run.events)
     display(events_bundle(events, options["full"]), raw=True)
 
 
-def _verify(desk: Desk, options: Options, awaited: bool) -> None:
-    from ..run.verifying import verify_plan
+def _verify(lookup: Lookup, options: Options, awaited: bool) -> None:
+    from ..run.verify import verify_plan
 
-    library, path = desk.library(), desk.path_of(options["id"])
-    report = verify_plan(
-        library.folder_of(path),
-        path,
-        trust=False,
-        allow_risky=bool(options["allow_risky"] or desk.planner.allow_risky),
-        ask=input if desk.planner.frontend().attended else None,
-        timeout=options["timeout"],
-    )
+    library, path = lookup.library, lookup.path(options["id"])
+    planner = lookup.planner
+    ask = input if planner.frontend().attended else None
+    folder = library.folder_of(path)
+    report = verify_plan(folder, path, planner.options(options), ask, options["timeout"])
     print(report.text())
     if options["out"]:
-        desk.planner.namespace[options["out"]] = report
-    if not report.ok and not desk.planner.frontend().attended:
+        lookup.planner.namespace[options["out"]] = report
+    if not report.ok and not lookup.planner.frontend().attended:
         raise PlannerError(f"{path.name} does not reproduce. The report above says where.")
 
 
@@ -94,7 +84,7 @@ def _verify(desk: Desk, options: Options, awaited: bool) -> None:
 class _Examination:
     """The doctor's report waits for its widget to be heard from."""
 
-    desk: Desk
+    lookup: Lookup
     options: Options
     probe: Probe | None
 
@@ -105,7 +95,7 @@ class _Examination:
         if self.probe:
             self.probe.close()
         with interruptible():
-            print(examine(self.desk.planner, self.options, widget_finding(heard)).text())
+            print(examine(self.lookup.planner, self.options, widget_finding(heard)).text())
 
     async def wait(self) -> None:
         deadline = time.monotonic() + REPORT_SECONDS
@@ -114,16 +104,16 @@ class _Examination:
         self.block()
 
 
-def _doctor(desk: Desk, options: Options, awaited: bool) -> Waiting:
-    front, probe = desk.planner.frontend(), None
+def _doctor(lookup: Lookup, options: Options, awaited: bool) -> Waiting:
+    front, probe = lookup.planner.frontend(), None
     if awaited and front.attended and front.clicks_while_awaiting:
         from ..ui.widget import Probe
 
         (probe := Probe()).show()
-    return _Examination(desk, options, probe)
+    return _Examination(lookup, options, probe)
 
 
-REPORTS: dict[str, Callable[[Desk, Options, bool], Waiting | None]] = {
+REPORTS: dict[str, Callable[[Lookup, Options, bool], Waiting | None]] = {
     "list": _list,
     "show": _show,
     "cells": _cells,

@@ -12,7 +12,7 @@ from ..errors import PlannerError
 from ..kernel.frontend import Frontend, cancel_queued_cells
 from ..plan.commands import Stop
 from ..plan.model import PlanStatus
-from ..run.outcome import shortfall
+from ..run.shortfall import shortfall
 
 if TYPE_CHECKING:
     from ..run.run import Run
@@ -84,10 +84,10 @@ class RunWaiting:
             return not run.busy
         silent = not widget.reported.is_set() and time.monotonic() - self.began > REPORT_SECONDS
         if self.hears_clicks and not silent:
-            in_review = run.status == PlanStatus.REVIEW and not run.wiring.options.draft
+            in_review = run.status == PlanStatus.REVIEW and not run.config.options.draft
             return not run.working and not in_review
         # No click can arrive while this cell runs, so it waits only for what needs none.
-        return not run.busy or (run.keeper.settled and not run.live.replay)
+        return not run.busy or (run.has_plan and not run.live.replay)
 
     def _end(self) -> None:
         run, front = self.run, self.front

@@ -35,3 +35,9 @@ class Result:
     """What else a rollback leaves as it is."""
     touched: frozenset[str] = frozenset()
     seconds: float = 0.0
+    code: str = ""
+    """The code as it ran, with its parameters and checks."""
+    edited: bool = False
+    """The user changed the code before it ran."""
+    feedback: str = ""
+    """What the user said when they turned the code down."""

@@ -19,6 +19,9 @@ class Approve:
 class Reject:
     """Turn down the plan under review, or the code that is waiting for a yes."""
 
+    reason: str = ""
+    """Given one, the model tries again with it."""
+
 
 @dataclass(frozen=True)
 class Revise:
@@ -46,6 +49,15 @@ class EditStep:
     details: str | None = None
     checks: list[str] | None = None
     code: str | None = None
+
+
+@dataclass(frozen=True)
+class EditCode:
+    """Replace waiting code and its checks with the text of its box, where checks are asserts."""
+
+    text: str
+    step: str = ""
+    """By default, the code that is waiting for a yes."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +92,7 @@ class Interrupt:
 
 @dataclass(frozen=True)
 class Resume:
-    """Go on from a stop, a limit or a failure."""
+    """Go on from a stop or a limit. After a failure, try the failed step again."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +120,7 @@ class Undo:
 
 @dataclass(frozen=True)
 class Say:
-    """Steer the next turn or, once the plan has finished, follow it up."""
+    """Steer the next turn, say what a stopped plan should do instead, or follow a plan up."""
 
     text: str
 
@@ -118,7 +130,7 @@ class PlanAgain:
     """Leave this plan's file as it is, and draft a new plan for the same goal."""
 
 
-Edit = EditStep | AddStep | RemoveStep | MoveStep
+Edit = EditStep | EditCode | AddStep | RemoveStep | MoveStep
 Command = (
     Approve | Reject | Revise | Answer | Edit | Stop | Interrupt | Resume | Retry | Skip | Undo
     | Say | PlanAgain

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ast
-
 from ..errors import PlannerError
-from .commands import AddStep, Edit, EditStep, MoveStep, RemoveStep
-from .lifecycle import start_next
+from . import code_box, lifecycle
+from .commands import AddStep, Edit, EditCode, EditStep, MoveStep, RemoveStep
 from .model import Cell, Plan, Step, StepStatus
 
 
@@ -15,6 +13,11 @@ def apply_edit(plan: Plan, edit: Edit) -> None:
     match edit:
         case EditStep():
             _change(plan, edit)
+        case EditCode():
+            step = _editable(plan, edit.step)
+            cell = Cell("", [check for waiting in step.waiting for check in waiting.checks])
+            retype(step, cell, edit.text)
+            _replace_waiting_code(step, cell)
         case AddStep():
             step = Step(_title(edit.title), edit.details.strip(), edited=True)
             _place(plan, step, len(plan.steps) if edit.position is None else edit.position)
@@ -27,32 +30,65 @@ def apply_edit(plan: Plan, edit: Edit) -> None:
             step = _movable(plan, edit.step)
             plan.steps.remove(step)
             _place(plan, step, edit.position)
+            step.moved = True
     if (active := plan.active) and active is not plan.open_steps[0]:
         active.status = StepStatus.PENDING
-        start_next(plan)
+        lifecycle.start_next(plan)
+    lifecycle.mark_answer_stale(plan)
+
+
+def retype(step: Step, cell: Cell, text: str) -> None:
+    """Make a cell what the user typed in its box. A check of theirs that they deleted is gone."""
+    shown = cell.checks
+    code_box.take_text(cell, text)
+    step.checks = [check for check in step.checks if check in cell.checks or check not in shown]
+
+
+def wording(plan: Plan) -> dict[str, tuple[str, str]]:
+    """Each step's title and details by its id, in order."""
+    return {step.id: (step.title, step.details) for step in plan.steps}
+
+
+def note_direct_edits(plan: Plan, before: dict[str, tuple[str, str]]) -> None:
+    """Record as the user's what an `approve` callback has done to the steps since `wording`."""
+    now = wording(plan)
+    reordered = [key for key in now if key in before] != [key for key in before if key in now]
+    for step in plan.steps:
+        step.edited |= before.get(step.id) != now[step.id]
+        step.moved |= reordered
+    plan.removed += [title for key, (title, _) in before.items() if key not in now]
 
 
 def is_editable(step: Step) -> bool:
     return step.status.is_open or step.status == StepStatus.FAILED
 
 
-def _change(plan: Plan, edit: EditStep) -> None:
-    step = plan.step(edit.step)
+def _editable(plan: Plan, step_id: str) -> Step:
+    step = plan.step(step_id)
     if not is_editable(step):
         raise PlannerError(f"Step {plan.number(step)} has ended. Undo it first to change it.")
+    return step
+
+
+def _change(plan: Plan, edit: EditStep) -> None:
+    step = _editable(plan, edit.step)
     title = step.title if edit.title is None else _title(edit.title)
     details = step.details if edit.details is None else edit.details.strip()
     checks = step.checks if edit.checks is None else [_check(c) for c in edit.checks if c.strip()]
     if edit.code is not None:
-        waiting = [cell for cell in step.cells if not cell.ran]
-        step.cells = [cell for cell in step.cells if cell.ran]
-        step.written = bool(edit.code.strip())
-        if step.written:
-            step.cells.append(Cell(edit.code, [c for cell in waiting for c in cell.checks]))
-    for cell in step.cells:
-        if not cell.ran:
-            cell.checks = [c for c in cell.checks if c in checks or c not in step.checks]
+        kept_checks = [check for cell in step.waiting for check in cell.checks]
+        _replace_waiting_code(step, Cell(edit.code, kept_checks, edited=True))
+    for cell in step.waiting:
+        cell.checks = [c for c in cell.checks if c in checks or c not in step.checks]
     step.title, step.details, step.checks, step.edited = title, details, checks, True
+
+
+def _replace_waiting_code(step: Step, cell: Cell) -> None:
+    """With no code in the cell, the model writes the step."""
+    lifecycle.drop_waiting_code(step)
+    step.edited = True
+    if cell.code.strip():
+        lifecycle.add_waiting_code(step, cell, ends_step=True)
 
 
 def _title(text: str) -> str:
@@ -63,12 +99,10 @@ def _title(text: str) -> str:
 
 def _check(text: str) -> str:
     expression = text.strip().removeprefix("assert ").strip()
-    try:
-        ast.parse(expression, mode="eval")
-    except (SyntaxError, ValueError):
+    if not code_box.is_expression(expression):
         raise PlannerError(
             f"A check is a Python expression, such as df['id'].is_unique. This is not: {text}"
-        ) from None
+        )
     return expression
 
 

@@ -1,28 +1,87 @@
-"""How steps start, end and reopen.
+"""How steps start, end and reopen, and how their code is kept.
 
-Two things always hold: at most one step is in progress, and the cells that have run stand in
-the order in which they ran, ahead of all that have not.
+At most one step is in progress, and no step changes its place here.
 """
 
 from __future__ import annotations
 
-from .model import Cell, Plan, PlanStatus, Step, StepStatus
+from datetime import UTC, datetime
+
+from .attempt import Result
+from .model import Cell, Plan, Step, StepStatus
 
 
-def start_next(plan: Plan) -> Step | None:
-    """Put the first open step in progress, unless one is."""
-    step = plan.active or next(iter(plan.open_steps), None)
-    if step:
+def due(plan: Plan) -> tuple[Step | None, Cell | None]:
+    """The step that comes next, and its next piece of stored code if it has one.
+
+    That may be a failed step which halts the plan. It may also be an ended step, whose kept code
+    a replay has to run.
+    """
+    for step in plan.steps:
+        if step.waiting or step.status.is_open or step.halts:
+            return step, next(iter(step.waiting), None)
+    return None, None
+
+
+def is_up_to_the_model(plan: Plan) -> bool:
+    """False if what comes next is stored code, or a failed step that halts the plan."""
+    step, cell = due(plan)
+    return step is None or not (cell or step.written or step.halts)
+
+
+def start_next(plan: Plan) -> None:
+    """Put the first open step in progress, unless one is, or a failed step halts the plan."""
+    step = next((s for s in plan.steps if s.status.is_open or s.halts), None)
+    if step and not step.halts and not plan.active:
         step.status = StepStatus.IN_PROGRESS
+
+
+def append_step(plan: Plan, title: str) -> Step:
+    """Add and start a step for code that the model runs with no plan."""
+    repeats = sum(step.title.startswith(title) for step in plan.steps)
+    step = Step(f"{title} ({repeats + 1})" if repeats else title)
+    plan.steps.append(step)
+    plan.title = plan.title or title
+    start_next(plan)
     return step
 
 
 def end(step: Step, status: StepStatus, note: str = "") -> None:
+    """End a step so that the plan goes on past it."""
     step.status = status
+    step.passed_over = status == StepStatus.FAILED
     step.note = note or step.note
     step.started = ""
     drop_waiting_code(step)
     step.written = status == StepStatus.COMPLETED
+
+
+def halt(step: Step, note: str = "") -> None:
+    """Fail a step so that no later one runs. Its waiting code stays, for the user to correct."""
+    step.status, step.passed_over = StepStatus.FAILED, False
+    step.note = note or step.note
+
+
+def reopen(plan: Plan, step: Step) -> None:
+    """Make an ended step pending again, where it stands."""
+    if plan.active and plan.number(plan.active) > plan.number(step):
+        plan.active.status = StepStatus.PENDING
+    step.status, step.note, step.passed_over = StepStatus.PENDING, "", False
+    if not step.written:
+        clear_answer(plan)
+
+
+def reopen_failed(plan: Plan) -> None:
+    """Reopen the steps that halt the plan or, if it has run to its end, all that failed."""
+    failed = [step for step in plan.steps if step.status == StepStatus.FAILED]
+    halting = [step for step in failed if step.halts]
+    for step in failed if plan.answer and not halting else halting:
+        reopen(plan, step)
+
+
+def add_waiting_code(step: Step, cell: Cell, ends_step: bool) -> None:
+    step.cells.append(cell)
+    step.written = ends_step
 
 
 def drop_waiting_code(step: Step) -> None:
@@ -31,46 +90,22 @@ def drop_waiting_code(step: Step) -> None:
     step.written = False
 
 
-def due(plan: Plan) -> tuple[Step, Cell | None] | None:
-    """What comes next: a step, and its stored code if it has some that has not run.
-
-    A step that was skipped or failed may have kept code too, which a replay has to run.
-    """
-    for step in plan.steps:
-        cell = next((cell for cell in step.cells if not cell.ran), None)
-        if cell or step.status.is_open:
-            return step, cell
-    return None
+def add_users_checks(step: Step, cell: Cell) -> None:
+    """The user's checks on a step join those of the cell that ends it."""
+    cell.checks = list(dict.fromkeys([*cell.checks, *step.checks]))
 
 
-def reopen(plan: Plan, step: Step) -> Step:
-    """Make an ended step pending again, after all that has run. Returns the step to work on."""
-    index = plan.number(step) - 1
-    behind = [s for s in plan.steps[index + 1 :] if s.has_run or s.status == StepStatus.IN_PROGRESS]
-    if behind and step.has_run:
-        # Its kept code has to stay where it ran, so the retry is a step of its own.
-        end(step, StepStatus.CANCELLED, "tried again below")
-        step = Step(
-            step.title,
-            step.details,
-            step.files,
-            step.action,
-            checks=step.checks,
-            edited=step.edited,
-        )
-    elif behind:
-        del plan.steps[index]
-    if behind:
-        plan.steps.insert(plan.number(behind[-1]), step)
-    step.status, step.note = StepStatus.PENDING, ""
-    if not step.written:
-        clear_answer(plan)
-    return step
+def note_risky_start(step: Step, code: str) -> None:
+    step.started = code
 
 
-def reopen_failed(plan: Plan) -> None:
-    for step in reversed([step for step in plan.steps if step.status == StepStatus.FAILED]):
-        reopen(plan, step)
+def keep(step: Step, cell: Cell, code: str, result: Result) -> None:
+    """Make a cell that has run, as this code, a part of its step."""
+    cell.code, cell.ran, cell.edited = code, True, False
+    cell.outputs, cell.changes, cell.seconds = result.outputs, result.changes, result.seconds
+    step.started = ""
+    if cell not in step.cells:
+        step.cells.append(cell)
 
 
 def rewind(plan: Plan, first: int = 0) -> None:
@@ -84,6 +119,16 @@ def rewind(plan: Plan, first: int = 0) -> None:
             cell.ran, cell.outputs, cell.changes = False, [], []
 
 
+def undo(plan: Plan, first: int) -> None:
+    """Open the step at this index and those after it again. Later skipped ones stay skipped."""
+    for step in plan.steps[first:]:
+        if step.status == StepStatus.FAILED or step is plan.steps[first]:
+            step.written |= step.status == StepStatus.COMPLETED
+            reopen(plan, step)
+    rewind(plan, first)
+    clear_answer(plan)
+
+
 def drop_follow_up(plan: Plan) -> bool:
     """Leave the plan as it was before its last follow-up, if none of that has run."""
     asked = [n for n, remark in enumerate(plan.remarks) if remark.earlier_answer]
@@ -91,8 +136,22 @@ def drop_follow_up(plan: Plan) -> bool:
         return False
     plan.steps = [step for step in plan.steps if not step.status.is_open]
     plan.answer, plan.remarks = plan.remarks[asked[-1]].earlier_answer, plan.remarks[: asked[-1]]
-    plan.approved, plan.status = True, PlanStatus.COMPLETED
     return True
+
+
+def set_answer(plan: Plan, text: str, ungrounded: list[str]) -> None:
+    """Keep the model's answer, followed by a line for each step that was not done."""
+    lines = [text]
+    for step in plan.not_done:
+        ending = "failed" if step.status == StepStatus.FAILED else "was cancelled"
+        why = f": {(step.note or step.mark).rstrip('.')}" if step.note or step.mark else ""
+        lines.append(f"Not done: step {plan.number(step)}, “{step.title}”, {ending}{why}.")
+    plan.answer, plan.ungrounded, plan.stale = "\n\n".join(lines), ungrounded, False
+    plan.answered_at = datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def mark_answer_stale(plan: Plan) -> None:
+    plan.stale = bool(plan.answer)
 
 
 def clear_answer(plan: Plan) -> None:

@@ -83,6 +83,8 @@ class Cell:
     id: str = field(default_factory=new_id)
     seconds: float = field(default=0.0, compare=False)
     """Never stored, so that a replay leaves the file as it is."""
+    edited: bool = False
+    """The user typed this code, and it is still waiting to run."""
 
 
 @dataclass
@@ -106,6 +108,20 @@ class Step:
     started: str = ""
     """Risky code that began and is not known to have ended."""
     id: str = field(default_factory=new_id)
+    moved: bool = False
+    """The user chose its place, so the model may not."""
+    passed_over: bool = False
+    """The model declared it failed and went on. Any other failed step halts the plan."""
+
+    @property
+    def halts(self) -> bool:
+        """It failed, and no later step may run until the user retries or skips it."""
+        return self.status == StepStatus.FAILED and not self.passed_over
+
+    @property
+    def waiting(self) -> list[Cell]:
+        """Its stored code that has not run."""
+        return [cell for cell in self.cells if not cell.ran]
 
     @property
     def code(self) -> str:
@@ -147,6 +163,8 @@ class Question:
     diff: str = ""
     """A unified diff of what the code would do to existing files."""
     id: str = field(default_factory=new_id)
+    error: str = ""
+    """How the code failed, when the user is asked about their own edit again."""
 
     @property
     def default(self) -> Option | None:
@@ -260,13 +278,24 @@ class Plan:
         return [step for step in self.steps if step.status.is_open]
 
     @property
+    def not_done(self) -> list[Step]:
+        """The steps that failed or were cancelled."""
+        return [s for s in self.steps if s.status in (StepStatus.FAILED, StepStatus.CANCELLED)]
+
+    @property
+    def request(self) -> str:
+        """What the user is asking for now: the last follow-up, else the goal."""
+        follow_ups = [remark.text for remark in self.remarks if remark.earlier_answer]
+        return follow_ups[-1] if follow_ups else self.goal
+
+    @property
     def cells(self) -> list[Cell]:
         return [cell for step in self.steps for cell in step.cells]
 
     @property
     def progress(self) -> tuple[int, int]:
-        """How many steps have ended, of how many."""
-        return len(self.steps) - len(self.open_steps), len(self.steps)
+        """How many steps are completed, of how many."""
+        return sum(step.status == StepStatus.COMPLETED for step in self.steps), len(self.steps)
 
     def step(self, step_id: str) -> Step:
         for step in self.steps:

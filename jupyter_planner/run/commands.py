@@ -2,214 +2,251 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass
 
-from ..agent import intent
-from ..data.credentials import redact, redact_json
-from ..errors import PlannerError
+from ..agent import intent, parts
+from ..agent.news import News
+from ..data.credentials import redact_json
+from ..errors import PlannerError, StopSignal
 from ..plan import commands as c
-from ..plan import lifecycle
-from ..plan.edits import apply_edit
+from ..plan import edits, lifecycle
+from ..plan.code_box import box_text
 from ..plan.events import EventKind
-from ..plan.model import PlanStatus, QuestionKind, Remark, StepStatus
-from . import opening, stored, undoing
+from ..plan.model import Plan, Remark, Step, StepStatus
+from .config import Config
+from .consent import Consent
+from .display import Display
+from .execute import Executor
+from .limits import Limits
+from .machine import TABLE, Machine, Move, Phase, Trigger
+from .questions import Heard, Questions
+from .repeats import Repeats
+from .undo import Undoer
 
-if TYPE_CHECKING:
-    from .run import Run
+TRIGGERS: dict[type[c.Command], Trigger] = {
+    c.Approve: Trigger.APPROVE,
+    c.Reject: Trigger.REJECT,
+    c.Revise: Trigger.REVISE,
+    c.Answer: Trigger.ANSWER,
+    c.EditStep: Trigger.EDIT,
+    c.AddStep: Trigger.EDIT,
+    c.RemoveStep: Trigger.EDIT,
+    c.MoveStep: Trigger.EDIT,
+    c.EditCode: Trigger.EDIT_CODE,
+    c.Stop: Trigger.STOP,
+    c.Interrupt: Trigger.STOP,
+    c.Resume: Trigger.RESUME,
+    c.Retry: Trigger.RETRY,
+    c.Skip: Trigger.SKIP,
+    c.Undo: Trigger.UNDO,
+    c.Say: Trigger.SAY,
+    c.PlanAgain: Trigger.PLAN_AGAIN,
+}
 
-_RESUMABLE = [status for status in PlanStatus if status.resumable]
 
+@dataclass(eq=False)
+class Commands:
+    """The caller holds the run's lock."""
 
-def apply(run: Run, command: c.Command) -> None:
-    with run.lock:
-        if run.closed:
-            raise PlannerError("A later cell has taken this plan over. Use its checklist.")
-        if not isinstance(command, c.Answer):  # The gate refuses code that holds a credential.
-            command = type(command)(**redact_json(asdict(command)))
-        _dispatch(run, command)
+    plan: Plan
+    config: Config
+    machine: Machine
+    consent: Consent
+    repeats: Repeats
+    executor: Executor
+    undoer: Undoer
+    questions: Questions
+    limits: Limits
+    display: Display
+    news: News
+    stop: StopSignal
+
+    def apply(self, command: c.Command) -> None:
+        """Raises `PlannerError`, and changes nothing, if the command is not possible now."""
+        command = type(command)(**redact_json(asdict(command)))
+        self._check(TRIGGERS[type(command)])
+        meant = self._meant_by(command)
+        trigger, before = TRIGGERS[type(meant)], self.machine.state
+        goes_on = TABLE[before.phase][trigger] == Move.RESUME
+        if goes_on:
+            self.config.refresh(self.plan)
+        self._carry_out(meant)
+        if before.is_idle:
+            self.stop.clear()
+        if goes_on or trigger == Trigger.PLAN_AGAIN:
+            self.limits.renew()
+        self.machine.fire(trigger, "You rejected the plan." if trigger == Trigger.REJECT else "")
+        if self.plan.rejected and trigger == Trigger.REJECT and not self.repeats.pending:
+            self.drop_follow_up()
         if not isinstance(command, c.Answer):
-            run.record(EventKind.COMMAND, type(command).__name__, **asdict(command))
-    run.notify()
+            self.display.record(EventKind.COMMAND, type(command).__name__, **asdict(command))
 
+    def drop_follow_up(self) -> None:
+        """A follow-up that is turned down before any of it ran leaves the plan as it was."""
+        if lifecycle.drop_follow_up(self.plan):
+            self.consent.end_follow_up()
+            self.machine.fire(Trigger.FINISHED)
+            self.news.take()
+            self.news.tell(afresh=True)
 
-def _dispatch(run: Run, command: c.Command) -> None:
-    question = run.live.question
-    match command:
-        case c.Answer() if not question and run.plan.question and run.status.resumable:
-            run.person.answer_later(run.plan.question, command)
-            _go_on(run, f"The user has answered: {run.plan.decisions[-1].choice}")
-        case c.Answer():
-            run.person.hear(command)
-        case c.Approve() | c.Reject() if question and question.kind == QuestionKind.CODE:
-            option = question.options[0 if isinstance(command, c.Approve) else -1]
-            run.person.hear(c.Answer(option.label))
-        case c.Stop() | c.Interrupt():
-            _stop(run, interrupt=isinstance(command, c.Interrupt))
-        case c.Say():
-            _say(run, _words(command.text))
-        case _ if question:
+    def _check(self, trigger: Trigger) -> None:
+        if self.machine.accepts(trigger):
+            return
+        if question := self.display.live.question:
             raise PlannerError(f"A question is waiting: {question.text} Answer it, or stop.")
-        case c.Approve():
-            approve(run, command.step_by_step)
-        case c.Reject():
-            reject(run)
-        case c.Revise():
-            revise(run, _words(command.feedback))
-        case c.Resume():
-            _require(run, "resume", *_RESUMABLE)
-            lifecycle.reopen_failed(run.plan)
-            _go_on(run)
-        case c.Retry() | c.Skip():
-            _force(run, command)
-        case c.Undo():
-            _undo(run, command)
-        case c.PlanAgain():
-            _require(run, "plan again", PlanStatus.REVIEW, PlanStatus.COMPLETED, *_RESUMABLE)
-            run.granted = run.usage
-            run.wake(lambda: opening.plan_again(run))
-        case _:
-            _edit(run, command)
+        if trigger == Trigger.ANSWER:
+            raise PlannerError("No question is waiting for that answer.")
+        verb = trigger.name.lower().replace("_", " ")
+        would_help = not self.machine.state.is_idle and trigger != Trigger.RESUME
+        advice = " Stop it first." if would_help and trigger in TABLE[Phase.STOPPED] else ""
+        raise PlannerError(
+            f"The plan is {self.machine.phase.value}: you cannot {verb} now.{advice}"
+        )
 
+    def _meant_by(self, command: c.Command) -> c.Command:
+        """At review, any words are feedback, but for "just run it"."""
+        if not self.machine.accepts(Trigger.REVISE):
+            return command
+        match command:
+            case c.Reject(words) if not words.strip():
+                return command
+            case c.Reject(words):
+                return c.Revise(words)
+            case c.Revise(words) | c.Say(words) if intent.says_only_just_run(words):
+                self.config.session.just_run.append(self.plan.goal)
+                return c.Approve()
+            case c.Say(words):
+                return c.Revise(words)
+        return command
 
-def _require(run: Run, verb: str, *statuses: PlanStatus) -> None:
-    if run.status not in statuses or run.errands or run.live.stopping:
-        busy = " Stop it first." if run.busy and verb not in ("resume", "approve") else ""
-        state = {"review": "under review"}.get(run.status, run.status)
-        raise PlannerError(f"The plan is {state}, so there is nothing to {verb} now.{busy}")
+    def _carry_out(self, command: c.Command) -> None:
+        question = self.display.live.question
+        match command:
+            case c.Approve() if question:
+                self.questions.close(Heard(question.options[0].label, question.code))
+            case c.Reject(reason) if question:
+                self.questions.close(
+                    Heard(question.options[-1].label, question.code, reason.strip())
+                )
+            case c.EditCode(text, "") if question:
+                self.questions.edit_code(text)
+            case c.EditCode() if question:
+                raise PlannerError(f"A question is waiting: {question.text} Answer it, or stop.")
+            case c.Answer() if not question and self.plan.question:
+                self.questions.answer_later(self.plan.question, command)
+                self.news.tell(f"The user has answered: {self.plan.decisions[-1].choice}")
+            case c.Answer():
+                self.questions.answer(command)
+            case c.Approve(step_by_step):
+                self._approve(step_by_step)
+            case c.Revise(feedback):
+                self._revise(_words(feedback))
+            case c.Say(text):
+                self._say(_words(text))
+            case c.Stop() | c.Interrupt():
+                self._stop(interrupt=isinstance(command, c.Interrupt))
+            case c.Resume():
+                self._resume()
+            case c.Retry(step):
+                self._retry(self._step_to_force(step))
+            case c.Skip(step):
+                self._skip(self._step_to_force(step))
+            case c.Undo():
+                self.undoer.request(command)
+            case c.Reject() | c.PlanAgain():
+                pass  # The change of state is all that there is to them.
+            case _:
+                self._edit(command)
+
+    def _approve(self, step_by_step: bool) -> None:
+        if not self.plan.steps:
+            raise PlannerError("The plan has no steps. Add one, or ask for a revision.")
+        self.consent.approve(step_by_step)
+        self.news.tell("The user approved this plan. Work from their version:")
+
+    def _revise(self, feedback: str) -> None:
+        self.plan.remarks.append(Remark(feedback))
+        lifecycle.clear_answer(self.plan)
+        self.consent.begin_draft()
+        self.news.quote_user("The user wants the plan revised:", feedback)
+
+    def _say(self, text: str) -> None:
+        plan, phase = self.plan, self.machine.phase
+        if phase == Phase.COMPLETED:
+            self.consent.begin_follow_up()
+        plan.remarks.append(
+            Remark(text, plan.answer or "Done." if phase == Phase.COMPLETED else "")
+        )
+        if self.machine.state.is_idle:
+            self._hand_back_open_steps()
+        lifecycle.clear_answer(plan)
+        self.news.quote_user("The user now says:", text)
+
+    def _hand_back_open_steps(self) -> None:
+        """Stored code would ignore the user's words, so the model writes it anew.
+
+        Not code that they have just typed, nor code that only rebuilds the finished steps' work.
+        """
+        failed = [step for step in self.plan.steps if step.halts]
+        lifecycle.reopen_failed(self.plan)
+        for step in self.plan.open_steps:
+            rebuilds = step not in failed and any(cell in self.repeats for cell in step.cells)
+            if not rebuilds and not self._has_untried_edit(step):
+                self.executor.hand_back(step)
+
+    def _stop(self, interrupt: bool) -> None:
+        live = self.display.live
+        self.stop.set()
+        if live.question:
+            self.questions.close(Heard("", live.question.code))
+        if interrupt and live.running:
+            self.config.workspace.interrupt()
+
+    def _resume(self) -> None:
+        lifecycle.reopen_failed(self.plan)
+        self.news.tell("The run had stopped, and the user has resumed it.")
+
+    def _step_to_force(self, step_id: str) -> Step:
+        """By default, the step that halts the plan, else one that failed, else the current one."""
+        plan = self.plan
+        failed = [step for step in plan.steps if step.status == StepStatus.FAILED]
+        candidates = [*(step for step in failed if step.halts), *failed, *plan.open_steps]
+        step = plan.step(step_id) if step_id else next(iter(candidates), None)
+        if step is None or step.status == StepStatus.COMPLETED:
+            raise PlannerError("No step has failed or is open. Undo a step to do it again.")
+        return step
+
+    def _retry(self, step: Step) -> None:
+        if not self._has_untried_edit(step):
+            self.executor.hand_back(step)
+        if not step.status.is_open:
+            lifecycle.reopen(self.plan, step)
+        self.news.tell(f"The user wants you to try step {self.plan.number(step)} again.")
+
+    def _skip(self, step: Step) -> None:
+        lifecycle.end(step, StepStatus.CANCELLED, "skipped by the user")
+        lifecycle.clear_answer(self.plan)
+        self.news.tell(f"The user has skipped step {self.plan.number(step)}.")
+
+    def _has_untried_edit(self, step: Step) -> bool:
+        failed = {attempt.code for attempt in self.display.live.failed if attempt.step == step.id}
+        return any(cell.edited and cell.code not in failed for cell in step.waiting)
+
+    def _edit(self, edit: c.Edit) -> None:
+        plan, before = self.plan, edits.wording(self.plan)
+        edits.apply_edit(plan, edit)
+        if not isinstance(edit, c.EditStep | c.EditCode):
+            return
+        step = plan.step(edit.step)
+        has_users_code = any(cell.edited for cell in step.waiting)
+        if has_users_code and (isinstance(edit, c.EditCode) or edit.code is not None):
+            code = parts.source(box_text(step.waiting), self.config.options.privacy)
+            self.news.tell(f"The user has written the code of step {plan.number(step)}:", code)
+        elif not has_users_code and plan.approved and before != edits.wording(plan):
+            self.executor.hand_back(step)  # Its stored code did what the old words said.
 
 
 def _words(text: str) -> str:
     if not text.strip():
         raise PlannerError("Say in a sentence what you would like.")
-    return redact(text.strip())
-
-
-def approve(run: Run, step_by_step: bool = False) -> None:
-    _require(run, "approve", PlanStatus.REVIEW)
-    plan = run.plan
-    if not plan.steps:
-        raise PlannerError("The plan has no steps. Add one, or ask for a revision.")
-    plan.approved, plan.step_by_step, run.live.trusted = True, step_by_step, True
-    _go_on(run, "The user approved this plan. Work from their version:")
-
-
-def reject(run: Run) -> None:
-    _require(run, "reject", PlanStatus.REVIEW)
-    plan = run.plan
-    if run.progress.repeats or not lifecycle.drop_follow_up(plan):
-        plan.status, plan.reason, plan.rejected = PlanStatus.STOPPED, "You rejected the plan.", True
-    if not run.progress.from_the_top:  # A file that was opened for review stays as it is.
-        run.keeper.resume()
-    run.wake()
-
-
-def revise(run: Run, feedback: str) -> None:
-    _require(run, "revise", PlanStatus.REVIEW)
-    if intent.says_only_just_run(feedback):
-        run.wiring.session.just_run.append(run.plan.goal)
-        return approve(run)
-    plan = run.plan
-    plan.remarks.append(Remark(feedback))
-    lifecycle.clear_answer(plan)
-    plan.status, plan.one_shot, run.progress.reviewed = PlanStatus.DRAFTING, False, False
-    run.tell_model(f"The user wants the plan revised: {feedback}")
-    run.wake()
-    return None
-
-
-def _go_on(run: Run, news: str = "") -> None:
-    plan, progress = run.plan, run.progress
-    if run.status.at_rest:
-        run.granted, progress.resumed = run.usage, run.status.resumable
-        run.rewire()
-    plan.status = PlanStatus.DRAFTING if progress.was_drafting else PlanStatus.RUNNING
-    plan.reason, plan.rejected, progress.reviewed, progress.was_drafting = "", False, False, False
-    run.tell_model(news or "The user stopped the run, and has resumed it.")
-    run.wake()
-
-
-def _stop(run: Run, interrupt: bool) -> None:
-    if run.working:
-        run.stopping.set()
-        run.live.stopping = run.live.running is not None
-        run.person.stir()
-        if interrupt and run.live.running:
-            run.workspace.interrupt()
-    elif run.status == PlanStatus.REVIEW:
-        run.plan.status = PlanStatus.STOPPED
-        run.wake()
-
-
-def _say(run: Run, text: str) -> None:
-    plan = run.plan
-    if run.status == PlanStatus.REVIEW:
-        return revise(run, text)
-    at_rest = run.status.at_rest
-    if at_rest:
-        _require(run, "follow up", run.status)
-    follows_up = run.status == PlanStatus.COMPLETED
-    plan.remarks.append(Remark(text, plan.answer or "Done." if follows_up else ""))
-    lifecycle.clear_answer(plan)
-    run.progress.wants_answer = True
-    if at_rest:
-        run.progress.was_drafting |= bool(plan.open_steps) and not (plan.approved or plan.one_shot)
-        plan.approved &= not follows_up
-        lifecycle.reopen_failed(plan)
-        for step in plan.open_steps:
-            if step.id not in run.progress.users_code and not stored.is_repeat(run, step):
-                stored.rewrite(run, step)
-        _go_on(run, f"The user now says: {text}")
-    else:
-        run.tell_model(f"The user now says: {text}")
-    return None
-
-
-def _force(run: Run, command: c.Retry | c.Skip) -> None:
-    retry = isinstance(command, c.Retry)
-    _require(run, "retry" if retry else "skip", *_RESUMABLE)
-    plan = run.plan
-    failed = [step for step in plan.steps if step.status == StepStatus.FAILED]
-    step = plan.step(command.step) if command.step else next(iter(failed + plan.open_steps), None)
-    if step is None or step.status == StepStatus.COMPLETED:
-        raise PlannerError("No step has failed or is open. Undo a step to do it again.")
-    run.keeper.resume()
-    if retry:
-        stored.rewrite(run, step)
-        step = step if step.status.is_open else lifecycle.reopen(plan, step)
-    else:
-        lifecycle.end(step, StepStatus.CANCELLED, "skipped by the user")
-        lifecycle.clear_answer(plan)
-    verb = "try again" if retry else "skip"
-    _go_on(run, f"The user wants you to {verb} step {plan.number(step)}.")
-
-
-def _undo(run: Run, command: c.Undo) -> None:
-    _require(run, "undo", PlanStatus.COMPLETED, *_RESUMABLE)
-    ran = [step for step in run.plan.steps if step.has_run]
-    step = run.plan.step(command.step) if command.step else next(reversed(ran), None)
-    if step is None or not (step.has_run or step.status == StepStatus.COMPLETED):
-        raise PlannerError("That step has not run, so there is nothing to undo.")
-    if step.id not in run.live.undoable:
-        raise PlannerError(
-            f"Step {run.plan.number(step)} cannot be undone: it ran in another kernel, or its "
-            "data did not fit in the undo memory. Run the notebook again from the top."
-        )
-    run.wake(lambda: undoing.undo(run, step.id, command.overwrite))
-
-
-def _edit(run: Run, edit: c.Edit) -> None:
-    _require(run, "edit", PlanStatus.REVIEW, *_RESUMABLE)
-    plan, progress = run.plan, run.progress
-    wording = [(step.title, step.details) for step in plan.steps]
-    apply_edit(plan, edit)
-    if isinstance(edit, c.EditStep):
-        step = plan.step(edit.step)
-        reworded = wording != [(step.title, step.details) for step in plan.steps]
-        if edit.code is not None:
-            progress.users_code.add(step.id)
-        elif reworded and plan.approved and step.id not in progress.users_code:
-            stored.rewrite(run, step)  # Its stored code did what the old words said.
-    plan.stale = bool(plan.answer)
-    run.keeper.resume()
-    run.wake()
+    return text.strip()

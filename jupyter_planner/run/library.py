@@ -9,8 +9,20 @@ from pathlib import Path
 from ..errors import PlannerError
 from ..store.folder import Entry, PlanFolder
 from ..store.private import known_folders
-from .finding import is_ours, own_entries
-from .session import Wiring
+from .config import Config
+
+
+def is_ours(entry: Entry, plans: PlanFolder, notebook: str) -> bool:
+    """Whether a plan may be this notebook's. A notebook that is gone was probably renamed."""
+    other = entry.notebook
+    return not notebook or not other or other == notebook or not (plans.home / other).exists()
+
+
+def own_entries(plans: PlanFolder, notebook: str) -> list[Entry]:
+    """This notebook's plans, newest first, without those that were rejected or planned again."""
+    entries = [e for e in plans.entries() if not (e.problem or e.imported or e.rejected)]
+    replaced = {entry.replaces for entry in entries}
+    return [e for e in entries if is_ours(e, plans, notebook) and e.id not in replaced]
 
 
 @dataclass(frozen=True)
@@ -48,12 +60,12 @@ class Library:
         same = (f for f in self._folders() if f.path.resolve() == path.parent.resolve())
         return next(same, self.plans)
 
-    def wiring_for(self, path: Path, wiring: Wiring) -> Wiring:
+    def config_for(self, path: Path, config: Config) -> Config:
         """A plan from another of the user's folders stays there, and its code runs there."""
         folder = self.folder_of(path)
         if folder is self.plans:
-            return wiring
-        return replace(wiring, plans=folder, folder=folder.home, workdir=folder.home)
+            return config
+        return replace(config, plans=folder, folder=folder.home, workdir=folder.home)
 
     def _folders(self) -> list[PlanFolder]:
         known = dict(known_folders()) if self.user_scope else {}

@@ -1,4 +1,4 @@
-"""The one loop: a step that has trusted code runs it, and any other step asks the model.
+"""What a run does in each of its states.
 
 A live run, a replay, a resume and an opened file differ only in the plan that they start from.
 """
@@ -6,201 +6,212 @@ A live run, a replay, a resume and an opened file differ only in the plan that t
 from __future__ import annotations
 
 import traceback
-from typing import TYPE_CHECKING
 
-from ..agent import intent, parts
+from ..agent.parts import from_the_data
 from ..data.credentials import redact
-from ..errors import Declined, PlannerError, Stopped
+from ..errors import Declined, LeftForReview, PlannerError, Stopped
 from ..plan import lifecycle
 from ..plan.events import EventKind
 from ..plan.model import Cell, PlanStatus, Step, StepStatus
-from . import attempts, preparing, recipe, requests, reviewing, stored
-from .hosting import RunHost
-
-if TYPE_CHECKING:
-    from ..agent.agent import Agent
-    from .run import Run
-    from .session import Wiring
-
-_GOING = (PlanStatus.DRAFTING, PlanStatus.RUNNING)
+from .agent_host import NoModel
+from .assembly import Assembly
+from .consent import Verdict
+from .machine import Phase, Trigger
+from .open_plan import Opened, Opener, Start, has_all_code, is_complete, plan_again
+from .prepare import KernelIs
 
 
-class Loop:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._agent: tuple[Wiring, Agent] | None = None
+class Loop(Assembly):
+    _owes_an_answer = True
+    """False for a plan that only has to run the code that it came with."""
 
-    def has_work(self) -> bool:
-        run = self._run
-        unreviewed = run.status == PlanStatus.REVIEW and not run.progress.reviewed
-        return bool(run.errands) or run.status in _GOING or unreviewed
+    def begin(self) -> None:
+        """Move to the state that the plan was opened for. The caller holds the run's lock."""
+        opened, plan, start = self.opened, self.plan, self.opened.start
+        self.applied.register()
+        self.display.log_to(self.autosave.log)
+        if opened.news:
+            self.news.tell(opened.news)
+        if opened.source is None:
+            self.machine.fire(Trigger.NEEDS_DRAFT)
+            return
+        self.display.record(EventKind.PLAN, f"Opened {opened.source.name}")
+        if plan.reason:
+            self.news.tell("When it last stopped, the user was told:", from_the_data(plan.reason))
+        by_a_model = bool(plan.provenance.model) or not has_all_code(plan)
+        was_at_work = by_a_model and not is_complete(plan) and start != Start.REPLAY
+        self._owes_an_answer = was_at_work or bool(plan.answer)
+        if start == Start.HOLD:
+            trigger = self._saved_state()
+        else:
+            trigger = Trigger.NEEDS_REVIEW if start == Start.REVIEW else Trigger.NEEDS_KERNEL
+            self.display.update(replay=is_complete(plan) and start != Start.REVIEW)
+            lifecycle.reopen_failed(plan)
+        if start == Start.REVIEW:
+            self.repeats.rewind()
+            self.consent.withdraw()
+        self.autosave.opened(for_review=start == Start.REVIEW)
+        self.machine.fire(trigger, plan.reason if start == Start.HOLD else "")
 
-    def work(self) -> None:
-        run = self._run
-        try:
-            run.keeper.claim()
-            while self.has_work():
-                run.check_stop()
-                self._move()
-        except Declined as stop:
-            with run.lock:
-                if not (run.plan.one_shot and lifecycle.drop_follow_up(run.plan)):
-                    self._halt(str(stop))
-        except Stopped as stop:
-            self._halt(str(stop))
-        except PlannerError as fault:
-            self._agent = None  # The user may put a key or an address right before they resume.
-            self._halt(str(fault))
-        except Exception as error:
-            run.record(EventKind.ERROR, repr(error), traceback=traceback.format_exc())
-            self._halt(
+    def move(self, opener: Opener) -> Opened | None:
+        """Do the next piece of work. Returns the plan to go on with, if that is another."""
+        self.autosave.claim()
+        with self.display.lock:
+            state = self.machine.state
+            if not state.is_idle:
+                self.stop.check()
+        match state.phase:
+            case Phase.OPENING:
+                return opener(self.finder)
+            case Phase.REPLANNING:
+                return plan_again(self.finder, self.applied, "", self.opened.earlier)
+            case Phase.DRAFTING:
+                self._draft()
+            case Phase.PRESENTING:
+                self._present()
+            case Phase.PREPARING:
+                self._prepare()
+            case Phase.EXECUTING:
+                self._execute()
+            case Phase.ANSWERING:
+                self._answer()
+            case Phase.UNDOING:
+                self.undoer.undo()
+        return None
+
+    def halt(self, error: Exception) -> None:
+        """Come to rest, after work that ended with this error."""
+        reason = redact(str(error))
+        if not isinstance(error, Stopped | PlannerError):
+            self.display.record(EventKind.ERROR, repr(error), traceback=traceback.format_exc())
+            reason = redact(
                 f"jupyter_planner hit a fault of its own: {error!r}. Please report it, with the "
                 "traceback from the events."
             )
-        finally:
-            with run.changing() as plan:
-                if plan.status == PlanStatus.FAILED and not plan.reason:
-                    plan.reason = self._why_it_failed()
+        with self.display.lock:
+            step, _ = lifecycle.due(self.plan)
+            if isinstance(error, LeftForReview):
+                self.machine.fire(Trigger.LEFT_FOR_REVIEW)
+            elif step and step.halts and self.machine.phase == Phase.EXECUTING:
+                self._fail(step)
+            else:
+                self.machine.fire(Trigger.HALTED, reason)
+                self.display.record(EventKind.PLAN, f"Stopped. {reason}")
+                if reason and reason != self.plan.reason:
+                    self.display.notice(reason)
+                if isinstance(error, Declined) and self.plan.one_shot:
+                    self.commands.drop_follow_up()
 
-    def _move(self) -> None:
-        run, plan, progress = self._run, self._run.plan, self._run.progress
-        step, cell = lifecycle.due(plan) or (None, None)
-        if run.errands:
-            try:
-                run.errands[0]()
-            finally:
-                run.errands.popleft()
-        elif not run.keeper.settled:
-            run.opener(run)
-        elif plan.status == PlanStatus.REVIEW:
-            reviewing.review(run)
-        elif plan.status == PlanStatus.DRAFTING and not plan.question:
-            self._ask_the_model()
-        elif (progress.unprepared or progress.resumed) and self._has_consent():
-            preparing.prepare(run)
-        elif step and self._may_run(step, cell):
-            self._run_stored(step, cell)
-        elif plan.question:
-            run.keeper.resume()
-            question = plan.question.text
-            run.tell_model(f"You asked: {question} The answer: {run.person.decide(plan.question)}")
-        elif not step and (plan.answer or (plan.steps and not progress.wants_answer)):
-            self._finish()
-        elif plan.approved or (plan.one_shot and step and not cell and run.live.trusted):
-            self._ask_the_model()
+    def _draft(self) -> None:
+        if self.plan.question:
+            self._ask_again()
+        elif self.plan.answer:
+            self._fire(Trigger.STEPS_ENDED)
+        elif self.plan.one_shot and self.plan.open_steps:  # The user has opened one meanwhile.
+            self._fire(Trigger.NEEDS_KERNEL)
         else:
-            plan.status = PlanStatus.REVIEW if step else PlanStatus.DRAFTING
+            self.host.take_turn()
 
-    def _has_consent(self) -> bool:
-        """The user has approved the plan, or code of it that has run before."""
-        run, plan = self._run, self._run.plan
-        ran = bool(run.progress.repeats) or any(cell.ran for cell in plan.cells)
-        return run.live.trusted and (plan.approved or ran)
+    def _present(self) -> None:
+        if self.consent.trusted and self.preparation.kernel == KernelIs.IN_STEP:
+            self.provenance.update()
+        with self.autosave.changing():
+            if self.machine.phase == Phase.PRESENTING and self.news.user_spoke:
+                self.consent.begin_draft()  # This draft does not know of their last words.
+                self.machine.fire(Trigger.NEEDS_DRAFT)
+        if self.machine.phase == Phase.PRESENTING:
+            self.review.present()
 
-    def _may_run(self, step: Step, cell: Cell | None) -> bool:
-        """The step has stored code, or needs none, and that code has been approved."""
-        run = self._run
+    def _prepare(self) -> None:
+        if self.consent.may_prepare:
+            self.preparation.prepare()
+        self._fire(Trigger.STEP_IS_DUE)
+
+    def _execute(self) -> None:
+        step, cell = lifecycle.due(self.plan)
+        is_stored = bool(step and (cell or step.written))
+        if step and step.halts:
+            self._fail(step)
+        elif step and is_stored and self._may_run(cell):
+            self.executor.run_stored(step, cell)
+        elif self.plan.question:
+            self._ask_again()
+        elif step is None:
+            self._end_the_steps()
+        elif not is_stored and self.consent.may_ask_for_code:
+            self.host.take_turn()
+        else:
+            self._fire(Trigger.NEEDS_REVIEW)
+
+    def _may_run(self, cell: Cell | None) -> bool:
         if cell is None:
-            return step.written and self._has_consent()
-        return run.live.trusted and (run.plan.approved or cell.id in run.progress.repeats)
+            return self.consent.may_prepare
+        return self.consent.may_run(cell, self.config.options) != Verdict.REFUSE
 
-    def _run_stored(self, step: Step, cell: Cell | None) -> None:
-        run = self._run
-        repeat = cell is not None and cell.id in run.progress.repeats
-        if cell and not repeat:
-            run.keeper.resume()
-        with run.changing() as plan:
-            if step.status.is_open:
-                lifecycle.start_next(plan)
-            if cell is None and set(step.checks) <= {c for k in step.cells for c in k.checks}:
-                return attempts.complete(run, step)
-            if cell is None:
-                step.cells.append(cell := Cell(""))
-        run.tell_model(afresh=True)
-        failure = attempts.execute_stored(run, step, cell).failure
-        if failure is None:
-            return None
-        run.tell_model(
-            "The step's stored code failed.", *parts.failure(failure, run.wiring.options.privacy)
-        )
-        if plan.one_shot and not repeat and step.id not in run.progress.users_code:
-            return stored.rewrite(run, step)
-        with run.changing():
-            step.status, plan.status = StepStatus.FAILED, PlanStatus.FAILED
-        return None
+    def _ask_again(self) -> None:
+        """Put the model's question, which was open when the run stopped."""
+        question = self.plan.question
+        assert question
+        choice = self.questions.decide(question)
+        with self.display.lock:
+            self.news.tell(f"You asked: {question.text} The answer: {choice}")
 
-    def _ask_the_model(self) -> None:
-        run, plan, progress = self._run, self._run.plan, self._run.progress
-        if self._agent is None or self._agent[0] is not run.wiring:
-            from ..agent.agent import Agent
+    def _end_the_steps(self) -> None:
+        with self.display.lock:
+            if differences := self.repeats.differences:
+                self.display.notice(f"The results differ from the saved ones, in {differences[0]}")
+                lifecycle.mark_answer_stale(self.plan)
+            self.machine.fire(Trigger.STEPS_ENDED)
 
+    def _answer(self) -> None:
+        plan = self.plan
+        is_owed = self._owes_an_answer or self.host.has_been_asked or self.news.user_spoke
+        if lifecycle.due(plan)[0]:
+            self._fire(Trigger.STEP_IS_DUE)
+        elif plan.answer or (plan.steps and not is_owed):
+            self._finish()
+        elif not plan.approved:  # A follow-up.
+            self._fire(Trigger.NEEDS_DRAFT)
+        else:
             try:
-                model = run.wiring.new_model(run.wiring.values)
-            except PlannerError:
-                if (
-                    plan.status != PlanStatus.RUNNING
-                    or plan.open_steps
-                    or not progress.wants_answer
-                ):
-                    raise
-                progress.wants_answer = False
-                run.notice("No model is set up, so the steps have run and no answer is written.")
-                return
-            requests.connect(run, model)
-            direct = any(intent.alike(plan.goal, goal) for goal in run.wiring.session.just_run)
-            self._agent = run.wiring, Agent(RunHost(run, model), direct)
-        agent = self._agent[1]
-        with run.lock:
-            run.keeper.resume()
-            run.live.replay, progress.wants_answer, plan.options = False, True, run.wiring.lasting
-            if plan.status == PlanStatus.RUNNING and plan.open_steps and not plan.active:
-                with run.changing():
-                    lifecycle.start_next(plan)
-            news, afresh = progress.news, progress.afresh
-            progress.news, progress.afresh = [], False
-        if news:
-            agent.tell(news, afresh)
-        remarks = len(plan.remarks)
-        agent.turn()
-        if len(plan.remarks) > remarks:  # The user spoke while the answer was being written.
-            lifecycle.clear_answer(plan)
+                self.host.take_turn()
+            except NoModel:
+                self.display.notice(
+                    "No model is set up, so the steps have run and no answer is written."
+                )
+                self._finish()
 
     def _finish(self) -> None:
-        run, progress = self._run, self._run.progress
-        if not run.keeper.paused:
-            recipe.update(run)
-        with run.changing() as plan:
-            if progress.differences:
-                run.notice(f"The results differ from the saved ones, in {progress.differences[0]}")
-                if run.live.replay or run.keeper.paused:
-                    plan.stale = bool(plan.answer)
-                    run.keeper.resume()
-                progress.differences = []
-            if progress.newly_trusted:
-                run.keeper.resume()
-            failed = any(step.status == StepStatus.FAILED for step in plan.steps)
-            plan.approved = True
-            plan.status = PlanStatus.FAILED if failed else PlanStatus.COMPLETED
-            run.record(EventKind.PLAN, f"The plan has {'failed' if failed else 'completed'}")
+        answer = self.plan.answer
+        if not self.autosave.is_as_opened:
+            self.provenance.update()
+        with self.display.lock:
+            if self.plan.answer != answer:  # The user has just spoken.
+                return
+            self.consent.end_follow_up()
+            self.repeats.differences.clear()
+            if failed := [step for step in self.plan.steps if step.status == StepStatus.FAILED]:
+                self._fail(failed[0])
+            else:
+                self.machine.fire(Trigger.FINISHED)
+                self.display.record(EventKind.PLAN, "The plan has completed")
 
-    def _halt(self, reason: str) -> None:
-        run, plan, reason = self._run, self._run.plan, redact(reason)
-        with run.lock:
-            run.errands.clear()
-            run.progress.was_drafting |= run.keeper.settled and plan.status == PlanStatus.DRAFTING
-            if run.status in (*_GOING, PlanStatus.WAITING) or (reason and not run.status.at_rest):
-                plan.status, plan.reason = PlanStatus.STOPPED, reason
-            elif run.status == PlanStatus.REVIEW and not run.progress.reviewed:
-                plan.status = PlanStatus.STOPPED
-            elif reason:
-                run.notice(reason)
-        run.record(EventKind.PLAN, f"Stopped. {reason}")
+    def _fail(self, step: Step) -> None:
+        errors = [attempt.error for attempt in self.display.live.failed if attempt.step == step.id]
+        why = [step.note, *errors[-1:], *self.provenance.changed_inputs]
+        sentences = " ".join(f"{text.rstrip('.')}." for text in why if text)
+        with self.display.lock:
+            reason = f"Step {self.plan.number(step)} failed: {sentences}"
+            self.machine.fire(Trigger.STEP_FAILED, reason if sentences else f"{reason[:-2]}.")
+            self.display.record(EventKind.PLAN, "The plan has failed")
 
-    def _why_it_failed(self) -> str:
-        plan, progress = self._run.plan, self._run.progress
-        step = next((s for s in reversed(plan.steps) if s.status == StepStatus.FAILED), None)
-        if step is None:
-            return ""
-        why = [step.note, progress.last_failure, *progress.changed_inputs]
-        said = [f"Step {plan.number(step)} failed:", *why]
-        return " ".join(text.rstrip(".") + "." * (n > 0) for n, text in enumerate(said) if text)
+    def _saved_state(self) -> Trigger:
+        plan = self.plan
+        if not plan.approved and plan.open_steps and not plan.question and not plan.rejected:
+            return Trigger.NEEDS_REVIEW
+        saved = {PlanStatus.COMPLETED: Trigger.FINISHED, PlanStatus.FAILED: Trigger.STEP_FAILED}
+        return saved.get(plan.status, Trigger.OPENED_STOPPED)
+
+    def _fire(self, trigger: Trigger) -> None:
+        with self.display.lock:
+            self.machine.fire(trigger)

@@ -3,64 +3,56 @@
 from __future__ import annotations
 
 import threading
-import time
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .. import collector
-from ..agent.parts import Part
-from ..data.credentials import redact, redact_json
-from ..errors import PlannerError, Stopped
-from ..plan.commands import Command, Interrupt, Stop
+from ..data.credentials import redact
+from ..errors import PlannerError, StopSignal
+from ..kernel.workspace import Workspace
+from ..plan.commands import Command, Interrupt, Say, Stop
 from ..plan.edits import is_editable
-from ..plan.events import Event, EventKind, Usage
-from ..plan.model import Plan, PlanStatus, Step, new_id
-from .keeper import Keeper
-from .live import Live
-from .person import Person
-from .progress import Progress
-from .session import Wiring
-
-if TYPE_CHECKING:
-    from .loop import Loop
+from ..plan.events import Event, Usage
+from ..plan.model import Plan, PlanStatus, Step
+from .config import Config
+from .display import Display, Live
+from .limits import Limits
+from .loop import Loop
+from .machine import State, Trigger
+from .open_plan import Opened, Opener, Start, new_plan
 
 
 class Run:
     """A plan at work. Read `status`, `answer`, `plan`, `path`, `events` and `usage`."""
 
-    def __init__(self, goal: str, wiring: Wiring, opener: Callable[[Run], None]) -> None:
+    def __init__(self, goal: str, config: Config, opener: Opener) -> None:
         """`opener` chooses the plan to start from. It runs on the run's thread, as it may ask."""
-        self.opener = opener
-        self.id = new_id()
-        self.wiring = wiring
-        self.workspace = wiring.session.workspace
-        self.plan = Plan(redact(goal.strip()), notebook=wiring.notebook)
-        self.live = Live(privacy=wiring.options.privacy)
-        self.progress = Progress(self.plan.id)
-        self.events: list[Event] = []
-        self.usage = Usage()
-        self.granted = Usage()
-        """The usage from which the limits count."""
+        self.config = config
         self.lock = threading.RLock()
-        self.stopping = threading.Event()
-        self.never = threading.Event()
-        """In place of `stopping`, for work that has to be finished once it has begun."""
-        self.person = Person(self)
-        self.keeper = Keeper(self)
-        self.errands: deque[Callable[[], None]] = deque()
-        """Work for the run's thread that comes before the plan's own."""
         self.closed = False
-        self._loop: Loop | None = None
+        self._opener = opener
+        self._stop = StopSignal()
+        self._display = Display(self.lock)
+        self._limits = Limits(config, self._display)
+        self._loop = self._loop_for(
+            new_plan(Plan(redact(goal.strip()), notebook=config.notebook), None)
+        )
         self._thread: threading.Thread | None = None
-        self._listeners: list[Callable[[], None]] = []
-        wiring.session.runs.append(self)
+        config.session.runs.append(self)
 
     def __repr__(self) -> str:
         done, total = self.plan.progress
         return f"<Run {self.plan.id} {self.status}: {done} of {total} steps>"
+
+    @property
+    def plan(self) -> Plan:
+        return self._loop.plan
+
+    @property
+    def state(self) -> State:
+        return self._loop.machine.state
 
     @property
     def status(self) -> PlanStatus:
@@ -76,6 +68,30 @@ class Run:
         return self.plan.reason
 
     @property
+    def events(self) -> list[Event]:
+        return self._display.events
+
+    @property
+    def usage(self) -> Usage:
+        return self._limits.usage
+
+    @property
+    def live(self) -> Live:
+        """What it shows now, besides its plan."""
+        with self.lock:
+            return replace(
+                self._display.live,
+                privacy=self.config.options.privacy,
+                stopping=self._stop.is_set() and self._display.live.running is not None,
+                untrusted=not self._loop.consent.trusted,
+                undoable=self._loop.applied.undoable_steps(),
+            )
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.config.workspace
+
+    @property
     def namespace(self) -> dict[str, Any]:
         """The variables that its code works on."""
         namespace: dict[str, Any] = self.workspace.shell.user_ns
@@ -83,11 +99,22 @@ class Run:
 
     @property
     def path(self) -> Path | None:
-        return self.keeper.file.path
+        file = self._loop.opened.file
+        return file.path if file else None
+
+    @property
+    def source(self) -> Path | None:
+        """The file that its plan was read from."""
+        return self._loop.opened.source
 
     @property
     def folder(self) -> Path:
-        return self.wiring.folder
+        return self.config.folder
+
+    @property
+    def has_plan(self) -> bool:
+        """It has found the plan to work on."""
+        return self._loop.opened.start != Start.FIND
 
     @property
     def working(self) -> bool:
@@ -96,17 +123,19 @@ class Run:
 
     @property
     def busy(self) -> bool:
-        return self.working and not self.person.is_awaited
+        with self.lock:
+            return self.working and not self.state.is_asking
 
     def can_edit(self, step: Step) -> bool:
-        paused = self.status == PlanStatus.REVIEW or self.status.resumable
-        return paused and is_editable(step) and not self.closed
+        return self._loop.machine.accepts(Trigger.EDIT) and is_editable(step) and not self.closed
 
     def apply(self, command: Command) -> None:
         """Never blocks. Raises `PlannerError` if the command is not possible now."""
-        from .commands import apply
-
-        apply(self, command)
+        with self.lock:
+            if self.closed:
+                raise PlannerError("A later cell has taken this plan over. Use its checklist.")
+            self._loop.commands.apply(command)
+            self.wake()
 
     def wait(self) -> Run:
         """Serve the run until it ends or needs the person. Ctrl-C stops it."""
@@ -134,14 +163,14 @@ class Run:
     def close(self) -> None:
         """Let go of the plan for good, so that another run can take it."""
         with self.lock:
-            self.closed = True
-            self.stopping.set()
-            self.person.stir()
             if not self.working:
-                self.keeper.file.release()
+                self._loop.autosave.release()
+            elif not self.state.is_idle:
+                self._loop.commands.apply(Stop())
+            self.closed = True
             with suppress(ValueError):
-                self.wiring.session.runs.remove(self)
-        self.notify()
+                self.config.session.runs.remove(self)
+        self._display.notify()
 
     def join(self) -> None:
         if thread := self._thread:
@@ -149,84 +178,57 @@ class Run:
 
     def subscribe(self, listener: Callable[[], None]) -> Callable[[], None]:
         """Have any thread call `listener` on every change. Returns what ends that."""
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener) if listener in self._listeners else None
-
-    # The rest is for the other parts of the run.
-
-    def notify(self) -> None:
-        for listener in list(self._listeners):
-            listener()
-
-    @contextmanager
-    def changing(self) -> Iterator[Plan]:
-        with self.lock:
-            yield self.plan
-            self.keeper.save()
-        self.notify()
-
-    def record(self, kind: EventKind, summary: str, tokens: int = 0, /, **data: Any) -> None:
-        # A request was redacted as it was rendered, and has to be shown exactly as sent.
-        data = data if kind == EventKind.REQUEST else redact_json(data)
-        with self.lock:
-            self.events.append(Event(kind, " ".join(redact(summary).split())[:300], data, tokens))
-            self.keeper.log()
-        self.notify()
+        return self._display.subscribe(listener)
 
     def notice(self, text: str) -> None:
-        if (text := redact(text)) not in self.live.notices:
-            self.live.notices.append(text)
-            self.record(EventKind.NOTICE, text)
+        self._display.notice(text)
 
-    def doing(self, activity: str, fraction: float | None = None) -> None:
-        with self.lock:
-            if activity != self.live.activity and (fraction is None or self.live.fraction is None):
-                self.live.since = time.time()
-            self.live.activity, self.live.fraction, self.live.text = activity, fraction, ""
-        self.notify()
-
-    def tell_model(self, *news: Part | str, afresh: bool = False) -> None:
-        with self.lock:
-            self.progress.news += news or [""]
-            self.progress.afresh |= afresh
-
-    def check_stop(self) -> None:
-        if self.stopping.is_set():
-            raise Stopped
-
-    def rewire(self, **options: Any) -> None:
-        """Go on with the settings as they are now, and with these options."""
-        with self.lock:
-            self.wiring = self.wiring.for_plan(self.plan, options)
-            self.live.privacy = self.wiring.options.privacy
-
-    def wake(self, errand: Callable[[], None] | None = None) -> None:
+    def wake(self) -> None:
         """Have the run's thread do what there is to do."""
         with self.lock:
-            if errand:
-                self.errands.append(errand)
             if self._thread is None:
-                self.stopping.clear()
-                self.live.since = time.time()
                 self._thread = threading.Thread(
                     target=self._work, name="jupyter_planner run", daemon=True
                 )
                 self._thread.start()
-        self.notify()
+        self._display.notify()
 
     def _work(self) -> None:
-        from .loop import Loop  # Imported on this thread, so that the cell need not wait.
-
-        self._loop = self._loop or Loop(self)
-        while True:
-            self._loop.work()
-            collector.resume()
+        """Move until the run is idle. Whatever a move or a command has changed is saved here."""
+        is_idle = False
+        while not is_idle:
+            try:
+                if opened := self._loop.move(self._opener):
+                    self._take(opened)
+            except Exception as error:
+                self._loop.halt(error)
             with self.lock:
-                self.stopping.clear()
-                if self.closed or not self._loop.has_work():
-                    self.keeper.rest()
-                    self.live.activity, self.live.text, self.live.stopping = "", "", False
-                    self._thread = None
-                    break
-        self.notify()
+                self._loop.autosave.save()
+                if is_idle := self.state.is_idle:
+                    self._rest()
+            self._display.notify()
         self.workspace.main.stir()
+
+    def _take(self, opened: Opened) -> None:
+        """Go on with this plan."""
+        with self.lock:
+            last = self._loop
+            last.autosave.release()
+            if self.has_plan:
+                self._display.clear()
+            unheard = [] if self.has_plan or opened.plan is last.plan else last.plan.remarks
+            self._loop = self._loop_for(opened)
+            self._loop.begin()
+            self.config.refresh(opened.plan)
+            for command in filter(None, [opened.command, *(Say(said.text) for said in unheard)]):
+                self._loop.commands.apply(command)
+
+    def _loop_for(self, opened: Opened) -> Loop:
+        return Loop(opened, self.config, self._display, self._limits, self._stop)
+
+    def _rest(self) -> None:
+        """End the thread. A draft that a person is reviewing stays ours."""
+        if self.closed or not (self.status == PlanStatus.REVIEW and self.config.attended):
+            self._loop.autosave.release()
+        self._display.doing("")
+        self._thread = None

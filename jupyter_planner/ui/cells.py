@@ -10,7 +10,7 @@ from ..source.parameters import parameter_lines
 from ..store.escaping import join_lines, write_block, write_line
 from ..store.generated import write_checks
 from . import wording
-from .snapshot import ran_here
+from .run_view import ran_here
 
 NotebookCell = dict[str, Any]
 

@@ -9,40 +9,40 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..plan.model import Cell, Change, Output, Question, Step, StepStatus
-from ..run.live import Attempt, Worker
+from ..run.display import Attempt, Worker
 from . import markup, wording
 from .markup import escape, fold, tag, text
 from .outputs import output_html
-from .snapshot import Snapshot, ran_here
+from .run_view import RunView, ran_here
 
 
 @dataclass(frozen=True)
-class Result:
+class ShownOutput:
     """An output, which each view shows in the best way that it has."""
 
     output: Output
     trusted: bool
 
 
-Block = str | Result
+Block = str | ShownOutput
 
 
-def header(view: Snapshot) -> str:
+def header(view: RunView) -> str:
     plan = view.plan
     name = wording.title(plan)
-    status = text(f"status is-{plan.status}", plan.status, "span")
+    status = text(f"status is-{view.tone}", plan.status, "span")
     facts = "".join(f" <span>· {escape(fact)}</span>" for fact in wording.facts(view))
     line = text("title", name, "strong") + " " + tag("span", "facts", status + facts)
     goal = plan.goal.strip()
     return tag("div", "headline", line) + text("goal", goal if goal != name else "")
 
 
-def notices(view: Snapshot) -> str:
-    lines = [wording.UNTRUSTED] * (not view.live.trusted) + view.live.notices
+def notices(view: RunView) -> str:
+    lines = [wording.UNTRUSTED] * view.live.untrusted + list(view.live.notices)
     return "".join(text("notice", line) for line in lines)
 
 
-def background(view: Snapshot) -> str:
+def background(view: RunView) -> str:
     """What the steps rest on: the context, the decisions and what the user said."""
     plan = view.plan
     rows = [("Context", text("", plan.context, "span"))] * bool(plan.context)
@@ -57,7 +57,7 @@ def background(view: Snapshot) -> str:
     return tag("dl", "background", "".join(f"<dt>{k}</dt><dd>{v}</dd>" for k, v in rows))
 
 
-def setup(view: Snapshot) -> str:
+def setup(view: RunView) -> str:
     """The parameters always show, since a step's code no longer holds their values."""
     plan, in_view = view.plan, view.code_in_view
     summary = f"Parameters {_preview(wording.parameters(plan))}"
@@ -81,7 +81,7 @@ def step_time(step: Step) -> str:
     return wording.duration(seconds) if seconds else ""
 
 
-def step_blocks(view: Snapshot, step: Step, in_fields: bool = False) -> list[Block]:
+def step_blocks(view: RunView, step: Step, in_fields: bool = False) -> list[Block]:
     """All that goes under a step's title, but for what the widget has `in_fields` to edit."""
     blocks: list[Block] = []
     if not in_fields and step.status != StepStatus.COMPLETED:
@@ -91,14 +91,13 @@ def step_blocks(view: Snapshot, step: Step, in_fields: bool = False) -> list[Blo
     blocks.append(_failures([a for a in view.live.failed if a.step == step.id]))
     for cell in step.cells:
         if cell.ran or not in_fields:
-            blocks.append(_code(cell.code, cell.worker, view.code_in_view))
-        blocks += _results(cell)
+            blocks += [_code(cell.code, cell.worker, view.code_in_view), *_results(cell)]
     if (running := view.live.running) and running.step == step.id:
         blocks += _attempt(running, shown=any(not c.ran for c in step.cells))
     return [block for block in blocks if block]
 
 
-def loose_blocks(view: Snapshot) -> list[Block]:
+def loose_blocks(view: RunView) -> list[Block]:
     """Work that belongs to no step: a planner, set-up code, code outside a plan."""
     steps = {step.id for step in view.plan.steps}
     blocks: list[Block] = [workers(view, "")]
@@ -111,7 +110,7 @@ def loose_blocks(view: Snapshot) -> list[Block]:
 def _attempt(running: Attempt, shown: bool) -> Iterator[Block]:
     if not shown:
         yield _code(running.code, running.worker, unfolded=False)
-    yield from (Result(output, trusted=True) for output in running.outputs)
+    yield from (ShownOutput(output, trusted=True) for output in running.outputs)
 
 
 def _results(cell: Cell) -> Iterator[Block]:
@@ -121,7 +120,7 @@ def _results(cell: Cell) -> Iterator[Block]:
             named = warning if change.name in warning else f"{change.name}: {warning}"
             yield text("warning", f"⚠ {named}")
     yield _checks(cell.checks, held=cell.ran)
-    yield from (Result(output, ran_here(cell)) for output in cell.outputs)
+    yield from (ShownOutput(output, ran_here(cell)) for output in cell.outputs)
 
 
 def _code(code: str, worker: str, unfolded: bool) -> str:
@@ -162,7 +161,7 @@ def _failures(attempts: list[Attempt]) -> str:
     return fold(f"{summary} {tag('code', 'preview', escape(last))}", inner, style="failures")
 
 
-def workers(view: Snapshot, step: str) -> str:
+def workers(view: RunView, step: str) -> str:
     return tag("div", "workers", "".join(_worker(w) for w in view.live.workers if w.step == step))
 
 
@@ -176,10 +175,11 @@ def _worker(worker: Worker) -> str:
 def question_lead(question: Question) -> str:
     """The question, and for code why it is being asked."""
     reasons = "".join(text("warning", f"⚠ {reason}") for reason in question.reasons)
-    return text("question-text", question.text) + reasons
+    error = text("console stderr", question.error and f"Your edit failed: {question.error}", "pre")
+    return text("question-text", question.text) + reasons + error
 
 
-def ending(view: Snapshot) -> str:
+def ending(view: RunView) -> str:
     """The answer, or why there is none."""
     plan = view.plan
     reason = text(f"reason is-{plan.status}", plan.reason if view.halted else "")
@@ -190,6 +190,6 @@ def ending(view: Snapshot) -> str:
     return reason + tag("div", "answer", flags + prose)
 
 
-def colophon(view: Snapshot) -> str:
+def colophon(view: RunView) -> str:
     where = text("", " · ".join(wording.destination(view)), "span")
     return f"{where} {markup.link(view.file)}".strip()

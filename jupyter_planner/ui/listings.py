@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ..plan.events import Event
 from . import wording
 from .markup import escape, fold, link, tag, text
-from .snapshot import relative_path
+from .run_view import relative_path
 from .static_view import Bundle, framed
 
 if TYPE_CHECKING:

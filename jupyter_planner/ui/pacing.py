@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from .snapshot import Snapshot
+from .run_view import RunView
 
 if TYPE_CHECKING:
     from ..run.run import Run
@@ -22,7 +22,7 @@ HEARTBEAT = 1.0
 class Pacer:
     """Calls `draw` from a thread that lives only while the run is busy or has news."""
 
-    def __init__(self, run: Run, draw: Callable[[Snapshot], None]) -> None:
+    def __init__(self, run: Run, draw: Callable[[RunView], None]) -> None:
         self._run = run
         self._draw = draw
         self._news = threading.Event()
@@ -34,13 +34,13 @@ class Pacer:
         self.drawing = threading.RLock()
         """Held during a draw."""
 
-    def start(self, first: Callable[[Snapshot], None] | None = None) -> None:
+    def start(self, first: Callable[[RunView], None] | None = None) -> None:
         """Follow the run, after a `first` draw on this thread."""
         # Output is routed by context variables. Drawing in the caller's context keeps it with
         # the caller's cell, and out of whichever step happened to cause the change.
         self._context = contextvars.copy_context()
         if first:
-            first(Snapshot.of(self._run))
+            first(RunView.of(self._run))
         self._unsubscribe = self._run.subscribe(self.wake)
         self.wake()
 
@@ -52,11 +52,11 @@ class Pacer:
                 self._thread = threading.Thread(target=self._follow, name="plan view", daemon=True)
                 self._context.copy().run(self._thread.start)
 
-    def flush(self, draw: Callable[[Snapshot], None] | None = None) -> bool:
+    def flush(self, draw: Callable[[RunView], None] | None = None) -> bool:
         """Draw now, and say whether the run is busy."""
         while True:
             # The run's lock is never taken while drawing, so a caller may hold it.
-            snapshot = Snapshot.of(self._run)
+            snapshot = RunView.of(self._run)
             with self.drawing:
                 if snapshot.serial < self._drawn:
                     continue  # Another thread has drawn a later one meanwhile.

@@ -10,11 +10,12 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from ..plan.code_box import box_text
 from ..plan.model import Output, Question, Step
 from . import fragments, markup, wording
 from .fragments import Block
 from .outputs import output_html, rich_bundle
-from .snapshot import Snapshot
+from .run_view import RunView
 
 Part = dict[str, Any]
 _STREAM_TAIL = 600
@@ -32,7 +33,7 @@ class Parts:
         """Have the next changes hold everything."""
         self._sent = {}
 
-    def changes(self, view: Snapshot, holding: bool) -> dict[str, Part | None]:
+    def changes(self, view: RunView, holding: bool) -> dict[str, Part | None]:
         """The parts that differ from last time, with None for those that are gone."""
         parts = self._current = {}
         self._still_rendered = {}
@@ -51,7 +52,7 @@ class Parts:
         self._sent, self._rendered = parts, self._still_rendered
         return changed
 
-    def _step(self, view: Snapshot, number: int, step: Step) -> Part:
+    def _step(self, view: RunView, number: int, step: Step) -> Part:
         editable = step.id in view.editable
         part: Part = {
             "id": step.id,
@@ -61,10 +62,11 @@ class Parts:
             "label": fragments.step_title(step),
             "time": fragments.step_time(step),
             "undoable": step.id in view.live.undoable and view.plan.status.at_rest,
+            "stuck": step in view.stuck and not view.live.question,
             "blocks": self._blocks(fragments.step_blocks(view, step, in_fields=editable)),
         }
         if editable:
-            code = "\n\n".join(cell.code for cell in step.cells if not cell.ran)
+            code = box_text(step.waiting)
             part["fields"] = {
                 "title": step.title,
                 "details": step.details,
@@ -72,7 +74,7 @@ class Parts:
                 "note": step.note,
                 "code": code,
                 "highlighted": markup.highlight(code) if code else "",
-                "unfolded": view.code_in_view,
+                "unfolded": view.code_in_view or any(cell.edited for cell in step.waiting),
             }
         return part
 
@@ -102,11 +104,12 @@ def _name(content: str) -> str:
     return hashlib.blake2b(content.encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def _state(view: Snapshot, holding: bool) -> Part:
-    plan, live, stuck = view.plan, view.live, view.stuck
+def _state(view: RunView, holding: bool) -> Part:
+    plan, live = view.plan, view.live
     return {
         "title": wording.printable(wording.title(plan)),
         "status": plan.status.value,
+        "tone": view.tone,
         "progress": plan.progress,
         "busy": view.under_way,
         "holding": holding,
@@ -114,13 +117,12 @@ def _state(view: Snapshot, holding: bool) -> Part:
         "stopping": live.stopping,
         "replay": wording.REPLAY if view.replaying else "",
         "active": plan.active.id if plan.active else "",
-        "stuck": stuck and {"id": stuck.id, "number": plan.number(stuck), "repair": live.replay},
         "hasCode": bool(plan.cells),
         "events": view.events,
     }
 
 
-def _activity(view: Snapshot) -> Part:
+def _activity(view: RunView) -> Part:
     live = view.live
     return {
         "label": live.activity if view.busy else "",

@@ -7,13 +7,13 @@ from textwrap import indent
 from ..plan.model import Cell, Plan, Question, Step, StepStatus
 from . import wording
 from .outputs import output_text
-from .snapshot import Snapshot
+from .run_view import RunView
 
 INDENT = "     "
 _OUTPUT_LIMIT = 4000
 
 
-def checklist(view: Snapshot, *, code: bool, results: bool, commands: bool) -> str:
+def checklist(view: RunView, *, code: bool, results: bool, commands: bool) -> str:
     lines = [headline(view), *notices(view), *background(view.plan)]
     if code:
         lines += setup(view.plan)
@@ -27,15 +27,15 @@ def checklist(view: Snapshot, *, code: bool, results: bool, commands: bool) -> s
     return wording.printable("\n".join(lines))
 
 
-def headline(view: Snapshot) -> str:
+def headline(view: RunView) -> str:
     status = " · ".join([view.plan.status, *wording.facts(view)])
     return f"{wording.title(view.plan)}  [{status}]"
 
 
-def notices(view: Snapshot) -> list[str]:
+def notices(view: RunView) -> list[str]:
     live = view.live
-    ours = [wording.UNTRUSTED] * (not live.trusted) + [wording.REPLAY] * view.replaying
-    return ours + live.notices
+    ours = [wording.UNTRUSTED] * (live.untrusted) + [wording.REPLAY] * view.replaying
+    return [*ours, *live.notices]
 
 
 def background(plan: Plan) -> list[str]:
@@ -79,6 +79,7 @@ def cell_lines(cell: Cell, *, code: bool, results: bool) -> list[str]:
 def question_lines(question: Question) -> list[str]:
     lines = [question.text, *(f"  ⚠ {reason}" for reason in question.reasons)]
     lines += [quoted(part) for part in (question.code, question.diff) if part]
+    lines += [f"Your edit failed: {question.error}"] if question.error else []
     for number, option in enumerate(question.options, 1):
         recommended = " (recommended)" * option.recommended
         description = f" — {option.description}" if option.description else ""
@@ -86,7 +87,7 @@ def question_lines(question: Question) -> list[str]:
     return lines
 
 
-def ending(view: Snapshot, commands: bool) -> list[str]:
+def ending(view: RunView, commands: bool) -> list[str]:
     plan = view.plan
     lines = ["", *question_lines(view.live.question)] if view.live.question else []
     if view.halted and plan.reason:

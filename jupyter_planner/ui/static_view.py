@@ -14,7 +14,7 @@ from . import fragments, markup, plain, wording
 from .markup import escape, tag, text
 from .outputs import PLOTLY, is_heavy, output_html
 from .pacing import Pacer
-from .snapshot import Snapshot, ran_here, relative_path
+from .run_view import RunView, ran_here, relative_path
 
 if TYPE_CHECKING:
     from ..run.run import Run
@@ -24,7 +24,7 @@ _INTERVAL = 1.0
 
 
 def plan_bundle(plan: Plan, path: Path | None) -> Bundle:
-    view = Snapshot(plan, file=relative_path(path, Path.cwd()))
+    view = RunView(plan, file=relative_path(path, Path.cwd()))
     return {
         "text/html": framed(_checklist(view, commands=False)),
         "text/plain": plain.checklist(view, code=True, results=True, commands=False),
@@ -41,7 +41,7 @@ class StaticOutput:
         """The output before it is the widget, whose error it hides when that cannot show."""
         self._drawn_at = 0.0
 
-    def draw(self, view: Snapshot, commands: bool) -> bool:
+    def draw(self, view: RunView, commands: bool) -> bool:
         """Say whether it changed. The first draw has to come from inside the cell."""
         first = not self.bundle
         if view.busy and not first and time.monotonic() - self._drawn_at < _INTERVAL:
@@ -79,10 +79,10 @@ class StaticView:
         self.flush()
         self._pacer.stop()
 
-    def _draw(self, view: Snapshot) -> None:
+    def _draw(self, view: RunView) -> None:
         self._output.draw(view, commands=view.in_review or view.halted)
 
-    def _draw_with_figures(self, view: Snapshot) -> None:
+    def _draw_with_figures(self, view: RunView) -> None:
         """HTML without scripts cannot hold a Plotly figure, so each follows as its own output."""
         self._draw(view)
         for cell in view.plan.cells:
@@ -111,7 +111,7 @@ def _styles() -> str:
     return " ".join(re.sub(r"(?s)/\*.*?\*/", "", sheets).split())
 
 
-def _checklist(view: Snapshot, commands: bool) -> str:
+def _checklist(view: RunView, commands: bool) -> str:
     live = view.live
     body = fragments.notices(view) + text("notice", wording.REPLAY if view.replaying else "")
     body += fragments.background(view) + fragments.setup(view)
@@ -132,7 +132,7 @@ def _checklist(view: Snapshot, commands: bool) -> str:
     )
 
 
-def _step(view: Snapshot, number: int, step: Step) -> str:
+def _step(view: RunView, number: int, step: Step) -> str:
     title = tag("span", "label", fragments.step_title(step))
     row = f"{fragments.icon(step.status)} {tag('span', 'number', f'{number}.')} {title}"
     # A quotation, so that it is still set in where the styles have been stripped.
@@ -140,7 +140,7 @@ def _step(view: Snapshot, number: int, step: Step) -> str:
     return tag("div", f"step is-{step.status}", tag("div", "row", row) + under)
 
 
-def _blocks(view: Snapshot, blocks: list[fragments.Block]) -> str:
+def _blocks(view: RunView, blocks: list[fragments.Block]) -> str:
     shown = []
     for block in blocks:
         if isinstance(block, str):

@@ -14,7 +14,7 @@ from ..plan.model import StepStatus
 from . import plain, wording
 from .outputs import output_text
 from .pacing import Pacer
-from .snapshot import Snapshot
+from .run_view import RunView
 
 if TYPE_CHECKING:
     from ..run.run import Run
@@ -48,11 +48,11 @@ class TerminalView:
         self.flush()
         self._pacer.stop()
 
-    def _draw_progress(self, view: Snapshot) -> None:
+    def _draw_progress(self, view: RunView) -> None:
         if view.busy:
             self._draw(view)
 
-    def _draw(self, view: Snapshot) -> None:
+    def _draw(self, view: RunView) -> None:
         lines = list(self._news(view))
         if view.busy:
             self._summary = ""
@@ -67,7 +67,7 @@ class TerminalView:
         self._board = board
         self._write(erase + "".join(f"{self._paint(row)}\n" for row in rows + board))
 
-    def _summarise(self, view: Snapshot) -> str:
+    def _summarise(self, view: RunView) -> str:
         if view.live.question:
             return "\n".join(plain.ending(view, self._commands)).strip()
         code = view.code_in_view
@@ -78,7 +78,7 @@ class TerminalView:
         self._printed.add(key)
         return new
 
-    def _news(self, view: Snapshot) -> Iterator[str]:
+    def _news(self, view: RunView) -> Iterator[str]:
         """The lines that are printed once, and stay."""
         live = view.live
         if live.model and self._is_new(where := " · ".join(wording.destination(view))):
@@ -106,7 +106,7 @@ class TerminalView:
         if doing and self._is_new("activity", doing):
             yield f"{doing}…"
 
-    def _make_board(self, view: Snapshot) -> list[str]:
+    def _make_board(self, view: RunView) -> list[str]:
         columns, height = shutil.get_terminal_size()
         live, steps = view.live, view.plan.steps
         rows = [plain.step_line(n, s) for n, s in enumerate(steps, 1) if s.status.is_open]

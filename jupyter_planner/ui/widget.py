@@ -16,7 +16,7 @@ from .channel import Channel, Message
 from .listings import event_details, event_line
 from .pacing import Pacer
 from .parts import Parts
-from .snapshot import Snapshot
+from .run_view import RunView
 from .static_view import Bundle, StaticOutput
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Checklist:
         if self._channel:
             self._channel.send(message)
 
-    def _draw(self, view: Snapshot) -> None:
+    def _draw(self, view: RunView) -> None:
         if changes := self._parts.changes(view, self._holding):
             patch = {"serial": self._serial, "parts": changes, "now": time.time()}
             self._send({"kind": "patch", **patch})
@@ -109,8 +109,9 @@ class Checklist:
             case {"kind": "hello", "page": str(page)}:
                 return self._greet(page)
             case {"kind": "commands", "commands": list(commands)}:
-                for name, arguments in commands:
-                    self._run.apply(_COMMANDS[name](**arguments))
+                with self._run.lock:  # The run must not move on between them.
+                    for name, arguments in commands:
+                        self._run.apply(_COMMANDS[name](**arguments))
             case {"kind": "free"}:
                 self._on_free()
             case {"kind": "events", "start": int(start)}:
@@ -118,7 +119,7 @@ class Checklist:
             case {"kind": "event", "index": int(index)}:
                 return markup.text("code", event_details(self._run.events[index]), "pre")
             case {"kind": "cells"}:
-                plan = Snapshot.of(self._run).plan
+                plan = RunView.of(self._run).plan
                 return {"cells": notebook_cells(plan), "code": plan_code(plan)}
             case _:
                 raise PlannerError("This checklist is out of date. Reload the page.")

@@ -6,7 +6,7 @@ import re
 
 from ..plan.events import Usage
 from ..plan.model import Decision, Plan, PlanStatus, QuestionKind, Step
-from .snapshot import Snapshot
+from .run_view import RunView
 
 # Control characters, lone surrogates, and the overrides that make code read other than it runs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -59,14 +59,17 @@ def spending(usage: Usage) -> list[str]:
     return [tokens(usage.total_tokens), cost]
 
 
-def facts(view: Snapshot) -> list[str]:
+def facts(view: RunView) -> list[str]:
     """Progress and spending, to follow the status."""
     done, total = view.plan.progress
     progress = count(total, "step") if view.in_review and not done else f"{done} of {total}"
-    return ([progress] if total else []) + spending(view.usage)
+    said = [progress] if total else []
+    if view.tone == "partial":
+        said.append(f"{len(view.plan.not_done)} not done")
+    return said + spending(view.usage)
 
 
-def destination(view: Snapshot) -> list[str]:
+def destination(view: RunView) -> list[str]:
     """Which model sees the data, where, and how much of it."""
     live = view.live
     privacy = live.privacy and f"privacy: {live.privacy}"
@@ -92,18 +95,20 @@ def answer_flags(plan: Plan) -> list[str]:
     return flags
 
 
-def commands(view: Snapshot) -> list[str]:
+def commands(view: RunView) -> list[str]:
     """The `%plan` commands that apply now."""
     question = view.live.question
     if question and question.kind == QuestionKind.CODE:
-        words = ["approve", "reject"]
+        words = ["approve", "reject [TEXT]"]
     elif question:
         words = ["answer NUMBER"] + ["answer TEXT"] * (question.kind == QuestionKind.MODEL)
     elif view.in_review:
         words = ["approve", "approve --step", "reject", "revise TEXT"]
         words += ["edit N --title TITLE", "add TITLE", "remove N", "move N M"]
     elif view.halted:
-        words = ["resume"] + ["retry", "skip"] * bool(view.stuck)
+        words = ["resume", "say TEXT"]
+        for number in map(view.plan.number, view.stuck):
+            words += [f"retry {number}", f"skip {number}"]
         words += ["undo [N]"] * bool(view.live.undoable) + ["events"]
     elif view.plan.status == PlanStatus.COMPLETED:
         words = ["say TEXT"] + ["undo [N]"] * bool(view.live.undoable) + ["cells", "events"]

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.harness import cell, code, plan, summaries
+from jupyter_planner.plan import commands as c
+from tests.harness import attended, cell, code, plan, send, summaries
 from tests.scripted import call, error, say
 
 NO_TOOLS = error(400, "this model does not support tools")
@@ -120,24 +121,32 @@ def test_a_small_models_code_runs_as_written(planner, server, project):
     assert planner.namespace["rates"].to_dict("list") == {"rate": [7]}
 
 
-def test_a_missing_import_or_table_is_repaired_in_an_attempt_that_all_can_see(planner, server):
+@pytest.mark.parametrize(
+    "written",
+    [
+        "print(math.sqrt(data['mass'][0]))",
+        "df = pd.read_csv('made-up.csv')\nprint(df.mass[0] ** 0.5)",
+        "df = pd.DataFrame({'mass': [1]})\nprint(df.mass[0] ** 0.5)",
+    ],
+)
+def test_our_repair_is_a_new_attempt_that_needs_its_own_yes(planner, server, written):
     cell(planner, "import pandas as pd\ndf = pd.DataFrame({'mass': [4]})")
-    tries = ["print(math.sqrt(data['mass'][0]))", "import math\nprint(math.sqrt(data['mass'][0]))"]
-    server.add(*(say(f"```python\n{one}") for one in [*tries, tries[1].replace("data", "df")]))
-    server.add(say("It is 2.0."))
-    run = planner.run("What is the root of the mass?", **SMALL)
-    assert [attempt.code for attempt in run.live.failed] == tries
-    assert "import math" in server.requests[1]["messages"][-1]["content"]
-    assert run.answer == "It is 2.0." and "data" not in planner.namespace
+    server.add(say(f"```python\n{written}"), say("It is 2.0."))
+    run = attended(planner, "What is the root of the mass?", api="json", context_tokens=4096)
+    if not run.live.failed:
+        assert run.live.question.code == written
+        send(run, c.Approve())
+    assert [attempt.code for attempt in run.live.failed] == [written]
+    assert run.live.question.code.startswith("# jupyter_planner's repair")
+    assert (send(run, c.Approve()).answer, run.plan.ungrounded) == ("It is 2.0.", [])
+    assert planner.namespace["df"].mass[0] == 4
 
 
-def test_a_made_up_table_is_sent_back_once(planner, server):
+def test_a_missing_file_that_the_user_named_is_not_swapped_for_a_table(planner, server):
     cell(planner, "import pandas as pd\ndf = pd.DataFrame({'mass': [4]})")
-    server.add(say("```python\ndf = pd.DataFrame({'mass': [1]})\nprint(df.mass[0])"))
-    server.add(say("```python\nprint(df.mass[0])"), say("It is 4."))
-    run = planner.run("What is the mass?", **SMALL)
-    assert "makes up a table" in summaries(run, "refusal")[0]
-    assert (run.answer, planner.namespace["df"].mass[0]) == ("It is 4.", 4)
+    server.add(*[say("```python\nrates = pd.read_csv('rates.csv')")] * 4)
+    assert planner.run("What is in rates.csv?", **SMALL).status == "failed"
+    assert "rates" not in planner.namespace
 
 
 def test_a_result_that_is_only_assigned_is_printed_by_a_cell_of_its_own(planner, server):

@@ -116,20 +116,26 @@ def test_a_model_that_only_ever_answers_is_stopped(planner, server):
     assert summaries(run, "limit")
 
 
-def test_the_same_failing_call_ends_the_step_and_a_second_step_ends_the_plan(planner, server):
+def test_the_same_failing_call_halts_the_plan(planner, server):
     server.add(plan("a", "b", "c"), *[code("1 / 0")] * 30)
     run = planner.run("Work", yes=True)
-    assert (run.status, statuses(run)) == ("failed", ["failed", "failed", "pending"])
-    assert len(server.requests) == 7 and "same run_code call" in summaries(run, "refusal")[0]
+    assert (run.status, statuses(run)) == ("failed", ["failed", "pending", "pending"])
+    assert len(server.requests) == 4 and "same run_code call" in summaries(run, "refusal")[0]
     assert "ZeroDivisionError" in run.reason
 
 
-def test_repairs_are_bounded_and_the_agent_may_retry_the_step(planner, server):
-    server.add(plan("a"), code("1 / 0"), code("2 / 0"), todos(("a", "pending")), code("a = 1"))
-    server.add(say("Done."))
+def test_the_model_cannot_retry_its_way_past_the_bound_on_repairs(planner, server):
+    server.add(plan("a"), code("1 / 0"), call("advance", status="failed"), todos(("a", "pending")))
+    server.add(code("2 / 0"), code("a = 1"))
     run = planner.run("Work", yes=True, max_repairs=1)
-    assert "The step has failed" in last_said(server.requests[3])
-    assert (run.status, run.plan.steps[0].mark) == ("completed", "retried: a reason")
+    assert (run.status, run.plan.steps[0].mark) == ("failed", "retried: a reason")
+    assert len(server.requests) == 5
+
+
+def test_a_step_whose_code_never_ran_cannot_be_ticked(planner, server):
+    server.add(plan("a"), code("1 / 0"), call("advance", status="completed"))
+    run = planner.run("Work", yes=True)
+    assert statuses(run) == ["in_progress"] and "None of this" in summaries(run, "refusal")[0]
 
 
 @pytest.mark.parametrize(

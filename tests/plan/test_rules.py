@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jupyter_planner.errors import PlannerError
-from jupyter_planner.plan import lifecycle
+from jupyter_planner.plan.code_box import take_text
 from jupyter_planner.plan.commands import AddStep, EditStep, MoveStep, RemoveStep
 from jupyter_planner.plan.edits import apply_edit
 from jupyter_planner.plan.model import Cell, Plan, Step, StepStatus
-from jupyter_planner.plan.replan import Item, replan
+from jupyter_planner.plan.replan import Item, draft, replan
 
 TITLES = list("abcdefg")
 
@@ -23,6 +23,7 @@ def plans(draw):
     steps = [Step(title, status=StepStatus(s)) for title, s in zip(TITLES, statuses, strict=False)]
     for step in steps:
         step.edited = draw(st.booleans())
+        step.passed_over = step.status == "failed"
         if step.status == "completed" or (step.status != "pending" and draw(st.booleans())):
             step.cells.append(Cell(f"{step.title} = 1", ran=True))
     return Plan("goal", steps=steps, removed=["g"], approved=True)
@@ -76,10 +77,58 @@ def test_an_edit_is_applied_whole_or_not_at_all(plan, data):
     assert_sound(before, plan)
 
 
-@pytest.mark.parametrize(("has_code", "titles"), [(False, "bac"), (True, "abac")])
-def test_a_retried_step_goes_after_what_has_run_since(has_code, titles):
-    failed = Step("a", status=StepStatus.FAILED, cells=[Cell("a", ran=True)] * has_code)
-    later = Step("b", status=StepStatus.COMPLETED, cells=[Cell("b", ran=True)])
-    plan = Plan("goal", steps=[failed, later, Step("c")])
-    assert lifecycle.reopen(plan, failed) is lifecycle.due(plan)[0]
-    assert "".join(step.title for step in plan.steps) == titles
+@settings(max_examples=300)
+@given(st.permutations("abcde"), st.sets(st.sampled_from("abcde")), st.booleans())
+def test_no_step_crosses_one_that_the_user_placed(order, moved, is_draft):
+    plan = Plan("goal", steps=[Step(title, moved=title in moved) for title in "abcde"])
+    items = [Item(title) for title in order]
+    draft(plan, items) if is_draft else replan(plan, items, "why")
+    titles = [step.title for step in plan.steps]
+    assert all(set(titles[: titles.index(one)]) == {t for t in titles if t < one} for one in moved)
+    assert moved or titles == order
+
+
+@pytest.mark.parametrize(
+    ("title", "fate"),
+    [
+        ("Drop outliers", "refused"),
+        ("Remove all the outliers.", "refused"),
+        ("Drop any outlier from mass", "refused"),
+        ("Drop outlying", "marked"),
+        ("Plot the outliers", "taken"),
+        ("Drop the duplicates", "taken"),
+    ],
+)
+def test_a_removed_step_does_not_come_back_in_other_words(title, fate):
+    plan = Plan("goal", removed=["Drop the outliers"])
+    revision = draft(plan, [Item("Load"), Item(title)])
+    marks = [step.mark for step in plan.steps[1:]]
+    fates = {
+        "refused": [],
+        "marked": ["like “Drop the outliers”, which you removed"],
+        "taken": [""],
+    }
+    assert marks == fates[fate] and bool(revision.notices) == (fate == "refused")
+
+
+def test_a_skipped_step_keeps_its_place_through_a_replan():
+    steps = [Step("a"), Step("b", status=StepStatus.CANCELLED), Step("c")]
+    replan(plan := Plan("goal", steps=list(steps)), [Item("a"), Item("c")], "why")
+    assert plan.steps == steps
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "checks"),
+    [
+        ("x = 1\nassert x > 0\nassert (x\n  < 9)", "x = 1", ["x > 0", "(x\n  < 9)"]),
+        ("x = 1\n\nassert x > 5\n", "x = 1", ["x > 5"]),
+        ("x = 1", "x = 1", []),
+        ("assert x > 0", "", ["x > 0"]),
+        ("x = 1\nassert x, 'why'", "x = 1\nassert x, 'why'", []),
+        ("if x:\n    assert y", "if x:\n    assert y", []),
+        ("%%writefile t.py\nassert a\nassert x > 0", "%%writefile t.py\nassert a", ["x > 0"]),
+    ],
+)
+def test_a_cell_becomes_what_its_box_holds(text, code, checks):
+    take_text(cell := Cell("old", ["x > 0", "(x\n  < 9)"]), text)
+    assert (cell.code, cell.checks) == (code, checks)

@@ -6,6 +6,7 @@ import pytest
 
 from jupyter_planner import load_plan
 from jupyter_planner.plan import commands as c
+from jupyter_planner.run.open_plan import Start
 from tests.harness import attended, cell, code, opened, plan, restarted, send, statuses, until
 from tests.scripted import say, stall
 
@@ -38,7 +39,7 @@ def units(planner):
 
 def test_opening_and_rejecting_touch_neither_the_variables_nor_the_file(done, planner):
     before = done.path.read_bytes()
-    run = opened(planner, done.path, review=True)
+    run = opened(planner, done.path, Start.REVIEW)
     assert run.status == "review" and units(planner) == [2, 4]
     send(run, c.Reject())
     assert units(planner) == [2, 4] and done.path.read_bytes() == before
@@ -64,7 +65,7 @@ def test_a_follow_up_in_a_new_kernel_rebuilds_the_variables_and_needs_approval(
     done, planner, server
 ):
     later = restarted(planner)
-    run = opened(later, done.path, hold=True)
+    run = opened(later, done.path, Start.HOLD)
     assert run.status == "completed" and "sales" not in later.namespace
     server.add(code("sales['units'] = 0"))
     send(run, c.Say("Zero them"))
@@ -75,7 +76,7 @@ def test_a_follow_up_in_a_new_kernel_rebuilds_the_variables_and_needs_approval(
 
 
 def test_an_edit_in_a_new_kernel_keeps_the_finished_steps_results(halfway, planner):
-    run = opened(restarted(planner), halfway.path, hold=True)
+    run = opened(restarted(planner), halfway.path, Start.HOLD)
     send(run, c.AddStep("Plot"))
     saved = load_plan(run.path)
     assert [step.has_run for step in saved.steps] == [True, False, False]
@@ -126,7 +127,7 @@ def test_a_plan_that_was_saved_under_a_new_id_is_still_undone_and_applied_once(h
     first.write_text(first.read_text().replace("Double", "Twice"))
     send(halfway, c.Resume())
     assert halfway.plan.id != old_id and len(halfway.live.undoable) == 2
-    assert send(opened(planner, first, review=True), c.Approve()).status == "stopped"
+    assert send(opened(planner, first, Start.REVIEW), c.Approve()).status == "stopped"
     assert units(planner) == [2, 4]
 
 
@@ -135,7 +136,7 @@ def test_a_file_that_is_opened_twice_is_applied_once(planner, project):
     path = project / "notes.md"
     path.write_text("# Plan: Double\n### Step 1: Double\n```python\nsales['units'] *= 2\n```\n")
     for _ in range(2):
-        assert send(opened(planner, path, review=True), c.Approve()).status == "completed"
+        assert send(opened(planner, path, Start.REVIEW), c.Approve()).status == "completed"
     assert units(planner) == [2, 4]
 
 

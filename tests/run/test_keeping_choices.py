@@ -8,6 +8,7 @@ import pytest
 
 from jupyter_planner import Planner, load_plan
 from jupyter_planner.plan import commands as c
+from jupyter_planner.run.open_plan import Start
 from tests.harness import attended, cell, code, last_said, opened, plan, restarted, send, sent
 from tests.scripted import call, error, say
 
@@ -130,7 +131,7 @@ def test_a_replay_of_a_plan_that_owes_an_answer_asks_no_model(planner, server):
     server.add(plan("a"), code("a = 1"))
     path = planner.run("Work", yes=True).path
     server.requests.clear()
-    assert opened(restarted(planner), path, replay=True).status == "completed"
+    assert opened(restarted(planner), path, Start.REPLAY).status == "completed"
     assert not server.requests
 
 

@@ -7,7 +7,7 @@ import pytest
 from jupyter_planner import load_plan
 from jupyter_planner.errors import PlannerError
 from jupyter_planner.plan import commands as c
-from jupyter_planner.run.outcome import shortfall
+from jupyter_planner.run.shortfall import shortfall
 from tests.harness import attended, cell, code, last_said, plan, restarted, send, sent, statuses
 from tests.scripted import call, say
 
@@ -132,7 +132,7 @@ def test_yes_is_no_consent_to_an_untrusted_plan(untrusted, done):
 
 def test_a_click_after_review_is_consent_and_is_remembered(untrusted):
     run = attended(untrusted, GOAL)
-    assert not run.live.trusted
+    assert run.live.untrusted
     assert send(run, c.Approve()).namespace["total"] == 6
     assert reloaded(untrusted).run(GOAL).status == "completed"
 

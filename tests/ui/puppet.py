@@ -7,7 +7,7 @@ from pathlib import Path
 from jupyter_planner.plan.edits import apply_edit, is_editable
 from jupyter_planner.plan.events import Usage
 from jupyter_planner.plan.model import Cell, StepStatus
-from jupyter_planner.run.live import Live
+from jupyter_planner.run.display import Live
 
 
 class Puppet:

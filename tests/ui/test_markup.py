@@ -1,5 +1,6 @@
 """Whatever a model, a table or a file says, it reaches the page as text."""
 
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
@@ -19,12 +20,12 @@ from jupyter_planner.plan.model import (
     SetupCell,
     Step,
 )
-from jupyter_planner.run.live import Attempt, Live, Worker
+from jupyter_planner.run.display import Attempt, Live, Worker
 from jupyter_planner.store.folder import Entry
 from jupyter_planner.ui import markup
 from jupyter_planner.ui.listings import events_bundle, list_bundle
 from jupyter_planner.ui.outputs import output_html, rich_bundle
-from jupyter_planner.ui.snapshot import Snapshot
+from jupyter_planner.ui.run_view import RunView
 from jupyter_planner.ui.static_view import StaticOutput
 from tests.ui.puppet import displayed, printed
 
@@ -61,12 +62,13 @@ def test_markup_in_every_field_stays_text(published):
     plan = Plan(m + "2", m, m, m, PlanStatus.FAILED, m, steps=[step], answer=m, ungrounded=[m])
     plan.decisions, plan.remarks = [Decision(m, m, m)], [Remark(m, m)]
     plan.parameters, plan.setup = m, [SetupCell(m)]
-    live = Live(m, text=m, notices=[m], trusted=False, model=m, host=m, privacy=m)
-    live.question = Question(m, (Option(m, m),), code=m, reasons=(m,), diff=m)
-    live.failed, live.workers = [Attempt(step.id, m, error=m)], [Worker(m, step.id, m, note=m)]
+    live = Live(m, text=m, notices=(m,), untrusted=True, model=m, host=m, privacy=m)
+    question = Question(m, (Option(m, m),), code=m, reasons=(m,), diff=m, error=m)
+    failed, workers = (Attempt(step.id, m, error=m),), (Worker(m, step.id, m, note=m),)
+    live = replace(live, question=question, failed=failed, workers=workers)
 
     for busy in (False, True):
-        StaticOutput().draw(Snapshot(plan, live, file=m, busy=busy), commands=True)
+        StaticOutput().draw(RunView(plan, live, file=m, busy=busy), commands=True)
         page = Page(published[-1].html)
         assert page.is_inert
         assert page.text.count(m) > 40

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from jupyter_planner.plan.model import Option, PlanStatus, Question, Step, StepStatus
+from jupyter_planner.run.display import Live
 from jupyter_planner.ui.static_view import plan_bundle
 from jupyter_planner.ui.terminal import TerminalView
 from tests.ui.puppet import printed, view_threads_end
@@ -35,7 +36,7 @@ def work_through(run, stream):
     view.show()
     for number, step in enumerate(run.plan.steps, 1):
         with run.changing():
-            step.status, run.live.activity = StepStatus.IN_PROGRESS, "writing code"
+            step.status, run.live = StepStatus.IN_PROGRESS, Live(activity="writing code")
         view.flush()
         run.complete(number, f"work({number})", printed(f"result {number}"))
         view.flush()
@@ -75,7 +76,8 @@ def test_a_waiting_run_is_drawn_only_when_asked(run):
     view = TerminalView(run, pipe := io.StringIO(), commands=True)
     view.show()
     with run.changing():
-        run.live.question = Question("Which?", (Option("All"), Option("Some", "a few", True)))
+        options = Option("All"), Option("Some", "a few", True)
+        run.live = Live(question=Question("Which?", options))
     assert view_threads_end()
     assert pipe.getvalue() == ""
     view.flush()
@@ -86,7 +88,8 @@ def test_a_waiting_run_is_drawn_only_when_asked(run):
 
 def test_control_characters_never_reach_the_terminal(run):
     nasty = "a\x1b]0;title\x07\x1b[2J\x9b\x08b"
-    run.plan.title = run.plan.steps[0].title = run.live.text = run.plan.context = nasty
+    run.plan.title = run.plan.steps[0].title = run.plan.context = nasty
+    run.live = Live(text=nasty)
     run.complete(1, nasty, printed(nasty))
     work_through(run, tty := Tty())
     shown = plan_bundle(run.plan, None)["text/plain"]

@@ -1,11 +1,15 @@
 import { button, element, setChildren, setName, setText } from "./dom.js";
 import { Field } from "./field.js";
 
+const UNSENT_FEEDBACK =
+  "Your feedback has not been sent. Press Revise to send it, or clear it to approve this plan.";
+
 /** The buttons that apply now, and the box for saying something to the agent. */
 export class Controls {
   #buttons = element("div", "buttons");
   #box = element("div", "buttons say");
   #copy = element("div", "to-copy");
+  #sending = false;
   node = element("div", "controls");
   /** Stop was clicked, but a kernel that is running code has not heard it yet. */
   stopSent = false;
@@ -13,14 +17,10 @@ export class Controls {
   /** @param {import("./view.js").View} view */
   constructor(view) {
     this.view = view;
-    const going = (label, command, styles) => button(label, () => view.go(command()), styles);
-    const atStep = (name) => () => [name, { step: this.state.stuck.id }];
-    this.approve = going("Approve", () => ["Approve", {}], "primary");
-    this.stepwise = going("Approve step by step", () => ["Approve", { step_by_step: true }]);
-    this.resume = going("Resume", () => ["Resume", {}], "primary");
-    this.retry = going("Retry", atStep("Retry"));
-    this.skip = going("Skip", atStep("Skip"));
-    this.reject = button("Reject", () => view.send(["Reject", {}]));
+    this.approve = button("Approve", () => this.#approve({}), "primary");
+    this.stepwise = button("Approve step by step", () => this.#approve({ step_by_step: true }));
+    this.resume = button("Resume", () => this.#resume(), "primary");
+    this.reject = button("Reject", () => this.#withWords((reason) => [["Reject", { reason }]]));
     this.again = button("Plan again", () => view.send(["PlanAgain", {}]));
     this.stop = button("Stop", () => this.#stop());
     this.interrupt = button("Interrupt", () => this.#interrupt(), "danger");
@@ -38,17 +38,16 @@ export class Controls {
   /** @param {import("./types.js").State} state @param {boolean} asking */
   update(state, asking) {
     this.state = state;
-    const { status, stuck } = state;
+    const { status } = state;
     const review = status === "review" && !asking;
     const halted = (status === "stopped" || status === "failed") && !asking && !state.busy;
     const completed = status === "completed" && !asking && !state.busy;
     const working = state.busy || status === "waiting";
     const stopping = this.stopSent || state.stopping;
     this.stop.setAttribute("aria-disabled", String(stopping));
-    setText(this.retry, stuck?.repair ? `Repair from step ${stuck.number}` : "Retry");
     setChildren(this.#buttons, [
       ...(review ? [this.approve, this.stepwise, this.reject] : []),
-      ...(halted ? [this.resume, stuck && this.retry, stuck && this.skip] : []),
+      halted && this.resume,
       working && (stopping && state.codeRuns ? this.interrupt : this.stop),
       completed && state.hasCode && this.replace,
       (halted || (completed && state.replay)) && this.again,
@@ -59,11 +58,12 @@ export class Controls {
       ? ["Feedback on the plan", "What should change?"]
       : completed
         ? ["Follow-up", "Ask a follow-up"]
-        : ["Message to the agent", "Steer the next step"];
+        : ["Message to the agent", halted ? "Say what to do instead" : "Steer the next step"];
     setName(this.words.input, label);
     this.words.input.placeholder = placeholder;
     setText(this.submit, review ? "Revise" : "Send");
-    const listens = review || completed || (status === "running" && !asking && !state.replay);
+    const steers = status === "running" && !asking && !state.replay;
+    const listens = review || completed || halted || steers;
     const inUse = this.words.value || this.words.input.matches(":focus");
     setChildren(this.node, [
       this.#buttons.childElementCount > 0 && this.#buttons,
@@ -75,7 +75,7 @@ export class Controls {
   async #stop() {
     this.stopSent = true;
     this.view.update();
-    await this.view.send(["Stop", {}]);
+    await this.view.send(...(this.view.question?.edits() ?? []), ["Stop", {}]);
     this.stopSent = false;
     this.view.update();
   }
@@ -87,14 +87,38 @@ export class Controls {
     if (this.state.codeRuns) this.view.connection.notebook.interrupt();
   }
 
-  async #say() {
+  /** Set the plan going, and send any message that is typed along with that. */
+  goOn(command) {
+    this.#withWords((text) => (text ? [command, ["Say", { text }]] : [command]));
+  }
+
+  /** Keep text whose own box has gone. */
+  keep(text) {
+    this.words.append(text);
+  }
+
+  #approve(how) {
+    if (!this.words.value.trim()) return this.view.go(["Approve", how]);
+    this.view.showProblem(UNSENT_FEEDBACK);
+    this.words.input.focus();
+  }
+
+  #resume() {
+    this.#withWords((text) => [text ? ["Say", { text }] : ["Resume", {}]]);
+  }
+
+  #say() {
+    if (!this.words.value.trim()) return this.words.input.focus();
+    this.#withWords((text) => [["Say", { text }]]);
+  }
+
+  /** Send the commands that the typed text makes, and clear the box once they are taken. */
+  async #withWords(commandsFor) {
+    if (this.#sending) return;
     const text = this.words.value.trim();
-    if (!text) return this.words.input.focus();
-    if (this.submit.getAttribute("aria-disabled") === "true") return;
-    const review = this.state.status === "review";
-    this.submit.setAttribute("aria-disabled", "true");
-    const heard = await this.view.go(review ? ["Revise", { feedback: text }] : ["Say", { text }]);
-    this.submit.removeAttribute("aria-disabled");
+    this.#sending = true;
+    const heard = await this.view.go(...commandsFor(text));
+    this.#sending = false;
     if (heard && this.words.value.trim() === text) this.words.reset();
   }
 

@@ -81,10 +81,13 @@ export class StepEditor {
   /** What was typed and has not reached the kernel. @returns {import("./types.js").Command[]} */
   edits() {
     const typed = Object.entries(this.fields).filter(([, field]) => field.typed);
-    if (!typed.length) return [];
-    const edit = Object.fromEntries(typed.map(([name, field]) => [name, field.value]));
+    const { code, ...edit } = Object.fromEntries(typed.map(([name, field]) => [name, field.value]));
     if ("checks" in edit) edit.checks = edit.checks.split("\n").filter((line) => line.trim());
-    return [["EditStep", { step: this.row.step.id, ...edit }]];
+    const step = this.row.step.id;
+    // The code goes first, since new words alone would have the model write it anew.
+    const commands = code === undefined ? [] : [["EditCode", { step, text: code }]];
+    if (Object.keys(edit).length) commands.push(["EditStep", { step, ...edit }]);
+    return commands;
   }
 
   async #commit() {

@@ -29,7 +29,7 @@ export class Field {
       if (event.key === "Enter" && onEnter && !event.shiftKey) {
         event.preventDefault();
         onEnter();
-      } else if (event.key === "Escape" && !styles.includes("message")) {
+      } else if (event.key === "Escape" && styles.includes("step-title")) {
         this.reset();
       }
     });
@@ -45,6 +45,13 @@ export class Field {
     this.#highlighted = highlighted;
     const inUse = this.input.matches(":focus") && this.value.trim() === text.trim();
     if (!this.typed && !inUse && this.value !== text) this.input.value = text;
+    this.#mirror();
+  }
+
+  /** Add a line, as if it had been typed. */
+  append(text) {
+    this.typed = true;
+    this.input.value = [this.value, text].filter(Boolean).join("\n");
     this.#mirror();
   }
 

@@ -22,6 +22,10 @@ export class StepRow {
     this.list = list;
     this.blocks = new Blocks(list.view.connection);
     this.undo = button("Undo", () => list.view.send(["Undo", { step: this.step.id }]), "quiet");
+    const force = (name) => () => list.view.controls.goOn([name, { step: this.step.id }]);
+    this.retry = button("Retry", force("Retry"));
+    this.skip = button("Skip", force("Skip"));
+    this.remedies = element("div", "buttons", {}, this.retry, this.skip);
     this.undo.prepend(drawing("M5.5 3 2.5 6l3 3M3 6h6.5a3.5 3.5 0 0 1 0 7H7"));
   }
 
@@ -32,7 +36,8 @@ export class StepRow {
   update(step, guests) {
     if (step !== this.step) this.#draw(step);
     this.editor?.updateMoves();
-    setChildren(this.#under, [...(this.editor?.under ?? []), this.blocks.node, ...guests]);
+    const fields = this.editor?.under ?? [];
+    setChildren(this.#under, [...fields, this.blocks.node, step.stuck && this.remedies, ...guests]);
   }
 
   #draw(step) {
@@ -45,6 +50,8 @@ export class StepRow {
     setHtml(this.#label, step.label);
     setText(this.#time, step.time);
     setName(this.undo, `Undo step ${step.number}`);
+    setText(this.retry, `Retry step ${step.number}`);
+    setText(this.skip, `Skip step ${step.number}`);
     this.blocks.update(step.blocks);
     setChildren(this.#row, [
       this.editor?.grip,

@@ -5,14 +5,14 @@
  * @typedef {object} State
  * @property {string} title
  * @property {string} status
- * @property {[number, number]} progress Steps ended, and steps in all.
+ * @property {string} tone The status that gives it its colour.
+ * @property {[number, number]} progress Steps completed, and steps in all.
  * @property {boolean} busy
  * @property {boolean} holding The cell is waiting for the plan.
  * @property {boolean} codeRuns
  * @property {boolean} stopping
  * @property {string} replay The notice to show, if this is a replay.
  * @property {string} active The id of the step in progress.
- * @property {{id: string, number: number, repair: boolean} | null} stuck
  * @property {boolean} hasCode
  * @property {number} events
  *
@@ -24,6 +24,7 @@
  * @property {string} label HTML.
  * @property {string} time
  * @property {boolean} undoable
+ * @property {boolean} stuck It can be retried or skipped.
  * @property {string[]} blocks The names of the parts to show under it.
  * @property {Fields} [fields] Present while it can be edited.
  *
@@ -32,7 +33,7 @@
  * @property {string} details
  * @property {string} checks One a line.
  * @property {string} note
- * @property {string} code
+ * @property {string} code With its checks as asserts.
  * @property {string} highlighted HTML.
  * @property {boolean} unfolded The code has to be in view.
  *

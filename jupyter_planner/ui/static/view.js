@@ -3,7 +3,7 @@ import { Blocks } from "./blocks.js";
 import { Controls } from "./controls.js";
 import { element, setChildren, setHtml, setName, setText } from "./dom.js";
 import { EventLog } from "./events.js";
-import { questionForm } from "./question.js";
+import { QuestionForm } from "./question.js";
 import { StepList } from "./steps.js";
 
 const KERNEL_GONE = "The kernel has restarted. Run this cell again to go on from the saved plan.";
@@ -27,7 +27,8 @@ export class View {
   #problem = element("div", "problem", { role: "alert" });
   #spoken = element("div", "spoken", { role: "status" });
   #activity = new ActivityLine();
-  #question = { id: "", node: null };
+  /** @type {QuestionForm | null} */
+  question = null;
 
   /** @param {import("./connection.js").Connection} connection */
   constructor(connection) {
@@ -63,8 +64,12 @@ export class View {
   }
 
   /** Set the plan going, from exactly the text that the user sees. */
-  go(command) {
-    return this.send(...this.steps.edits(), command);
+  go(...commands) {
+    return this.send(...this.steps.edits(), ...commands);
+  }
+
+  showProblem(text) {
+    setText(this.#problem, text);
   }
 
   update() {
@@ -103,7 +108,7 @@ export class View {
     this.#activity.update(null);
   }
 
-  #fill({ title, status, progress: [done, total], replay }) {
+  #fill({ title, status, tone, progress: [done, total], replay }) {
     const { parts, notebook } = this.connection;
     for (const [name, node] of Object.entries(this.#slots)) {
       const link = setHtml(node, parts.get(name).html) && node.querySelector("a.jpp-link");
@@ -112,7 +117,7 @@ export class View {
     setName(this.node, `Plan: ${title}`);
     setText(this.#replay, replay);
     setText(this.#spoken, `Plan ${status}${total ? `, ${done}/${total}` : ""}`);
-    this.node.dataset.status = status;
+    Object.assign(this.node.dataset, { status, tone });
     this.#progress.setAttribute("aria-valuenow", String(done));
     this.#progress.setAttribute("aria-valuemax", String(total || 1));
     this.#bar.style.width = `${total ? (100 * done) / total : 0}%`;
@@ -130,11 +135,12 @@ export class View {
 
   #updateQuestion() {
     const question = this.connection.parts.get("question");
-    if (question?.id !== this.#question.id) {
-      const node = question && questionForm(question, (command) => this.send(command));
-      this.#question = { id: question?.id, node };
+    if (question?.id !== this.question?.id) {
+      if (this.question?.unsent) this.controls.keep(this.question.unsent);
+      this.question = question && new QuestionForm(question, (...all) => this.send(...all));
     }
-    return this.#question.node;
+    this.question?.update(question);
+    return this.question?.node;
   }
 
   #retire() {

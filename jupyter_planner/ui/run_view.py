@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ..plan.events import Usage
 from ..plan.model import Cell, Plan, PlanStatus, Step, StepStatus
-from ..run.live import Live
+from ..run.display import Live
 
 if TYPE_CHECKING:
     from ..run.run import Run
@@ -20,7 +20,7 @@ _serials = itertools.count(1)
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class RunView:
     plan: Plan
     live: Live = field(default_factory=Live)
     usage: Usage = field(default_factory=Usage)
@@ -33,9 +33,9 @@ class Snapshot:
     """Higher in a later snapshot."""
 
     @classmethod
-    def of(cls, run: Run) -> Snapshot:
+    def of(cls, run: Run) -> RunView:
         with run.lock:
-            plan, live = run.plan, run.live
+            plan = run.plan
             return cls(
                 replace(
                     plan,
@@ -43,14 +43,7 @@ class Snapshot:
                     decisions=list(plan.decisions),
                     remarks=list(plan.remarks),
                 ),
-                replace(
-                    live,
-                    running=copy(live.running),
-                    failed=list(live.failed),
-                    workers=[copy(worker) for worker in live.workers],
-                    notices=list(live.notices),
-                    undoable=set(live.undoable),
-                ),
+                run.live,
                 run.usage,
                 relative_path(run.path, run.folder),
                 run.busy,
@@ -75,21 +68,25 @@ class Snapshot:
 
     @property
     def replaying(self) -> bool:
-        return self.live.replay and self.live.trusted and not self.in_review
+        return self.live.replay and not self.live.untrusted and not self.in_review
 
     @property
-    def stuck(self) -> Step | None:
-        """The step at which a halted plan can be retried or skipped."""
-        if not self.halted:
-            return None
-        failed = (s for s in reversed(self.plan.steps) if s.status == StepStatus.FAILED)
-        return self.plan.active or next(failed, None)
+    def stuck(self) -> list[Step]:
+        """The steps at which a halted plan can be retried or skipped."""
+        stuck = (StepStatus.FAILED, StepStatus.IN_PROGRESS)
+        return [step for step in self.plan.steps if self.halted and step.status in stuck]
+
+    @property
+    def tone(self) -> str:
+        """The status that gives the plan its colour. Green is for a plan with every step done."""
+        is_partial = self.plan.status == PlanStatus.COMPLETED and self.plan.not_done
+        return "partial" if is_partial else self.plan.status.value
 
     @property
     def code_in_view(self) -> bool:
         """Whether approving would run stored code, which the user must then see first."""
         unrun = any(not cell.ran for cell in self.plan.cells)
-        return not self.live.trusted or (self.in_review and unrun)
+        return self.live.untrusted or (self.in_review and unrun)
 
 
 def ran_here(cell: Cell) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,19 +13,30 @@ from ..arguments import HelpShown
 from ..errors import PlannerError
 from ..kernel.interrupts import interruptible
 from ..plan import commands as c
-from ..plan.model import QuestionKind
+from ..plan.model import Plan, Question, QuestionKind
 from ..planner import Planner
-from ..run.library import Library
-from ..run.opening import open_file, require_code
+from ..run.open_plan import Finder, Opened, Start, open_file, require_code
 from ..run.run import Run
+from ..run.shortfall import shortfall
 from . import parsing, reports
+from .lookup import Lookup
 from .waiting import RunWaiting, View, Waiting
 
 if TYPE_CHECKING:
     from ..ui.widget import Checklist
 
 _LEAVE_IT_UNFINISHED = ("reject", "edit", "add", "remove", "move", "stop", "interrupt", "undo")
-_REWIRING = ("model", "privacy", "yes", "allow_risky", "step", "max_iterations", "max_cost", "mode")
+_CHANGEABLE = (
+    "model",
+    "privacy",
+    "yes",
+    "allow_risky",
+    "step",
+    "max_iterations",
+    "max_cost",
+    "mode",
+)
+_STARTS = {"open": Start.REVIEW, "replay": Start.REPLAY, "resume": Start.RESUME}
 _PLAIN: dict[str, Callable[[str], c.Command]] = {
     "revise": c.Revise,
     "add": c.AddStep,
@@ -32,7 +44,7 @@ _PLAIN: dict[str, Callable[[str], c.Command]] = {
     "remove": c.RemoveStep,
     "retry": c.Retry,
     "skip": c.Skip,
-    "reject": lambda _: c.Reject(),
+    "reject": c.Reject,
     "stop": lambda _: c.Stop(),
     "interrupt": lambda _: c.Interrupt(),
     "again": lambda _: c.PlanAgain(),
@@ -40,82 +52,63 @@ _PLAIN: dict[str, Callable[[str], c.Command]] = {
 """The commands that take only the user's words, a step, or nothing."""
 
 
-class Desk:
+class Dispatcher:
     def __init__(self, planner: Planner) -> None:
         self.planner = planner
+        self._lookup = Lookup(planner)
         self._widgets: dict[Run, Checklist] = {}
 
     def begin(self, line: str, cell: str | None, awaited: bool) -> Waiting | None:
         """Do what the magic says. What is returned is for the cell to wait on."""
         try:
             if cell is None:
-                return self._line(*parsing.line_options(line), awaited)
+                return self._line(*parsing.line_options(line, self._lookup.finds), awaited)
             options = parsing.cell_options(line)
         except HelpShown:
             return None
-        wiring = self.planner.wire(options, attended=self.planner.frontend().attended)
-        run = self.planner.for_goal(cell, wiring, options)
+        config = self.planner.wire(options, attended=self.planner.frontend().attended)
+        run = self.planner.for_goal(cell, config, options)
         return self._start(run, options, awaited)
-
-    def library(self) -> Library:
-        planner = self.planner
-        return Library(planner.plans(), planner.frontend().notebook, planner.scope == "user")
-
-    def open_run(self, reference: str) -> Run | None:
-        """The run in this kernel that a reference means: by default, the latest."""
-        runs = self.planner.session().runs
-        if not reference:
-            return next((run for run in reversed(runs) if run.keeper.settled or run.working), None)
-        if run := self.planner.session().run_of(reference):
-            return run
-        path = self.library().locate(reference).resolve()
-        return next((run for run in runs if run.path and run.path.resolve() == path), None)
-
-    def path_of(self, reference: str) -> Path:
-        run = self.open_run(reference)
-        if run and not (run.path or run.progress.source):
-            raise PlannerError("That run has no plan file. Run its cell again.")
-        return (run and (run.path or run.progress.source)) or self.library().locate(reference)
 
     def _line(self, verb: str, options: dict[str, Any], awaited: bool) -> Waiting | None:
         first, _, rest = options["text"].partition(" ")
-        if rest and not options["id"] and any(e.id == first for e in self.library().entries()):
+        if (
+            rest
+            and not options["id"]
+            and any(e.id == first for e in self._lookup.library.entries())
+        ):
             options |= {"id": first, "text": rest}
         if verb in reports.REPORTS:
             with interruptible():
-                return reports.REPORTS[verb](self, options, awaited)
+                return reports.REPORTS[verb](self._lookup, options, awaited)
         if verb == "open" and not options["id"]:
             raise PlannerError("Name what to open, as in `%plan open plans/my-plan.ipynb`.")
-        run = self.open_run(options["id"])
+        run = self._lookup.run(options["id"])
         if verb in ("stop", "interrupt") and not options["id"]:
             run = next((r for r in reversed(self.planner.session().runs) if r.busy), run)
         if run and verb not in ("open", "replay"):
             return self._command(run, verb, options, awaited)
         if verb in ("stop", "interrupt", "undo"):
             raise PlannerError(f"That plan has not run in this kernel: there is nothing to {verb}.")
-        run = self._from_file(self.path_of(options["id"]), verb, options)
+        run = self._from_file(self._lookup.path(options["id"]), verb, options)
         return self._start(run, options, awaited, verb)
 
     def _from_file(self, path: Path, verb: str, options: dict[str, Any]) -> Run:
-        wiring = self.planner.wire(options, attended=self.planner.frontend().attended)
-        wiring = self.library().wiring_for(path, wiring)
-        plan = wiring.plans.open(path)[0]  # A bad file is reported before any checklist is shown.
+        config = self.planner.wire(options, attended=self.planner.frontend().attended)
+        config = self._lookup.library.config_for(path, config)
+        plan = config.plans.open(path)[0]  # A bad file is reported before any checklist is shown.
         if verb == "replay":
             require_code(plan, path)
-        if verb in ("open", "replay", "resume"):
-            return Run(
-                "",
-                wiring,
-                partial(open_file, path=path, review=verb == "open", replay=verb == "replay"),
-            )
+        if verb in _STARTS:
+            return Run("", config, partial(open_file, path=path, start=_STARTS[verb]))
 
-        def open_and_apply(run: Run) -> None:
-            open_file(run, path, hold=True)
-            if not run.live.trusted and verb in ("approve", "answer", "retry", "skip", "say"):
-                return  # It has to be seen first: it is now up for review.
-            run.apply(_command_for(run, verb, options))
+        def open_and_apply(finder: Finder) -> Opened:
+            opened = open_file(finder, path, Start.HOLD)
+            if not opened.consent.trusted and verb in ("approve", "answer", "retry", "skip", "say"):
+                return opened  # It has to be seen first, and is now up for review.
+            return replace(opened, command=_command_for(opened.plan, None, verb, options))
 
-        return Run("", wiring, open_and_apply)
+        return Run("", config, open_and_apply)
 
     def _start(self, run: Run, options: dict[str, Any], awaited: bool, verb: str = "") -> Waiting:
         waiting = self._waiting(run, verb, options, awaited)
@@ -132,16 +125,18 @@ class Desk:
         return waiting
 
     def _command(self, run: Run, verb: str, options: dict[str, Any], awaited: bool) -> Waiting:
-        if verb == "approve" and not run.live.trusted and not run.wiring.attended:
-            raise PlannerError(reports.untrusted(run))  # A cell's author may be someone else.
-        given = {name: options[name] for name in _REWIRING if options[name] is not None}
+        if verb == "approve" and run.live.untrusted and not run.config.attended:
+            # The cell's author may be someone else.
+            advice = "That plan is not trusted. Set JUPYTER_PLANNER_TRUST to run it."
+            raise PlannerError(shortfall(run) or advice)
+        given = {name: options[name] for name in _CHANGEABLE if options[name] is not None}
         if verb == "approve":
             given.pop("step", None)
         if given or (run.status.at_rest and verb not in _LEAVE_IT_UNFINISHED):
-            run.rewire(**given, draft=None)
+            run.config.refresh(run.plan, **given, draft=None)
         if verb != "resume" or run.status.resumable:
-            run.apply(_command_for(run, verb, options))
-        runs = run.wiring.session.runs
+            run.apply(_command_for(run.plan, run.live.question, verb, options))
+        runs = run.config.session.runs
         runs.append(runs.pop(runs.index(run)))
         waiting = self._waiting(run, verb, options, awaited)
         widget = self._widgets.get(run)
@@ -176,13 +171,15 @@ class Desk:
         return TerminalView(run, sys.stdout, commands=True)
 
 
-def _command_for(run: Run, verb: str, options: dict[str, Any]) -> c.Command:
-    text, numbers, steps = options["text"], options["numbers"], run.plan.steps
+def _command_for(
+    plan: Plan, question: Question | None, verb: str, options: dict[str, Any]
+) -> c.Command:
+    text, numbers, steps = options["text"], options["numbers"], plan.steps
     if numbers and not 1 <= numbers[0] <= len(steps):
         raise PlannerError(f"There is no step {numbers[0]}: the plan has {len(steps)}.")
     step = steps[numbers[0] - 1].id if numbers else ""
     code = options["code"].replace("\\n", "\n") if options.get("code") else options.get("code")
-    question = run.live.question or run.plan.question
+    question = question or plan.question
     match verb:
         case "approve" if code and question and question.kind == QuestionKind.CODE:
             return c.Answer(question.options[0].label, code=code)

@@ -1,0 +1,30 @@
+"""What has happened between the model's turns, until the model has been told."""
+
+from __future__ import annotations
+
+from .parts import Part
+
+
+class News:
+    """The caller holds the run's lock."""
+
+    def __init__(self) -> None:
+        self.items: list[Part | str] = []
+        self.afresh = False
+        """The conversation no longer holds true, and has to start again from the plan."""
+        self.user_spoke = False
+
+    def tell(self, *items: Part | str, afresh: bool = False) -> None:
+        self.items += items
+        self.afresh |= afresh
+
+    def quote_user(self, lead: str, words: str) -> None:
+        self.tell(f"{lead} {words}")
+        self.user_spoke = True
+
+    def take(self) -> News:
+        """All that there is, which is then no longer news."""
+        taken = News()
+        taken.items, taken.afresh = self.items, self.afresh
+        self.items, self.afresh, self.user_spoke = [], False, False
+        return taken

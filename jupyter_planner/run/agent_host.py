@@ -1,0 +1,180 @@
+"""The agent's side of a run: starting it, giving it turns, and serving what it asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..agent import intent
+from ..agent.host import Places, Proposal
+from ..agent.news import News
+from ..agent.parts import Part
+from ..data.credentials import redact
+from ..errors import PlannerError, Stopped, StopSignal
+from ..models.interface import Model, Reply, Request
+from ..plan import lifecycle
+from ..plan.attempt import Result
+from ..plan.events import EventKind
+from ..plan.model import Plan, Question, QuestionKind, Step, StepStatus
+from .autosave import Autosave
+from .callbacks import Callbacks
+from .config import Config
+from .consent import Consent
+from .display import Display, Worker
+from .execute import Executor
+from .machine import Machine, Phase, Trigger
+from .model_requests import ModelRequests
+from .provenance import ProvenanceTracker
+from .questions import Questions
+from .risk_gate import APPROVE, REJECT
+
+if TYPE_CHECKING:
+    from ..agent.agent import Agent
+
+T = TypeVar("T")
+
+RECENT_CELLS = 5
+
+
+class NoModel(PlannerError):
+    """The settings name no model that can be used."""
+
+
+@dataclass(eq=False)
+class AgentHost:
+    """Implements `agent.host.Host`."""
+
+    plan: Plan
+    earlier_plan: Plan | None
+    config: Config
+    consent: Consent
+    machine: Machine
+    executor: Executor
+    requests: ModelRequests
+    provenance: ProvenanceTracker
+    questions: Questions
+    callbacks: Callbacks
+    autosave: Autosave
+    display: Display
+    news: News
+    stop: StopSignal
+
+    def __post_init__(self) -> None:
+        self.options = self.config.options
+        """As they were when the agent was started."""
+        self.has_been_asked = False
+        self._agent: Agent | None = None
+        self._unanswered: list[Part | str] = []
+        """News that went with a turn which did not end. A new agent has to hear it too."""
+
+    def take_turn(self) -> None:
+        """Ask the model once, and do what it says."""
+        agent = self._agent if self.options == self.config.options else None
+        agent = self._agent = agent or self._start_agent()
+        with self.autosave.changing() as plan:
+            self.has_been_asked = True
+            self.display.update(replay=False)
+            if self.machine.phase == Phase.EXECUTING:
+                lifecycle.start_next(plan)
+            news, remarks = self.news.take(), len(plan.remarks)
+        if news.items or news.afresh:
+            agent.tell(news.items, news.afresh)
+        self._unanswered += news.items
+        try:
+            agent.turn()
+        except PlannerError:
+            self._agent = None  # The user may put a key or an address right before they resume.
+            raise
+        self._unanswered = []
+        with self.display.lock:
+            if len(self.plan.remarks) > remarks:  # The user spoke while the answer was written.
+                lifecycle.clear_answer(self.plan)
+
+    def _start_agent(self) -> Agent:
+        from ..agent.agent import Agent  # Slow, and a replay does without it.
+
+        self.options, self._agent = self.config.options, None
+        self.places = Places(self.config.folder, self.config.read_paths)
+        try:
+            self.model: Model = self.config.new_model(self.options)
+        except PlannerError as error:
+            raise NoModel(str(error)) from None
+        self.requests.connect(self.model)
+        with self.display.lock:
+            self.provenance.note_model(self.model.name)
+            self.news.items[:0], self._unanswered = self._unanswered, []
+        direct = any(intent.alike(self.plan.goal, goal) for goal in self.config.session.just_run)
+        return Agent(self, direct)
+
+    @property
+    def planned(self) -> bool:
+        return self.consent.covers_the_plan
+
+    def changing(self) -> AbstractContextManager[Plan]:
+        return self.autosave.changing()
+
+    def submit_draft(self) -> None:
+        self.consent.begin_draft()
+        self.machine.fire(Trigger.NEEDS_REVIEW)
+
+    def go_without_a_plan(self) -> None:
+        self.consent.begin_one_shot()
+        if self.machine.phase != Phase.EXECUTING:
+            self.machine.fire(Trigger.STEP_IS_DUE)
+
+    def record(self, kind: EventKind, summary: str, /, **data: Any) -> None:
+        self.display.record(kind, summary, **data)
+
+    def notice(self, text: str) -> None:
+        self.display.notice(text)
+
+    def check_stop(self) -> None:
+        self.stop.check()
+
+    def complete(self, request: Request, activity: str, streams: bool = True) -> Reply:
+        return self.requests.complete(self.model, request, activity, streams)
+
+    def decide(self, question: Question) -> str:
+        return self.questions.decide(question)
+
+    def permit(self, call: str) -> None:
+        if self.planned or self.options.yes:
+            return
+        refusal = "The user has not allowed this call before a plan is approved."
+        if not self.config.can_ask:
+            raise PlannerError(refusal)
+        question = Question("Call your function?", (APPROVE, REJECT), QuestionKind.CODE, call)
+        heard = self.questions.confirm(question)
+        edit = heard.code.strip() != call and f"The user changed the call to: {heard.code}"
+        if not heard.choice:
+            self.news.tell(edit or "")
+            raise Stopped
+        if edit or heard.choice != APPROVE.label:
+            said = heard.reason and f"They said: {heard.reason}"
+            raise PlannerError(" ".join(filter(None, [edit or refusal, said])))
+
+    def execute(self, step: Step, proposal: Proposal) -> Result:
+        return self.executor.run_new(step, proposal)
+
+    def look(self, see: Callable[[dict[str, Any]], T]) -> T:
+        return self.config.workspace.look(see, self.stop)
+
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        return self.callbacks.call(function, *args, **kwargs)
+
+    def recent_cells(self) -> list[str]:
+        return self.config.workspace.history.recent_cells(RECENT_CELLS)
+
+    def show_worker(self, name: str, prompt: str, status: StepStatus, note: str = "") -> None:
+        step = self.plan.active.id if self.plan.active else ""
+        self.display.show_worker(Worker(name, step, prompt, status, redact(note)[:500]))
+        self.display.record(EventKind.STEP, f"{name} {status}", prompt=prompt, note=note)
+
+    def save_draft(self, plan: Plan) -> str:
+        plan.notebook, plan.provenance.model = self.config.notebook, self.model.name
+        file = self.config.plans.new()
+        file.save(plan)
+        assert file.path
+        return f"{file.path.parent.name}/{file.path.name}"

@@ -1,0 +1,126 @@
+"""Keeping a run's plan and events on disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ..errors import PlannerError
+from ..options import Mode
+from ..plan.events import Event
+from ..plan.model import Plan, PlanStatus
+from ..store.plan_file import PlanFile
+from ..store.private import EventLog, remember_folder
+from .config import Config
+from .consent import Consent
+from .display import Display
+from .repeats import Repeats
+
+# The fields that change while stored code is only being repeated.
+_PLAN_PROGRESS = {"status", "reason", "steps", "own_files"}
+_STEP_PROGRESS = {"status", "written", "started", "cells"}
+_REVIEW = {"approved", "step_by_step", "rejected"}
+
+
+@dataclass(eq=False)
+class Autosave:
+    """Saves the plan after every change, but not for the mere repeating of its stored code.
+
+    So a replay that fails or is killed leaves the good file alone.
+    """
+
+    plan: Plan
+    file: PlanFile | None
+    """None until the run has found its plan."""
+    config: Config
+    consent: Consent
+    repeats: Repeats
+    display: Display
+
+    def __post_init__(self) -> None:
+        self.is_as_opened = False
+        """The plan came from a file, and nothing has happened since that the file should hold."""
+        self._saved_content = ""
+        self._ignored = _PLAN_PROGRESS
+        self._owes_completion = False
+        self._problem = ""
+        self._logs: dict[str, EventLog] = {}
+
+    def opened(self, *, for_review: bool) -> None:
+        """The plan is as its file has it. Reviewing it, whatever the verdict, changes no file."""
+        is_own = self.file is not None and self.file.path is not None and self.consent.trusted
+        self._owes_completion = not is_own or self.plan.status != PlanStatus.COMPLETED
+        self._ignored = _PLAN_PROGRESS | _REVIEW if for_review else _PLAN_PROGRESS
+        self.is_as_opened, self._saved_content = True, self._content()
+
+    @contextmanager
+    def changing(self) -> Iterator[Plan]:
+        """Change the plan inside this. It is then saved and shown."""
+        with self.display.lock:
+            yield self.plan
+            self.save()
+        self.display.notify()
+
+    def claim(self) -> None:
+        """Become the plan's one owner. Raises `PlannerError` if another kernel is."""
+        if self.file and self.file.path:
+            self.file.claim(self.plan)
+
+    def release(self) -> None:
+        if self.file:
+            self.file.release()
+
+    def log(self, event: Event) -> None:
+        """A save may give the plan a new id, and so a new log."""
+        self._logs.setdefault(self.plan.id, EventLog(self.plan.id)).append(event)
+
+    def save(self) -> None:
+        """The caller holds the run's lock."""
+        plan, file = self.plan, self.file
+        if file is None or not self._is_worth_saving(file):
+            return
+        is_first = file.path is None
+        try:
+            notice = file.save(plan, sign=self.consent.trusted)
+            self.claim()
+        except PlannerError as error:
+            self._report(f"{error} It goes on in memory only.")
+            return
+        self.is_as_opened, self._saved_content = False, self._content()
+        self._report("")
+        if notice:
+            self.display.notice(notice)
+        if is_first:
+            remember_folder(self.config.plans.path, self.config.folder)
+
+    def _is_worth_saving(self, file: PlanFile) -> bool:
+        plan = self.plan
+        if file.path is None and self.config.options.mode == Mode.OFF:
+            return False
+        if file.path is None and not (plan.steps or plan.question or plan.answer):
+            return False
+        if self._owes_completion and plan.status == PlanStatus.COMPLETED:
+            return True
+        if self.is_as_opened or self.repeats.pending:
+            return self._content() != self._saved_content
+        return True
+
+    def _content(self) -> str:
+        """The plan as text, without anything that repeating its stored code changes."""
+        said: list[object] = [v for name, v in vars(self.plan).items() if name not in self._ignored]
+        for step in self.plan.steps:
+            said += [value for name, value in vars(step).items() if name not in _STEP_PROGRESS]
+            said += [(c.code, c.checks, c.ran or c in self.repeats) for c in step.cells]
+            if not any(cell in self.repeats for cell in step.cells):
+                said += filter(None, [step.started])
+        gave_new_results = bool(self.repeats.differences) and not self.repeats.pending
+        return repr([said, gave_new_results])
+
+    def _report(self, problem: str) -> None:
+        """Show why the plan cannot be saved, for as long as that is so."""
+        if self._problem not in ("", problem):
+            self.display.withdraw_notice(self._problem)
+        self._problem = problem
+        if problem:
+            self.display.notice(problem)

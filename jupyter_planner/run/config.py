@@ -1,0 +1,107 @@
+"""What the runs in one kernel share, and what one run is set up with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+from ..data.privacy import Privacy
+from ..kernel.workspace import Workspace
+from ..models.interface import Model
+from ..options import Options
+from ..plan.model import Plan
+from ..store.folder import PlanFolder
+
+
+class OtherRun(Protocol):
+    """What a run that is finding its plan needs of the others in the kernel."""
+
+    @property
+    def plan(self) -> Plan: ...
+    @property
+    def path(self) -> Path | None: ...
+    @property
+    def busy(self) -> bool: ...
+    @property
+    def has_plan(self) -> bool: ...
+    @property
+    def config(self) -> Config: ...
+    def close(self) -> None: ...
+    def join(self) -> None: ...
+
+
+R = TypeVar("R", bound=OtherRun)
+
+
+@dataclass
+class Session(Generic[R]):
+    workspace: Workspace
+    runs: list[R] = field(default_factory=list)
+    """The open ones, in the order in which they were last started or named."""
+    origins: dict[str, set[str]] = field(default_factory=dict)
+    """The ids of the plans that have stood here for each goal, or each imported file."""
+    just_run: list[str] = field(default_factory=list)
+    """Goals for which the user said "just run it"."""
+    readable_hosts: set[str] = field(default_factory=set)
+    """Remote databases on which the user has allowed reads."""
+
+    def run_of(self, plan_id: str) -> R | None:
+        return next((run for run in reversed(self.runs) if run.plan.id == plan_id), None)
+
+
+@dataclass
+class Config:
+    session: Session[Any]
+    plans: PlanFolder
+    options: Options
+    named: Mapping[str, Any]
+    """The options that the user named for this run, which win over the settings."""
+    resolve: Callable[[Mapping[str, Any]], Options]
+    """From named options to `options`, by the settings as they are at that moment."""
+    new_model: Callable[[Options], Model]
+    folder: Path
+    """The notebook's."""
+    notebook: str = ""
+    cell: str = ""
+    workdir: Path | None = None
+    """Where its code has to run, for a plan from a notebook in another folder."""
+    attended: bool = False
+    """Someone will send commands, so the run can wait for them."""
+    ask_user: Callable[[str, list[dict[str, Any]]], Any] | None = None
+    approve: Callable[[Plan], Any] | None = None
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.session.workspace
+
+    @property
+    def can_ask(self) -> bool:
+        """A person or a callback is there to answer a question."""
+        return self.attended or self.ask_user is not None
+
+    @property
+    def has_a_box(self) -> bool:
+        """Questions go to a person, who can edit the code in them."""
+        return self.attended and self.ask_user is None
+
+    @property
+    def read_paths(self) -> Sequence[Path]:
+        return [self.folder / Path(path).expanduser() for path in self.options.read_paths]
+
+    @property
+    def lasting_options(self) -> dict[str, str]:
+        """The options that a plan remembers, since they decide where its data goes."""
+        privacy = "" if self.options.privacy == Privacy.SAMPLES else self.options.privacy.value
+        chosen = {"model": self.named.get("model"), "privacy": privacy}
+        return {name: value for name, value in chosen.items() if value}
+
+    def refresh(self, plan: Plan, **named: Any) -> None:
+        """Read the settings again. Only a named option loosens the privacy that the plan had."""
+        named = {**self.named, **named}
+        options = self.resolve(named)
+        if named.get("privacy") is None:
+            levels = options.privacy, plan.options.get("privacy")
+            options = replace(options, privacy=next(one for one in Privacy if one in levels))
+        self.named, self.options = named, options

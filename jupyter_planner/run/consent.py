@@ -1,0 +1,124 @@
+"""What the user has agreed to run. All code is weighed here first: steps, set-up and verifying."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from pathlib import Path
+
+from ..options import Options
+from ..plan.model import Cell, Plan, Step
+
+
+class Verdict(Enum):
+    RUN = auto()
+    ASK = auto()
+    """Show the code, and wait for a yes."""
+    REFUSE = auto()
+    """The plan has to be reviewed first."""
+
+
+class Consent:
+    """Alone writes the plan's `approved`, `step_by_step` and `one_shot`.
+
+    It starts untrusted: those fields mean nothing until the plan is known to be the user's own.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._trusted = False
+        self._ran_before: set[str] = set()
+        """The ids of cells that ran with consent, and that may run once more."""
+        self._before_follow_up = (False, False)
+        """What `approved` and `one_shot` were."""
+
+    @property
+    def trusted(self) -> bool:
+        return self._trusted
+
+    @property
+    def covers_the_plan(self) -> bool:
+        """The user has approved a plan, so the model may write and run code for its steps."""
+        return self._trusted and self._plan.approved and not self._plan.one_shot
+
+    @property
+    def may_ask_for_code(self) -> bool:
+        """The model may write an open step's code, which `may_run` then weighs."""
+        return self._trusted and (self._plan.approved or self._plan.one_shot)
+
+    @property
+    def may_prepare(self) -> bool:
+        """The kernel may be got ready for the plan's code, which may run its set-up cells."""
+        has_run = bool(self._ran_before) or any(cell.ran for cell in self._plan.cells)
+        return self._trusted and (self._plan.approved or has_run)
+
+    def may_run(self, cell: Cell, options: Options) -> Verdict:
+        """Weigh stored code, or new code from the model. Its risks are weighed afterwards."""
+        plan = self._plan
+        if not self._trusted:
+            return Verdict.REFUSE
+        if self.ran_before(cell):
+            return Verdict.ASK if options.step else Verdict.RUN
+        if self.needs_its_own_yes(cell):
+            return Verdict.RUN if options.yes and not options.step else Verdict.ASK
+        if not plan.approved:
+            return Verdict.REFUSE
+        return Verdict.ASK if options.step or plan.step_by_step else Verdict.RUN
+
+    def ran_before(self, cell: Cell) -> bool:
+        return cell.id in self._ran_before
+
+    def needs_its_own_yes(self, cell: Cell) -> bool:
+        """Whether this is new code that the model has written with no plan."""
+        return self._plan.one_shot and cell not in self._plan.cells
+
+    def trust(self) -> None:
+        """The plan was made in this run, or its file is signed or consented to."""
+        self._trusted = True
+
+    def approve(self, step_by_step: bool = False) -> None:
+        """The user has seen the plan, with any code that it holds, and has said yes."""
+        self._trusted = self._plan.approved = True
+        self._plan.step_by_step = step_by_step
+
+    def withdraw(self) -> None:
+        """The plan holds something that the user has not said yes to."""
+        self._plan.approved = False
+
+    def allow_again(self, steps: Iterable[Step]) -> None:
+        """Let these steps' kept code run once more, as a replay does."""
+        self._ran_before |= {cell.id for step in steps for cell in step.cells if cell.ran}
+
+    def use(self, cell: Cell) -> None:
+        """The cell is about to run. With no plan, its yes is what later lets it replay."""
+        self._plan.approved |= self.needs_its_own_yes(cell)
+
+    def spend(self, cell: Cell) -> None:
+        """The cell has run, so `allow_again` no longer covers it."""
+        self._ran_before.discard(cell.id)
+
+    def begin_one_shot(self) -> None:
+        """The model goes on with no plan, so each piece of code needs its own yes."""
+        self._plan.one_shot = True
+
+    def begin_draft(self) -> None:
+        """The steps are drafted anew, and have to be approved as a plan."""
+        self._plan.approved = self._plan.one_shot = False
+
+    def begin_follow_up(self) -> None:
+        self._before_follow_up = self._plan.approved, self._plan.one_shot
+        self.withdraw()
+
+    def end_follow_up(self) -> None:
+        """The earlier approval holds again. A yes to single pieces never becomes a plan's."""
+        approved, one_shot = self._before_follow_up
+        self._plan.approved |= approved and (self._plan.one_shot or not one_shot)
+        self._before_follow_up = (False, False)
+
+
+def how_to_trust(path: Path) -> str:
+    return (
+        f"{path.name} is not a plan that you approved, or it has changed since, so nothing ran. "
+        "Read it, then approve it with `%plan open`, pass --trust on the command line, or set "
+        f"JUPYTER_PLANNER_TRUST={path.stem.rpartition('-')[2]}."
+    )

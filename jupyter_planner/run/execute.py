@@ -1,0 +1,294 @@
+"""Executing an attempt: consent, risks, the transaction in the kernel, and the record of it."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from ..agent import parts
+from ..agent.host import Proposal
+from ..agent.news import News
+from ..errors import Declined, LeftForReview, Stopped, StopSignal
+from ..kernel.workspace import Work
+from ..plan import edits, lifecycle
+from ..plan.attempt import Failure, Result
+from ..plan.code_box import box_text
+from ..plan.events import EventKind
+from ..plan.model import Cell, Output, Plan, Remark, Step, StepStatus
+from ..source.names import bound_names
+from .applied import AppliedWork
+from .autosave import Autosave
+from .callbacks import Callbacks
+from .config import Config
+from .consent import Consent, Verdict
+from .display import Attempt, Display
+from .provenance import ProvenanceTracker, parameters_for
+from .repeats import Repeats
+from .risk_gate import ADVICE, Permit, Rejection, RiskGate
+
+
+@dataclass(eq=False)
+class Executor:
+    plan: Plan
+    config: Config
+    consent: Consent
+    gate: RiskGate
+    repeats: Repeats
+    applied: AppliedWork
+    provenance: ProvenanceTracker
+    callbacks: Callbacks
+    autosave: Autosave
+    display: Display
+    news: News
+    stop: StopSignal
+
+    def run_new(self, step: Step, proposal: Proposal) -> Result:
+        """Run code that the model has just written."""
+        checks = list(dict.fromkeys(check.strip() for check in proposal.checks))
+        cell = Cell(proposal.code, checks, worker=proposal.worker)
+        if proposal.ends_step:
+            lifecycle.add_users_checks(step, cell)
+        if proposal.objection:
+            return self._failed(
+                step, cell, Result(failure=Failure("Not run", hint=proposal.objection))
+            )
+        try:
+            return self._execute(step, cell, proposal)
+        except Declined:
+            raise
+        except Stopped:
+            if cell.edited:  # What the user typed outlives the stop.
+                self._leave_waiting(step, cell, proposal.ends_step)
+            raise
+
+    def run_stored(self, step: Step, cell: Cell | None) -> None:
+        """Run a step's next stored code or, if it has none left, end the step."""
+        with self.autosave.changing():
+            if step.status.is_open:
+                lifecycle.start_next(self.plan)
+            if cell is None and set(step.checks) <= {c for k in step.cells for c in k.checks}:
+                return self._complete(step)
+            if cell is None:
+                lifecycle.add_waiting_code(step, cell := Cell(""), ends_step=True)
+            ends_step = step.written and step.status.is_open and cell is step.cells[-1]
+            if ends_step:
+                lifecycle.add_users_checks(step, cell)
+            self.news.tell(afresh=True)
+        result = self._execute(step, cell, Proposal(cell.code, ends_step=ends_step))
+        with self.autosave.changing():
+            if result.edited:
+                self._tell(f"The user edited step {self.plan.number(step)}'s code to:", result.code)
+            if result.failure is None:
+                return None
+            failure = parts.failure(result.failure, self.config.options.privacy)
+            self.news.tell("The step's stored code did not run to its end.", *failure)
+            is_the_models = self.plan.one_shot and cell not in self.repeats and not cell.edited
+            if is_the_models or result.feedback:
+                return self.hand_back(step)
+            return lifecycle.halt(step)
+
+    def hand_back(self, step: Step) -> None:
+        """Have the model write a step's waiting code anew. It is shown the old code."""
+        privacy = self.config.options.privacy
+        with self.display.lock:
+            if step.waiting:
+                self.news.tell(
+                    *(parts.described(t, privacy) for t in self.provenance.changed_inputs)
+                )
+                number = self.plan.number(step)
+                self._tell(
+                    f"Step {number} had this code, to be written anew:", box_text(step.waiting)
+                )
+            lifecycle.drop_waiting_code(step)
+            lifecycle.clear_answer(self.plan)
+            self.provenance.accept_changed_inputs()
+
+    def watch(self, attempt: Attempt, work: Work) -> Result:
+        """Run admitted code in the kernel, with its output in view as it comes."""
+
+        def show(outputs: list[Output]) -> None:
+            self.display.update(running=replace(attempt, outputs=outputs))
+
+        self.stop.check()
+        self.display.update(running=attempt)
+        self.display.doing("running code")
+        try:
+            result = self.config.workspace.attempt(work, self.stop, show, self.config.workdir)
+        finally:
+            self.display.update(running=None)
+        if result.interrupted:
+            self.stop.set()
+        return result
+
+    def _execute(self, step: Step, cell: Cell, proposal: Proposal) -> Result:
+        """If the user's own edit fails, they get it back in its box, beside the error."""
+        written, error = box_text([cell]), ""
+        while True:
+            permit = self._admit(step, cell, proposal.ends_step, error)
+            edited = box_text([cell]) != written
+            if isinstance(permit, Rejection):
+                result = self._rejected(step, cell, permit)
+            elif isinstance(permit, Failure):
+                result = self._failed(step, cell, Result(failure=permit))
+            elif permit.left_out:
+                as_before = Result(self.repeats.old_outputs(cell))
+                return self._keep(step, cell, cell.code, as_before, proposal.ends_step)
+            else:
+                result = self._attempt(step, cell, permit, proposal)
+                if result.failure and cell.edited and permit.was_shown and self.config.has_a_box:
+                    error = str(result.failure)
+                    continue
+            return replace(result, edited=edited)
+
+    def _admit(
+        self, step: Step, cell: Cell, ends_step: bool, error: str
+    ) -> Permit | Rejection | Failure:
+        config = self.config
+        if step.halts:  # Another worker's attempt has lost data.
+            raise Stopped
+        verdict = self.consent.may_run(cell, config.options)
+        is_unplanned = self.consent.needs_its_own_yes(cell) and not config.options.yes
+        can_show = config.attended or (config.ask_user and not config.approve)
+        if verdict == Verdict.REFUSE:
+            self._leave_waiting(step, cell, ends_step)
+            raise LeftForReview
+        if is_unplanned and not can_show:
+            if feedback := self._put_up_for_review(step, cell, ends_step):
+                return Rejection(feedback, stops=False)
+            verdict = Verdict.RUN
+        may_go_unseen = config.options.yes or self.consent.ran_before(cell)
+        if verdict == Verdict.ASK and not config.can_ask and not may_go_unseen:
+            raise Stopped(
+                "The code is to be shown before it runs, and nobody is attached. Resume it in a "
+                "notebook, or add --yes."
+            )
+        again = ""
+        if cell in self.repeats:
+            again = "This risky code has run before."
+        elif step.started:
+            again = "Risky code of this step had started before, and may have had its effect."
+        return self.gate.admit(
+            cell,
+            partial(edits.retype, step, cell),
+            parameters=parameters_for(self.plan, cell, self.plan.parameters),
+            show=bool(error) or (verdict == Verdict.ASK and config.can_ask),
+            again=again,
+            error=error,
+        )
+
+    def _put_up_for_review(self, step: Step, cell: Cell, ends_step: bool) -> str:
+        """Give new code to the `approve` callback as a draft. Returns its feedback, if any."""
+        self._leave_waiting(step, cell, ends_step)
+        approve = self.config.approve
+        verdict = approve and self.callbacks.call_or_stop("approve", approve, self.plan)
+        if not verdict:
+            raise LeftForReview
+        with self.autosave.changing():
+            lifecycle.drop_waiting_code(step)
+        return verdict if isinstance(verdict, str) else ""
+
+    def _leave_waiting(self, step: Step, cell: Cell, ends_step: bool) -> None:
+        with self.autosave.changing():
+            if self.consent.needs_its_own_yes(cell):
+                self.consent.withdraw()
+            if cell not in step.cells:
+                lifecycle.add_waiting_code(step, cell, ends_step)
+
+    def _attempt(self, step: Step, cell: Cell, permit: Permit, proposal: Proposal) -> Result:
+        plan = self.plan
+        code, all_parameters = cell.code, plan.parameters
+        if cell not in step.cells:
+            code, all_parameters = self.provenance.lift_parameters(code)
+        self.provenance.note_inputs([code, *cell.checks])
+        with self.autosave.changing():
+            self.consent.use(cell)
+            if permit.is_risky:
+                lifecycle.note_risky_start(step, cell.code)
+            self._own(permit.new_files)
+
+        parameters = parameters_for(plan, replace(cell, code=code), all_parameters)
+        key = self.applied.key_of(cell)
+        work = Work(code, cell.checks, parameters, self.applied.tag, key, proposal.protected)
+        result = self.watch(Attempt(step.id, cell.code, worker=cell.worker), work)
+        self._own([path for pattern in permit.patterns for path in sorted(glob.glob(pattern))])
+        changes = [
+            change for change in result.changes if change.name not in bound_names(parameters)
+        ]
+        ran = "\n".join(filter(None, [parameters, box_text([replace(cell, code=code)])]))
+        result = replace(result, changes=changes, code=ran)
+        if result.failure is None:
+            plan.parameters = all_parameters
+            return self._keep(step, cell, code, result, proposal.ends_step)
+        if permit.is_risky:
+            advice = f"{result.failure.hint} What it did to files or databases was not undone."
+            result = replace(result, failure=replace(result.failure, hint=advice.strip()))
+        return self._failed(step, cell, result)
+
+    def _keep(self, step: Step, cell: Cell, code: str, result: Result, ends_step: bool) -> Result:
+        is_repeat = cell in self.repeats
+        with self.display.lock:
+            lifecycle.keep(step, cell, code, result)
+            self.consent.spend(cell)
+            self.repeats.ran(step, cell)
+        if not is_repeat:
+            self.provenance.update()
+        with self.autosave.changing() as plan:
+            summary = f"Step {plan.number(step)}: the code ran"
+            self.display.record(EventKind.ATTEMPT, summary, code=cell.code)
+            if ends_step:
+                self._complete(step)
+        return result
+
+    def _complete(self, step: Step) -> None:
+        lifecycle.end(step, StepStatus.COMPLETED)
+        self.display.record(EventKind.STEP, f"Step {self.plan.number(step)} completed")
+        if not self.stop.is_set():
+            lifecycle.start_next(self.plan)
+
+    def _rejected(self, step: Step, cell: Cell, rejection: Rejection) -> Result:
+        reason = rejection.reason
+        if rejection.stops:
+            self._tell("The user rejected this code, so it did not run:", box_text([cell]))
+            raise Declined("You rejected the code. Resume, or say what to do instead.")
+        if reason:
+            with self.autosave.changing() as plan:
+                plan.remarks.append(Remark(reason))
+        advice = f"They said: {reason}" if reason else ADVICE
+        failure = Failure("The user declined this code", hint=advice)
+        result = Result(failure=failure, code=box_text([cell]), feedback=reason)
+        return self._failed(step, cell, result)
+
+    def _failed(self, step: Step, cell: Cell, result: Result) -> Result:
+        """Show and record a failed attempt. Raises `Stopped` if the run cannot go on from it."""
+        number, failure = self.plan.number(step), result.failure
+        assert failure
+        error = str(failure) if failure.message else f"{failure}. {failure.hint}".strip()
+        self.display.show_failure(Attempt(step.id, cell.code, result.outputs, error, cell.worker))
+        summary, not_restored = f"Step {number} failed: {error}", result.lost + result.left
+        self.display.record(EventKind.ATTEMPT, summary, code=cell.code, not_restored=not_restored)
+        if not (result.lost or result.interrupted):
+            return result
+        lead = "The user interrupted this code:" if result.interrupted else "This code failed:"
+        self._tell(lead, result.code)
+        with self.autosave.changing():
+            self.news.tell(parts.outputs(result.outputs, 1000))
+            self.news.tell(*parts.failure(failure, self.config.options.privacy))
+            if result.lost:
+                lost = f"It may have changed what could not be restored: {', '.join(result.lost)}."
+                self.news.tell(lost)
+                lifecycle.halt(step, f"{lost} Check or remake that, then retry.")
+                raise Stopped
+            self.news.tell("Its variables were put back.")
+        raise Stopped(f"Step {number} was interrupted, and its variables were put back.")
+
+    def _tell(self, lead: str, code: str) -> None:
+        with self.display.lock:
+            self.news.tell(lead, parts.source(code, self.config.options.privacy))
+
+    def _own(self, paths: Iterable[str | Path]) -> None:
+        made = [os.path.relpath(path, self.config.folder).replace(os.sep, "/") for path in paths]
+        self.plan.own_files = list(dict.fromkeys([*self.plan.own_files, *made]))
