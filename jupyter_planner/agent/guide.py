@@ -194,7 +194,7 @@ class Guide:
         reply = self._complete(wording.ANSWER, [self._user(told)], "writing the answer")
         # It may ramble until it is cut off, and the sentences before that are still an answer.
         text = reply.text[: reply.text.rfind(". ") + 1] if reply.cut else reply.text
-        return replace(reply, text=text or reply.text, cut=False)
+        return replace(reply, text=re.sub("</?data>", "", text or reply.text), cut=False)
 
     def _tables(self) -> dict[str, dict[str, str]]:
         """The live tables, with their columns."""

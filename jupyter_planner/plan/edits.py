@@ -86,7 +86,7 @@ def _change(plan: Plan, edit: EditStep) -> None:
 def _replace_waiting_code(step: Step, cell: Cell) -> None:
     """With no code in the cell, the model writes the step."""
     lifecycle.drop_waiting_code(step)
-    step.edited = True
+    step.edited, step.passed_over = True, False
     if cell.code.strip():
         lifecycle.add_waiting_code(step, cell, ends_step=True)
 

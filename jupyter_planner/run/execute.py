@@ -63,6 +63,7 @@ class Executor:
         except Stopped:
             if cell.edited:  # What the user typed outlives the stop.
                 self._leave_waiting(step, cell, proposal.ends_step)
+                self.provenance.update()
             raise
 
     def run_stored(self, step: Step, cell: Cell | None) -> None:

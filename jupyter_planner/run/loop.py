@@ -77,6 +77,8 @@ class Loop(Assembly):
                 self._answer()
             case Phase.UNDOING:
                 self.undoer.undo()
+            case _ if any(cell.edited for cell in self.plan.cells):  # Idle, after an edit.
+                self._update_provenance()
         return None
 
     def halt(self, error: Exception) -> None:
@@ -113,14 +115,18 @@ class Loop(Assembly):
             self.host.take_turn()
 
     def _present(self) -> None:
-        if self.consent.trusted and self.preparation.kernel == KernelIs.IN_STEP:
-            self.provenance.update()
+        self._update_provenance()
         with self.autosave.changing():
             if self.machine.phase == Phase.PRESENTING and self.news.user_spoke:
                 self.consent.begin_draft()  # This draft does not know of their last words.
                 self.machine.fire(Trigger.NEEDS_DRAFT)
         if self.machine.phase == Phase.PRESENTING:
             self.review.present()
+
+    def _update_provenance(self) -> None:
+        """Only a kernel that is in step with the plan knows where its inputs come from."""
+        if self.consent.trusted and self.preparation.kernel == KernelIs.IN_STEP:
+            self.provenance.update()
 
     def _prepare(self) -> None:
         if self.consent.may_prepare:

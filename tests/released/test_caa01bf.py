@@ -88,6 +88,13 @@ def test_a_stopped_plan_resumes(planner, server):
     assert planner.plans().open(path_of("stopped"))[2], "It is no longer trusted."
 
 
+def test_a_plan_that_ran_past_a_failed_step_is_put_right_in_its_order(planner, server):
+    server.add(code("sales = sales[sales.units > 1]"), say("It is 2."))
+    run = planner.run(PLANS["failed"]["goal"])
+    assert (run.status, run.namespace["total"]) == ("completed", 2)
+    assert [step.id for step in run.plan.steps] == [s["id"] for s in PLANS["failed"]["steps"]]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_public_name_takes_the_same_arguments(name):
     module, _, attribute = name.partition(":")

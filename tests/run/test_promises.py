@@ -1,110 +1,218 @@
-"""Random tool calls, edits, stops, resumes and restarts never break the promises."""
+"""Random tool calls, commands, restarts and untrusted files never break the promises.
 
+Each piece of code has a number of its own. It reports that to `witness` as it starts, and
+appends it to `log`, so `log` tells what took effect.
+"""
+
+import builtins
 import itertools
-import tempfile
-from contextlib import chdir, suppress
+import json
+import os
+import random
+import re
+import shutil
+import signal
+from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
-from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+import pytest
 
 from jupyter_planner import Planner, PlannerError, load_plan
 from jupyter_planner.plan import commands as c
-from tests.harness import attended, cell, code, plan, restarted, send
-from tests.scripted import Scripted, ScriptedServer, call, calls, say
+from jupyter_planner.store.private import user_folder
+from tests.harness import cell, code, plan, restarted, started
+from tests.scripted import Scripted, call, calls, say
 
-TITLES = st.sampled_from(["load", "clean", "join", "plot"])
-STATUSES = st.sampled_from(["pending", "in_progress", "completed", "failed", "cancelled"])
-TODOS = st.lists(st.fixed_dictionaries({"content": TITLES, "status": STATUSES}), max_size=4)
-CODE = st.sampled_from(["log.append(N)"] * 3 + ["log.append(N)\n1 / 0", "stop()\nlog.append(N)"])
-CALLS = st.one_of(
-    st.builds(code, CODE, step_done=st.booleans()),
-    st.builds(code, CODE),
-    st.lists(TITLES, min_size=1, max_size=4, unique=True).map(lambda titles: plan(*titles)),
-    st.builds(lambda status: call("advance", status=status), STATUSES),
-    st.builds(lambda todos: call("todo_write", todos=todos), TODOS),
-    st.just(call("ask_user", question="Which?", options=["A", "B"])),
-    st.just(Scripted(calls=(("run_code", "{oops"),))),
-)
-REPLIES = st.lists(CALLS, min_size=1, max_size=2).map(lambda c: calls(*c)) | st.just(say("Done."))
+GOOD = "witness(N)\nlog.append(N)"
+BAD = f"{GOOD}\n1 / 0"
+CODE = [GOOD, GOOD, GOOD, BAD, f"stop()\n{GOOD}", f"{GOOD}\ninterrupt()"]
+TITLES = ["load", "clean", "join", "plot"]
+STATUSES = ["pending", "in_progress", "completed", "cancelled"]
+DRAFT = plan("load", "clean", "join")
+GO_ON = call("advance", status="failed", note="declared")
+KINDS = get_args(c.Command)
 
 
-class Machine(RuleBasedStateMachine):
-    """Each kept attempt appends a number of its own to `log`, so `log` tells what took effect."""
+def any_call(chance):
+    titles = chance.sample(TITLES, chance.randint(1, 4))
+    todos = [{"content": title, "status": chance.choice(STATUSES)} for title in titles]
+    return chance.choice(
+        [
+            code(chance.choice(CODE)),
+            code(chance.choice(CODE)),
+            code(chance.choice(CODE), step_done=False),
+            plan(*titles),
+            call("todo_write", todos=todos),
+            call("advance", status=chance.choice(STATUSES)),
+            chance.choice([GO_ON, call("advance", status="failed", note="hopeless", stop=True)]),
+            call("ask_user", question="Which?", options=["A", "B"]),
+            Scripted(calls=(("run_code", "{oops"),)),
+        ]
+    )
 
-    def __init__(self, server):
-        super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
-        self.inside = chdir(self.folder.name)
-        self.inside.__enter__()
-        self.server, self.numbers = server, itertools.count()
-        self.approved, self.finished = False, {}
-        server._replies.clear()
-        server.add(plan("load", "clean", "join"))
-        self.start(Planner(model="scripted", base_url=server.url, namespace={}, mode="always"))
+
+def any_replies(chance):
+    """What the model says next. When they run out, the run stops."""
+    wild = [calls(*(any_call(chance) for _ in range(chance.randint(1, 2)))) for _ in range(3)]
+    return chance.choice(
+        [
+            wild,
+            [wild[0], say("Done.")],
+            [DRAFT],
+            [*[code(GOOD)] * chance.randint(1, 3), say("Done.")],
+            [code(BAD), code(BAD), code(GOOD), code(GOOD)],
+            [GO_ON, code(GOOD)],
+        ]
+    )
+
+
+@dataclass
+class Agreed:
+    """What the user has said yes to for one plan, as this test saw it. The product has no say."""
+
+    foreign: bool = False
+    """Its file has lost its signature, and the user has not approved it since."""
+    drafted: bool = False
+    """The model has offered a list of steps, so an approval at review is that of a plan."""
+    plan: bool = False
+    step_by_step: bool = False
+    plan_before_follow_up: bool = False
+    pieces: set = field(default_factory=set)
+
+    def covers(self, number, yes):
+        unseen_too = yes or (self.plan and not self.step_by_step)
+        return not self.foreign and (number in self.pieces or unseen_too)
+
+
+def numbers_in(text):
+    return set(map(int, re.findall(r"witness\((\d+)\)", text)))
+
+
+class User:
+    """Acts on one goal's run at random, and keeps their own record of what they agreed to."""
+
+    def __init__(self, server, options, chance):
+        self.options, self.chance = options, chance
+        self.numbers, self.agreed = itertools.count(), defaultdict(Agreed)
+        self.broken, self.finished, self.accepted = [], {}, []
+        server.script = self.reply
+        self.replies = [DRAFT] if options["mode"] == "always" else any_replies(chance)
 
     def start(self, planner):
         self.planner = planner
-        cell(planner, "log = []\nlog.extend([])\nalias = log\ndef stop(): press_stop()")
-        planner.namespace["press_stop"] = lambda: self.run.apply(c.Stop())
-        self.run = attended(planner, mode="always")
+        cell(planner, "log = []\nlog.extend([])\nalias = log")
+        self.run = started(planner, **self.options)
+        self.run.wait()
 
-    def do(self, command, replies=()):
-        for reply in replies:
-            numbered = [(n, a.replace("(N)", f"({next(self.numbers)})")) for n, a in reply.calls]
-            self.server.add(Scripted(reply.text, tuple(numbered)))
-        with suppress(PlannerError):
-            send(self.run, command)
-            self.approved |= isinstance(command, c.Approve)
+    def numbered(self, text):
+        return text.replace("(N)", f"({next(self.numbers)})")
 
-    @rule(replies=st.lists(REPLIES, min_size=1, max_size=5))
-    def go_on(self, replies):
-        question, status = self.run.live.question, self.run.status
-        commands = {"review": c.Approve(), "completed": c.Say("and more")}
-        self.do(
-            c.Answer(question.options[0].label) if question else commands.get(status, c.Resume()),
-            replies,
+    def reply(self, request):
+        if not self.replies:
+            return None
+        reply = self.replies.pop(0)
+        if {"create_plan", "todo_write"} & {name for name, _ in reply.calls}:
+            self.agreed[self.planner.session().runs[-1].plan.id].drafted = True
+        return Scripted(reply.text, tuple((name, self.numbered(a)) for name, a in reply.calls))
+
+    def stop(self):
+        self.run.apply(c.Stop())
+
+    def interrupt(self):
+        self.run.apply(c.Interrupt())
+        signal.raise_signal(signal.SIGINT)  # As the front end does for code that blocks.
+
+    def witness(self, number):
+        plan, agreed = self.run.plan, self.agreed[self.run.plan.id]
+        if not agreed.covers(number, self.options.get("yes")):
+            self.broken.append(f"Piece {number} ran without consent.")
+        agreed.pieces.add(number)
+        running = self.run.live.running.step
+        for step in plan.steps[: plan.number(plan.step(running)) - 1] if running else ():
+            went_on = step.note in ("declared", "") and not step.waiting
+            if step.status.is_open or (step.status == "failed" and not went_on):
+                self.broken.append(f"Piece {number} ran past a step that is {step.status}.")
+
+    def do(self, command):
+        run, self.replies = self.run, any_replies(self.chance)
+        question, status, agreed = run.live.question, run.status, self.agreed[run.plan.id]
+        shown = numbers_in(
+            question.code if question else json.dumps([s.code for s in run.plan.steps])
         )
+        try:
+            run.apply(command)
+        except PlannerError:
+            return False
+        self.accepted.append(command)
+        agreed.pieces |= numbers_in(repr(command))
+        says_yes = isinstance(command, c.Approve) or getattr(command, "choice", "") == "Approve"
+        if says_yes:
+            agreed.pieces |= shown
+        if says_yes and not question:
+            agreed.foreign, agreed.plan = False, agreed.drafted
+            agreed.step_by_step = command.step_by_step
+        if isinstance(command, c.Say) and status == "completed":
+            agreed.plan_before_follow_up, agreed.plan = agreed.plan, False
+        if isinstance(command, c.Undo | c.Retry | c.Resume | c.Say | c.PlanAgain | c.Answer):
+            self.finished.clear()
+        run.wait()
+        if run.status in ("completed", "failed"):
+            agreed.plan |= agreed.plan_before_follow_up
+        return True
 
-    @rule(
-        command=st.sampled_from([c.Stop(), c.Retry(), c.Skip(), c.Revise("other"), c.Say("hm")]),
-        replies=st.lists(REPLIES, max_size=2),
-    )
-    def command(self, command, replies):
-        self.do(command, replies)
+    def go_on(self):
+        question, status = self.run.live.question, self.run.status
+        commands = {"review": c.Approve(self.chance.random() < 0.3), "completed": c.Say("and more")}
+        answer = question and c.Answer(question.options[0].label)
+        self.do(answer or commands.get(status, c.Resume()))
 
-    @rule(index=st.integers(0, 9), kind=st.integers(0, 4))
-    def edit_or_undo(self, index, kind):
-        steps = self.run.plan.steps
+    def command(self):
+        """Try commands in a random order, until one is accepted."""
+        any(self.do(self.any_command(kind)) for kind in self.chance.sample(KINDS, len(KINDS)))
+
+    def any_command(self, kind):
+        index, other = self.chance.randrange(9), self.chance.random() < 0.5
+        steps, question = self.run.plan.steps, self.run.live.question
         step = steps[index % len(steps)].id if steps else "none"
-        commands = [
-            c.EditStep(step, "mine"),
-            c.RemoveStep(step),
-            c.MoveStep(step, 0),
-            c.AddStep("added"),
-            c.Undo(step),
-        ]
-        self.do(commands[kind])
-        if kind == 4:
-            self.finished.clear()
+        typed = self.numbered(BAD if index % 3 == 0 else GOOD)
+        last = question.options[-1].label if question else "B"
+        arguments = {
+            c.Reject: ["not so" if other else ""],
+            c.Revise: ["other"],
+            c.Answer: ["Approve", "", typed] if other else [last],
+            c.EditStep: [step, None, None, None, typed] if other else [step, "mine"],
+            c.EditCode: [typed, "" if question else step],
+            c.AddStep: ["added"],
+            c.RemoveStep: [step],
+            c.MoveStep: [step, 0],
+            c.Say: ["hm"],
+            **{kind: [step if other else ""] for kind in (c.Retry, c.Skip, c.Undo)},
+        }
+        return kind(*arguments.get(kind, ()))
 
-    @rule()
     def restart(self):
-        self.server._replies.clear()
-        if self.run.reason != "You rejected the plan.":
-            self.start(restarted(self.planner))
-            self.finished.clear()
+        self.replies, planner = [], restarted(self.planner, max_repairs=1)
+        self.accepted.append("a restart")
+        if self.chance.random() < 0.4:  # As if the files were a colleague's.
+            shutil.rmtree(user_folder() / "trust", ignore_errors=True)
+            for path in Path("plans").glob("*.ipynb"):
+                agreed = self.agreed[load_plan(path).id]
+                agreed.foreign, agreed.plan, agreed.pieces = True, False, set()
+        self.finished.clear()
+        self.start(planner)
 
-    @invariant()
-    def the_promises_hold(self):
+    def check_the_promises(self):
         run, names = self.run, self.planner.namespace
         steps = run.plan.steps
-        assert not [event for event in run.events if event.kind == "error"]
-        assert self.approved or not names["log"]
+        assert not self.broken
+        assert not [event.data for event in run.events if event.kind == "error"]
         assert [step.status for step in steps].count("in_progress") <= 1
+        if run.status == "completed":
+            assert all(step.status in ("completed", "cancelled") for step in steps)
         # The kept code, from the top, gives the live state: nothing lost, nothing done twice.
-        again = {"log": [], "stop": lambda: None}
+        again = {"log": [], "stop": lambda: None, "witness": lambda _: None}
         for kept in run.plan.cells:
             exec(kept.code if kept.ran else "", again)
         assert again["log"] == names["log"] == names["alias"]
@@ -113,19 +221,34 @@ class Machine(RuleBasedStateMachine):
         assert self.finished.items() <= completed.items()
         self.finished = completed
         if run.path:
-            assert len(list(Path("plans").glob("*.ipynb"))) == 1
             on_disk = [kept.code for kept in load_plan(run.path).cells]
             assert on_disk == [kept.code for kept in run.plan.cells]
 
-    def teardown(self):
-        restarted(self.planner)
-        self.inside.__exit__()
-        self.folder.cleanup()
 
-
-def test_the_promises_hold_whatever_happens():
-    with ScriptedServer() as server:
-        quick = settings(
-            max_examples=40, stateful_step_count=25, suppress_health_check=list(HealthCheck)
-        )
-        run_state_machine_as_test(lambda: Machine(server), settings=quick)
+@pytest.mark.parametrize(
+    "options",
+    [{"mode": "always"}, {"mode": "auto"}, {"mode": "off"}, {"mode": "auto", "yes": True}],
+    ids=lambda options: "-".join(map(str, options.values())),
+)
+def test_the_promises_hold_whatever_happens(project, server, monkeypatch, options):
+    accepted = set()
+    for seed in range(int(os.environ.get("SEEDS", "12"))):
+        (folder := project / str(seed)).mkdir()
+        monkeypatch.chdir(folder)
+        user = User(server, options, chance := random.Random(f"{options} {seed}"))
+        # Built-ins are out of undo's reach, so a rollback does not take the witness's notes back.
+        for name in ("witness", "stop", "interrupt"):
+            monkeypatch.setattr(builtins, name, getattr(user, name), raising=False)
+        user.start(Planner(namespace={}, max_repairs=1))
+        try:
+            for _ in range(30):
+                user.check_the_promises()
+                chance.choices([user.go_on, user.command, user.restart], [4, 6, 1])[0]()
+        except AssertionError as error:
+            error.add_note(f"With seed {seed}, after: {user.accepted}")
+            raise
+        finally:
+            restarted(user.planner)
+        accepted.update(map(type, user.accepted))
+    if options["mode"] == "always":
+        assert accepted >= set(KINDS), "The test has lost its reach."

@@ -6,7 +6,18 @@ import pytest
 from jupyter_planner import Planner, load_plan
 from jupyter_planner.errors import PlannerError
 from jupyter_planner.plan import commands as c
-from tests.harness import attended, cell, code, last_said, plan, send, statuses, summaries, until
+from tests.harness import (
+    attended,
+    cell,
+    code,
+    last_said,
+    plan,
+    send,
+    started,
+    statuses,
+    summaries,
+    until,
+)
 from tests.scripted import call, calls, error, say, stall
 
 QUESTION = call(
@@ -17,12 +28,6 @@ QUESTION = call(
         {"label": "Drop", "description": "only two rows", "recommended": "true"},
     ],
 )
-
-
-def in_background(planner, **options):
-    run = planner.for_goal("Do the work", planner.wire(options, attended=True), options)
-    run.wake()
-    return run
 
 
 def serve_until(run, condition):
@@ -148,7 +153,7 @@ def test_the_model_cannot_get_past_the_users_check(planner, server, evasion):
 
 def test_stop_abandons_a_stalled_request_and_resume_goes_on(planner, server):
     server.add(plan("a", "b", "c"), code("a = 1"), stalled := stall())
-    run = in_background(planner, yes=True)
+    run = started(planner, yes=True)
     serve_until(run, stalled.started.is_set)
     send(run, c.Stop())
     assert (run.status, statuses(run)) == ("stopped", ["completed", "in_progress", "pending"])
@@ -174,7 +179,7 @@ def test_stop_lets_running_code_finish_and_answers_the_other_calls(planner, serv
 def test_interrupt_ends_running_code_and_rolls_it_back(planner, server, pause):
     planner.namespace["began"] = (began := threading.Event()).set
     server.add(plan("Wait"), code(f"import asyncio, time\nx = 1\nbegan()\n{pause}"))
-    run = in_background(planner, yes=True)
+    run = started(planner, yes=True)
     threading.Thread(target=lambda: began.wait(60) and run.apply(c.Interrupt())).start()
     assert (run.wait().status, statuses(run)) == ("stopped", ["in_progress"])
     assert "x" not in planner.namespace and "interrupted" in run.reason
