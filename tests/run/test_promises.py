@@ -75,7 +75,7 @@ class Agreed:
     foreign: bool = False
     """Its file has lost its signature, and the user has not approved it since."""
     drafted: bool = False
-    """The model has offered a list of steps, so an approval at review is that of a plan."""
+    """Someone has written a list of steps, so an approval at review is that of a plan."""
     plan: bool = False
     step_by_step: bool = False
     plan_before_follow_up: bool = False
@@ -150,7 +150,8 @@ class User:
         says_yes = isinstance(command, c.Approve) or getattr(command, "choice", "") == "Approve"
         if says_yes:
             agreed.pieces |= shown
-        if says_yes and not question:
+        agreed.drafted |= isinstance(command, c.AddStep)
+        if isinstance(command, c.Approve) and not question:
             agreed.foreign, agreed.plan = False, agreed.drafted
             agreed.step_by_step = command.step_by_step
         if isinstance(command, c.Say) and status == "completed":
