@@ -6,7 +6,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
@@ -32,11 +31,18 @@ def fresh_kernel(
     folder: Path, timeout: float | None, wanted: Future[None]
 ) -> Iterator[Callable[[str], CellResult]]:
     """Cancelling `wanted`, from any thread, kills the kernel."""
-    from jupyter_client.kernelspec import KernelSpecManager
+    from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
     from nbclient import NotebookClient
     from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
     from nbformat import v4
+
+    class ThisPython(KernelSpecManager):
+        """The installed "python3" kernel may belong to another environment."""
+
+        def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+            argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            return KernelSpec(argv=argv, language="python")
 
     def execute(code: str) -> CellResult:
         cell = v4.new_code_cell(code)
@@ -53,15 +59,7 @@ def fresh_kernel(
         return CellResult(json.loads(json.dumps(cell.outputs)))
 
     with ExitStack() as stack:
-        # The installed "python3" kernel may belong to another environment.
-        specs = stack.enter_context(tempfile.TemporaryDirectory())
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        Path(specs, "fresh").mkdir()
-        spec = {"argv": argv, "display_name": "fresh", "language": "python"}
-        Path(specs, "fresh", "kernel.json").write_text(json.dumps(spec))
-        manager = AsyncKernelManager(
-            kernel_name="fresh", kernel_spec_manager=KernelSpecManager(kernel_dirs=[specs])
-        )
+        manager = AsyncKernelManager(kernel_name="fresh", kernel_spec_manager=ThisPython())
         seconds: Any = timeout
         client = NotebookClient(
             v4.new_notebook(),

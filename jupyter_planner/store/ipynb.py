@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from ..errors import PlannerError
 from ..plan.model import Output
-from .records import damaged, expect
+from .records import damaged, dump, expect
 
 Json = dict[str, Any]
 KEY = "jupyter_planner"
@@ -18,16 +17,20 @@ RAW_PYTHON = "text/plain"
 """Marks a raw cell as code that must not run. nbconvert leaves it out of pages and scripts."""
 
 
-@dataclass(frozen=True)
 class NotebookCell:
-    kind: str
-    source: str
-    id: str
-    tags: list[Any]
-    ours: Json
-    """What the cell's metadata holds under our key."""
-    outputs: list[Output]
-    is_raw_python: bool
+    def __init__(self, cell: Any, where: str) -> None:
+        self.kind: str = expect(cell, dict, where).get("cell_type")
+        if self.kind not in ("markdown", "code", "raw"):
+            raise damaged(f"{where}'s cell_type should be markdown, code or raw")
+        metadata = expect(cell.get("metadata", {}), dict, f"{where}'s metadata")
+        outputs = expect(cell.get("outputs", []), list, f"{where}'s outputs")
+        self.source = _join(cell.get("source"), f"{where}'s source")
+        self.id: str = expect(cell.get("id", ""), str, f"{where}'s id")
+        self.tags: list[Any] = expect(metadata.get("tags", []), list, f"{where}'s tags")
+        self.ours: Json = expect(metadata.get(KEY, {}), dict, f"{where}'s {KEY}")
+        """What the cell's metadata holds under our key."""
+        self.outputs = [read_output(output, f"an output of {where}") for output in outputs]
+        self.is_raw_python: bool = metadata.get("raw_mimetype") == RAW_PYTHON
 
 
 def read_cells(notebook: Any) -> list[NotebookCell]:
@@ -36,7 +39,7 @@ def read_cells(notebook: Any) -> list[NotebookCell]:
     if notebook.get("nbformat", 4) != 4:
         raise PlannerError("This notebook is not in nbformat 4. Save it with Jupyter, then retry.")
     cells = expect(notebook.get("cells"), list, "cells")
-    return [_read_cell(cell, f"cell {number}") for number, cell in enumerate(cells, 1)]
+    return [NotebookCell(cell, f"cell {number}") for number, cell in enumerate(cells, 1)]
 
 
 def read_metadata(notebook: Json) -> Json:
@@ -52,23 +55,6 @@ def read_metadata(notebook: Json) -> Json:
             "reads. Upgrade jupyter-planner."
         )
     return ours
-
-
-def _read_cell(cell: Any, where: str) -> NotebookCell:
-    expect(cell, dict, where)
-    metadata = expect(cell.get("metadata", {}), dict, f"{where}'s metadata")
-    outputs = expect(cell.get("outputs", []), list, f"{where}'s outputs")
-    if cell.get("cell_type") not in ("markdown", "code", "raw"):
-        raise damaged(f"{where}'s cell_type should be markdown, code or raw")
-    return NotebookCell(
-        kind=cell["cell_type"],
-        source=_join(cell.get("source"), f"{where}'s source"),
-        id=expect(cell.get("id", ""), str, f"{where}'s id"),
-        tags=expect(metadata.get("tags", []), list, f"{where}'s tags"),
-        ours=expect(metadata.get(KEY, {}), dict, f"{where}'s {KEY}"),
-        outputs=[read_output(output, f"an output of {where}") for output in outputs],
-        is_raw_python=metadata.get("raw_mimetype") == RAW_PYTHON,
-    )
 
 
 def read_output(output: Any, where: str) -> Output:
@@ -140,7 +126,7 @@ def _write_data(mime: str, value: Any) -> Any:
 
 def encode(value: Any, depth: int) -> bytes:
     """JSON as Jupyter lays it out, for a value nested `depth` deep."""
-    text = json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False)
+    text = json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False, default=dump)
     # A lone surrogate has no UTF-8 form, and its backslash form is also its JSON form.
     return text.replace("\n", "\n" + " " * depth).encode("utf-8", "backslashreplace")
 

@@ -18,8 +18,6 @@ class PlanLock:
         self._lock = FileLock(self._path, thread_local=False)
 
     def acquire(self) -> None:
-        from filelock import Timeout
-
         if self._lock.is_locked:
             return
         try:
@@ -27,7 +25,7 @@ class PlanLock:
             if not (ignore := self._path.with_name(".gitignore")).exists():
                 ignore.write_text("*\n")
             self._lock.acquire(timeout=0.25)  # A listing holds it for a moment.
-        except Timeout:
+        except TimeoutError:
             raise PlannerError(
                 f"Plan {self.plan_id} is in use by another kernel or run. "
                 "Stop it there, or shut that kernel down, and try again."
@@ -40,13 +38,11 @@ class PlanLock:
             self._lock.release(force=True)
 
     def is_taken(self) -> bool:
-        from filelock import Timeout
-
         try:
             if self._path.exists():
                 with self._lock.acquire(timeout=0):
                     pass
-        except Timeout:
+        except TimeoutError:
             return True
         except (OSError, NotImplementedError):
             pass

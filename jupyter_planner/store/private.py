@@ -11,11 +11,13 @@ import os
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..plan.events import Event, EventKind
 from .deltas import apply_delta, make_delta
+from .replacing import sync_folder
 
 EVENT_DAYS = 30
 
@@ -32,31 +34,25 @@ def file_name(plan_id: str) -> str:
     return "plan-" + (plan_id if is_plain else hashlib.sha256(ascii(plan_id).encode()).hexdigest())
 
 
-def make_private(folder: Path) -> None:
-    root = user_folder()
-    for path in (root, folder):
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not (root / ".gitignore").exists():  # Some people keep their home folder in git.
-        with open(root / ".gitignore", "w", opener=open_private) as file:
-            file.write("*\n")
-
-
-def open_private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
-
-
-def append_line(path: Path, line: str, *, durable: bool = False) -> None:
-    """Raises OSError. Processes may append at the same time."""
-    if not path.exists():
-        make_private(path.parent)
-    with open(path, "a+b", opener=open_private) as file:
+def append_line(path: Path, line: bytes, *, durable: bool = False) -> None:
+    """The one way to write a private file. Raises OSError. Processes may append at once."""
+    if is_new := not path.exists():
+        for folder in (user_folder(), path.parent):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        ignore = user_folder() / ".gitignore"  # Some people keep their home folder in git.
+        if not ignore.exists():
+            ignore.touch(0o600)
+            ignore.write_text("*\n")
+    with open(path, "a+b", opener=partial(os.open, mode=0o600)) as file:
         end = file.seek(0, os.SEEK_END)
         file.seek(max(0, end - 1))
         is_torn = file.read(1) not in (b"", b"\n")
-        file.write(b"\n" * is_torn + line.encode() + b"\n")
+        file.write(b"\n" * is_torn + line + b"\n")
         if durable:
             file.flush()
             os.fsync(file.fileno())
+    if durable and is_new:
+        sync_folder(path.parent)
 
 
 def _read_records(path: Path) -> list[Any]:
@@ -79,12 +75,7 @@ class EventLog:
         self._pruned = False
 
     def append(self, event: Event) -> None:
-        record: dict[str, Any] = {
-            "kind": event.kind,
-            "summary": event.summary,
-            "tokens": event.tokens,
-            "time": event.time,
-        }
+        record = {name: value for name, value in vars(event).items() if name != "data"}
         # A copy, because the caller's list of messages goes on growing.
         data = json.loads(json.dumps(event.data, default=repr))
         is_request = event.kind == EventKind.REQUEST
@@ -97,7 +88,7 @@ class EventLog:
                 record |= {"base": self._request[0], "delta": make_delta(self._request[1], data)}
             else:
                 record["data"] = data
-            append_line(self.path, json.dumps(record, separators=(",", ":")))
+            append_line(self.path, json.dumps(record, separators=(",", ":")).encode())
             if is_request:
                 self._request = record["key"], data
 
@@ -157,4 +148,4 @@ def _pairs(name: str) -> list[tuple[str, str]]:
 def _add_pair(name: str, first: str, second: str) -> None:
     if (first, second) not in _pairs(name):
         with suppress(OSError):
-            append_line(user_folder() / f"{name}.jsonl", json.dumps([first, second]))
+            append_line(user_folder() / f"{name}.jsonl", json.dumps([first, second]).encode())

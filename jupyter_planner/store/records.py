@@ -16,9 +16,12 @@ from ..errors import PlannerError
 
 
 def dump(record: Any, without: Collection[str] = ()) -> dict[str, Any]:
-    """The fields that differ from their defaults. Those left out of `==` are never stored."""
+    """The fields that differ from their defaults. Those left out of `==` are never stored.
+
+    For the records within a record, give this function to `json.dumps` as its `default`.
+    """
     return {
-        name: _plain(value)
+        name: value
         for name, default in _defaults(record.__class__).items()
         if name not in without and (value := getattr(record, name)) != default
     }
@@ -57,16 +60,6 @@ def expect(value: Any, kind: type, where: str) -> Any:
 
 def damaged(problem: str) -> PlannerError:
     return PlannerError(f"The file is damaged: {problem}. Correct that, or restore a good copy.")
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Enum):
-        return value.value
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return dump(value) if dataclasses.is_dataclass(value) else value
 
 
 def _load(hint: Any, value: Any, where: str) -> Any:

@@ -21,15 +21,15 @@ class Rendered:
     claims: list[bytes]
 
 
-@dataclass(frozen=True)
 class _RenderedStep:
-    original: Step
-    redacted: Step
-    cells: list[bytes]
-    checklist_item: str
-    twin: str
-    digest: bytes
-    claims: list[bytes]
+    def __init__(self, step: Step, number: int, outputs: bool) -> None:
+        self.original = deepcopy(step)
+        self.redacted = redacted = map_text(self.original, redact)
+        self.cells = [encode(cell, 2) for cell in notebook.step_cells(redacted, number, outputs)]
+        self.checklist_item = layout.write_checklist_item(redacted, number)
+        self.twin = twin_step(redacted, number)
+        self.digest = trust.step_digest(redacted)
+        self.claims = trust.output_claims(redacted) if outputs else []
 
 
 class Renderer:
@@ -62,17 +62,7 @@ class Renderer:
         # A copy shares its strings with the step, so this comparison is one of pointers.
         if (known := self._steps.get(number)) and known.original == step:
             return known
-        original = deepcopy(step)
-        redacted = map_text(original, redact)
-        return _RenderedStep(
-            original,
-            redacted,
-            [encode(cell, 2) for cell in notebook.step_cells(redacted, number, self.outputs)],
-            layout.write_checklist_item(redacted, number),
-            twin_step(redacted, number),
-            trust.step_digest(redacted),
-            trust.output_claims(redacted) if self.outputs else [],
-        )
+        return _RenderedStep(step, number, self.outputs)
 
 
 def twin_claim(twin: bytes) -> bytes:

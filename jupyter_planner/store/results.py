@@ -7,11 +7,12 @@ import hashlib
 import json
 import re
 import struct
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from ..data.outputs import ANSI
+from ..data.outputs import ANSI, output_text
 from ..plan.model import Output
 
 _DURATION = r"\d[\d.,]*+ ?(?:[nµμum]s|s|secs?|seconds?)\b"
@@ -34,7 +35,6 @@ _NOISE = [
 # What `kernel.outputs` puts in the place of output that is too long to keep.
 _GAP = re.compile(r"\[… [\d,]+ characters left out …\]\n")
 _OVERFLOW = "[… further output is left out"
-_BARE_OBJECT = re.compile(r"<[\w.]+(?: object)?(?: at 0x\w+)?>")
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 
 
@@ -89,13 +89,9 @@ def _stream(outputs: Sequence[Output], name: str) -> str:
 
 
 def _shown(output: Output) -> list[_Result]:
-    if output["output_type"] == "error":
-        return _lines(f"{output['ename']}: {output['evalue']}")
-    return _displayed(output["data"]) if "data" in output else []
-
-
-def _displayed(data: Output) -> list[_Result]:
-    if any(mime.startswith("application/vnd.jupyter.widget") for mime in data):
+    data = output.get("data", {})
+    is_widget = any(mime.startswith("application/vnd.jupyter.widget") for mime in data)
+    if is_widget or output["output_type"] == "stream":
         return []
     for mime in _PICTURES:
         if mime in data:
@@ -106,13 +102,7 @@ def _displayed(data: Output) -> list[_Result]:
                 value = value.get("data"), value.get("layout")
             text = json.dumps(json.loads(json.dumps(value), parse_int=float), sort_keys=True)
             return [_Result("JSON" if mime == "application/json" else "a figure", _digest(text))]
-    text = data.get("text/plain", "")
-    if text and not _BARE_OBJECT.fullmatch(text):
-        return _lines(text)
-    if "text/html" in data:
-        html = re.sub(r"(?is)<(style|script)\b.*?(?:</\1>|\Z)", "", data["text/html"])
-        return _lines(re.sub(r"<[^<>]*>", " ", html))
-    return _lines(data.get("text/markdown") or data.get("text/latex") or text)
+    return _lines(output_text([output], budget=sys.maxsize))
 
 
 def _lines(text: str) -> list[_Result]:

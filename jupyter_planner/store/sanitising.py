@@ -9,7 +9,12 @@ from ..plan.model import Output
 INERT = ("text/plain", "image/png", "image/jpeg", "image/gif", "image/webp")
 """The types that can neither run nor fetch anything."""
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]*")
-_EMBEDDED_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,")
+_HARMLESS = {
+    # A remote image tells its server who opened the plan.
+    "src": r"data:image/(?:png|jpeg|gif|webp);base64,",
+    "href": r"(?i)https?://|mailto:",
+    "class": r"dataframe\Z",
+}
 _STYLES = {"color", "background-color", "font-weight", "font-style", "text-align"}
 _LEFT_OUT = "[An output that could run code is hidden until the plan runs here.]"
 
@@ -68,10 +73,4 @@ def shows_something(cleaned: str) -> bool:
 
 
 def _harmless(_element: str, attribute: str, value: str) -> str | None:
-    if attribute == "src":  # A remote image tells its server who opened the plan.
-        return value if _EMBEDDED_IMAGE.match(value) else None
-    if attribute == "href":
-        return value if re.match(r"(?i)https?://|mailto:", value) else None
-    if attribute == "class":
-        return value if value == "dataframe" else None
-    return value
+    return value if re.match(_HARMLESS.get(attribute, ""), value) else None

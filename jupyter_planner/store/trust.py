@@ -20,9 +20,8 @@ from pathlib import Path
 from typing import Any
 
 from ..plan.model import Plan, Step
-from .private import append_line, file_name, make_private, open_private, user_folder
+from .private import append_line, file_name, user_folder
 from .records import dump
-from .replacing import sync_folder
 from .sanitising import INERT
 
 _KEY_BYTES = 32
@@ -46,7 +45,7 @@ def consented(path: Path, plan_id: str) -> bool:
 
 
 def digest(kind: str, value: Any) -> bytes:
-    return hashlib.sha256(json.dumps([kind, value], sort_keys=True).encode()).digest()
+    return hashlib.sha256(json.dumps([kind, value], sort_keys=True, default=dump).encode()).digest()
 
 
 def step_digest(step: Step) -> bytes:
@@ -96,8 +95,7 @@ class Signatures:
     def add(self, claims: Iterable[bytes]) -> None:
         """Where the user's folder cannot be written, the plan just stays untrusted."""
         with suppress(OSError):
-            is_new = not self._path.exists()
-            if is_new:
+            if is_new := not self._path.exists():
                 self._added.clear()
             if not (unsigned := set(claims) - self._added):
                 return
@@ -105,9 +103,7 @@ class Signatures:
             if not self._added and not is_new:
                 signatures -= self._recorded()
             if signatures:
-                append_line(self._path, " ".join(sorted(signatures)), durable=True)
-            if is_new:
-                sync_folder(self._path.parent)
+                append_line(self._path, " ".join(sorted(signatures)).encode(), durable=True)
             self._added |= unsigned
 
     def _recorded(self) -> set[str]:
@@ -128,10 +124,6 @@ def _read_key() -> bytes:
 def _own_key() -> bytes:
     with suppress(FileNotFoundError):
         return _read_key()
-    make_private(user_folder())
     # If two kernels get here at once, both append and both use the first bytes.
-    with open(user_folder() / "key", "ab", opener=open_private) as file:
-        file.write(secrets.token_bytes(_KEY_BYTES))
-        file.flush()
-        os.fsync(file.fileno())
+    append_line(user_folder() / "key", secrets.token_bytes(_KEY_BYTES), durable=True)
     return _read_key()

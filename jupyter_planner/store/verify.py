@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..data.credentials import redact, redact_json
 from ..errors import PlannerError
-from ..plan.model import Cell, Output, Plan, Step, StepStatus
+from ..plan.model import Plan, Step, StepStatus
 from .fresh_kernel import CellResult, fresh_kernel
 from .generated import write_checks, write_go_home
 from .results import difference
 
 Execute = Callable[[str], CellResult]
+_LEFT_OUT = "left out"
 
 
 @dataclass
@@ -30,7 +31,7 @@ class StepReport:
     """Why it, or a part of it, was not run."""
     checks_held: bool | None = None
     """None if it has no checks, or they were not reached."""
-    failed_checks: tuple[str, ...] = ()
+    failed_checks: list[str] = field(default_factory=list)
     matches: bool | None = None
     """None if there are no saved results to compare with."""
     difference: str = ""
@@ -39,13 +40,12 @@ class StepReport:
     def line(self) -> str:
         name = f"{self.number}. {self.title}" if self.number else self.title
         checks = "check failed: " + "; ".join(self.failed_checks)
+        results = f"results differ: {self.difference}"
         findings = [
             f"failed: {self.error}" if self.error else "ran" if self.ran else "",
             self.skipped and f"not run: {self.skipped}",
             {True: "checks held", False: checks, None: ""}[self.checks_held],
-            {True: "results match", False: f"results differ: {self.difference}", None: ""}[
-                self.matches
-            ],
+            {True: "results match", False: results, None: ""}[self.matches],
         ]
         icon = "–" if self.skipped else "✓" if self.ok else "✗"
         return f"{icon} {name} — {', '.join(filter(None, findings))}"
@@ -74,14 +74,8 @@ class Verification:
         return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
-        def plain(report: StepReport) -> dict[str, Any]:
-            return asdict(report) | {"failed_checks": list(report.failed_checks)}
-
-        steps = [plain(report) for report in self.steps]
-        return {"path": str(self.path), "ok": self.ok, "setup": plain(self.setup), "steps": steps}
-
-
-_LEFT_OUT = "left out"
+        steps = [asdict(report) for report in self.steps]
+        return {"path": str(self.path), "ok": self.ok, "setup": asdict(self.setup), "steps": steps}
 
 
 def verify(
@@ -143,7 +137,8 @@ def _run_step(
         own = step.checks if cell is cells[-1] and step.written and not cancelled else []
         _check(list(dict.fromkeys([*cell.checks, *own])), report, execute)
         if compared and (cell.ran or cell.outputs) and report.matches is not False:
-            _compare(cell, outcome.outputs, report)
+            report.difference = difference(cell.outputs, redact_json(outcome.outputs))
+            report.matches = not report.difference
     report.ok = not report.error and report.checks_held is not False and report.matches is not False
 
 
@@ -151,10 +146,5 @@ def _check(checks: list[str], report: StepReport, execute: Execute) -> None:
     for check in checks:
         if error := execute(write_checks([check])).error:
             said = check if error == "AssertionError" else f"{check} ({redact(error)})"
-            report.failed_checks += (said,)
+            report.failed_checks.append(said)
         report.checks_held = not report.failed_checks
-
-
-def _compare(cell: Cell, outputs: list[Output], report: StepReport) -> None:
-    report.difference = difference(cell.outputs, redact_json(outputs))
-    report.matches = not report.difference
