@@ -46,13 +46,12 @@ class Report:
         return all(finding.ok is not False for finding in self.findings)
 
     def text(self) -> str:
-        lines = [
-            f"  {name:<24} {value:<20} {f'({where})'}"
-            for name, (value, where) in self.settings.items()
-        ]
+        lines = ["Settings"]
+        for name, (value, where) in self.settings.items():
+            lines.append(f"  {name:<24} {value:<20} ({where})")
         marks = {True: "✓", False: "✗", None: "?"}
         lines += ["", *(f"{marks[f.ok]} {f.subject}: {f.said}" for f in self.findings)]
-        return "\n".join(["Settings", *lines])
+        return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
         return {"ok": self.ok, **asdict(self)}
@@ -118,9 +117,8 @@ def _model(planner: Planner, options: Options) -> Iterator[Finding]:
     elif called:
         yield Finding("Tools", True, "It calls tools.")
     else:
-        yield Finding(
-            "Tools", False, "It did not call a tool when asked to. Set JUPYTER_PLANNER_API=json."
-        )
+        said = "It did not call a tool when asked to. Set JUPYTER_PLANNER_API=json."
+        yield Finding("Tools", False, said)
     advice = "If that is wrong, set JUPYTER_PLANNER_CONTEXT_TOKENS."
     yield Finding("Window", model.window >= 2048, f"{model.window:,} tokens. {advice}")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,28 +26,23 @@ _V1 = _Files(
 _V2 = _Files("sys/fs/cgroup", "memory.max", "memory.current", ("inactive_file", "active_file"))
 
 
-class _Group(NamedTuple):
-    limit: int
-    used: int
-
-
 def memory_limit(root: Path = Path("/")) -> int:
     """The most bytes that this process and its siblings may ever hold."""
     import psutil
 
-    return min([psutil.virtual_memory().total, *(group.limit for group in _groups(root))])
+    return min([psutil.virtual_memory().total, *(limit for limit, _ in _groups(root))])
 
 
 def available_memory(root: Path = Path("/")) -> int:
     """The bytes that can be taken now without swapping or being killed."""
     import psutil
 
-    left = (max(0, group.limit - group.used) for group in _groups(root))
+    left = (max(0, limit - used) for limit, used in _groups(root))
     return min([psutil.virtual_memory().available, *left])
 
 
-def _groups(root: Path) -> Iterator[_Group]:
-    """Every limited cgroup that holds this process: a parent's limit binds it too."""
+def _groups(root: Path) -> Iterator[tuple[int, int]]:
+    """The limit and the use of each cgroup that holds this process: a parent's binds it too."""
     try:
         memberships = (root / "proc/self/cgroup").read_text().splitlines()
     except OSError:
@@ -59,19 +55,15 @@ def _groups(root: Path) -> Iterator[_Group]:
         # A container often has its own group at the top, though the path is the host's.
         own = Path(path.lstrip("/"))
         for folder in (own, *own.parents):
-            if group := _read(root / files.mount / folder, files):
-                yield group
+            with suppress(OSError, ValueError):  # No such group, or a limit of "max".
+                yield _read(root / files.mount / folder, files)
 
 
-def _read(folder: Path, files: _Files) -> _Group | None:
-    try:
-        limit = int((folder / files.limit).read_text())
-        used = int((folder / files.used).read_text())
-    except (OSError, ValueError):  # No such group, or a limit of "max".
-        return None
-    try:
-        counts = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
-    except (OSError, ValueError):
-        counts = {}
+def _read(folder: Path, files: _Files) -> tuple[int, int]:
+    limit = int((folder / files.limit).read_text())
+    used = int((folder / files.used).read_text())
     # Cached files count as used, but give way when memory is wanted.
-    return _Group(limit, max(0, used - sum(int(counts.get(key, 0)) for key in files.reclaimable)))
+    with suppress(OSError, ValueError):
+        counts = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
+        used -= sum(int(counts.get(key, 0)) for key in files.reclaimable)
+    return limit, max(0, used)

@@ -11,8 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from .agent.schemas import Arguments, AskUser, Text, spec
 from .data.credentials import redact
 from .plan.model import NO_ANSWER, Option, Question, new_id
@@ -75,7 +73,7 @@ class PlanToolset:
             if name != AskUser.tool:
                 return f"Error: there is no tool {name}."
             asked = AskUser.model_validate(given)
-        except (ValidationError, ValueError, OSError) as error:
+        except (ValueError, OSError) as error:  # pydantic's errors are ValueErrors.
             return f"Error: {error}"
         options = [option.model_dump() for option in asked.options]
         if self._ask_user:

@@ -14,6 +14,7 @@ from .interface import Message, Request, ToolCall
 PATH = "/chat/completions"
 # What Gemini documents for a call that it did not sign, such as another model's.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_SAME_BLOCK = ("type", "index")
 
 
 def encode(request: Request, model: str, speaker: str, dialect: Dialect) -> dict[str, Any]:
@@ -150,9 +151,6 @@ def _add_detail(details: list[dict[str, Any]], detail: dict[str, Any]) -> None:
         details[-1] |= {name: value for name, value in detail.items() if value} | {key: text}
     else:
         details.append(dict(detail))
-
-
-_SAME_BLOCK = ("type", "index")
 
 
 def _is_json(text: str) -> bool:

@@ -6,7 +6,7 @@ import ipaddress
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -56,8 +56,8 @@ class Endpoint:
         return credentials.redact(_MASKED_KEY.sub(credentials.MARK, text))
 
 
-def named_server(url: str, *, ollama: bool = False) -> Endpoint:
-    return _plain(url, _key(OWN_KEY), OWN_KEY, ollama=ollama)
+def named_server(url: str) -> Endpoint:
+    return _plain(url, _key(OWN_KEY), OWN_KEY)
 
 
 def ollama_server(base_url: str) -> Endpoint:
@@ -66,7 +66,7 @@ def ollama_server(base_url: str) -> Endpoint:
     if base_url and not host:
         url = _shown(base_url)
         if _is_loopback(url) or urlsplit(url).port == _OLLAMA_PORT:
-            return named_server(_with_v1(base_url), ollama=True)
+            return replace(named_server(_with_v1(base_url)), ollama=True)
     if "://" not in host:
         name, slash, path = host.partition("/")
         name = f"[{name}]" if name.count(":") > 1 and "[" not in name else name
@@ -74,7 +74,7 @@ def ollama_server(base_url: str) -> Endpoint:
         host = f"http://{name}{port}{slash}{path}"
     # OLLAMA_HOST is also where the server listens, so it is often "every address".
     host = re.sub(r"://(0\.0\.0\.0|\[::\]|)(?=:\d|/|$)", "://127.0.0.1", host)
-    return _plain(_with_v1(host), "", "OLLAMA_HOST", ollama=True)
+    return replace(_plain(_with_v1(host), "", "OLLAMA_HOST"), ollama=True)
 
 
 def from_environment() -> Endpoint | None:
@@ -111,7 +111,7 @@ def _azure(url: str) -> Endpoint:
         )
     root = re.sub(r"/openai(/v1)?$", "", url.rstrip("/"))
     if not version:
-        return _plain(f"{root}/openai/v1", key, source, azure=True)
+        return replace(_plain(f"{root}/openai/v1", key, source), azure=True)
 
     def connect(pool: Any) -> Any:
         from openai import AsyncAzureOpenAI
@@ -124,15 +124,7 @@ def _azure(url: str) -> Endpoint:
     return Endpoint(_shown(f"{root}/openai"), connect, source, (key,), azure=True)
 
 
-def _plain(
-    url: str,
-    key: str,
-    key_source: str,
-    *,
-    openai_account: bool = False,
-    ollama: bool = False,
-    azure: bool = False,
-) -> Endpoint:
+def _plain(url: str, key: str, key_source: str, *, openai_account: bool = False) -> Endpoint:
     url = re.sub(r"/(chat/completions|responses)/?(?=\?|$)", "", url.strip())
 
     def connect(pool: Any) -> Any:
@@ -157,7 +149,7 @@ def _plain(
     shown = _shown(url)
     address = urlsplit(url)
     secrets = (key, address.password or address.username or "")
-    return Endpoint(shown, connect, key_source, secrets, ollama=ollama, azure=azure)
+    return Endpoint(shown, connect, key_source, secrets)
 
 
 def _key(variable: str) -> str:

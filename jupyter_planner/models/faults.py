@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import random
 import re
-import ssl
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -62,7 +61,6 @@ class Fault(Exception):
     status: int = 0
     report: dict[str, Any] = field(default_factory=dict)
     """The server's error object."""
-    retry_after: float | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -75,10 +73,11 @@ class Fault(Exception):
 
     def wait(self, retried: int) -> float | None:
         """The seconds until the next try, or None to give up."""
-        if retried >= self.kind.retries or (self.retry_after or 0) > LONGEST_WAIT:
+        asked = _retry_after(self.headers)
+        if retried >= self.kind.retries or (asked or 0) > LONGEST_WAIT:
             return None
-        if self.retry_after is not None:
-            return self.retry_after
+        if asked is not None:
+            return asked
         # Not the `random` module's own generator: that is the user's, and may be seeded.
         return FIRST_WAIT * 2.0**retried * random.SystemRandom().uniform(1, 1.25)
 
@@ -93,8 +92,8 @@ class Fault(Exception):
         if endpoint.azure:
             fixes = fixes | {"find": "Give your deployment's name as the model."}
         fix = self.kind.fix.format(key=endpoint.key_source, url=endpoint.url, **fixes)
-        if (self.retry_after or 0) > LONGEST_WAIT:
-            fix = f"It asks for a wait of {(self.retry_after or 0) / 60:.0f} minutes. {fix}"
+        if (asked := _retry_after(self.headers) or 0) > LONGEST_WAIT:
+            fix = f"It asks for a wait of {asked / 60:.0f} minutes. {fix}"
         if self.kind is FaultKind.NO_TOOLS:
             fix = f"{fix} {self.server_flags}".strip()
         said = re.sub(r"<[^>]*>", " ", self.message) if "</" in self.message else self.message
@@ -165,9 +164,7 @@ def from_report(body: Any, status: int = 0, headers: Mapping[str, str] | None = 
     report = body if isinstance(body, dict) else {"message": body}
     said = _unquoted(report.get("message") or report.get("detail") or "")
     message = said if isinstance(said, str) else json.dumps(said)
-    fault = Fault(FaultKind.FAILED, message, status, report)
-    fault.headers = headers or {}
-    fault.retry_after = _retry_after(fault.headers)
+    fault = Fault(FaultKind.FAILED, message, status, report, headers or {})
     words, code = fault.words, report.get("code")
     status = status or (code if isinstance(code, int) else 0)
     if kind := next((kind for kind, says in _BY_WORDS.items() if re.search(says, words)), None):
@@ -192,7 +189,7 @@ def from_exception(error: Exception) -> Fault:
     said = next((str(link) for link in reversed(chain) if str(link)), "")
     # By name, since a user's client may run on httpx, httpx2 or aiohttp.
     names = {kind.__name__ for link in chain for kind in type(link).__mro__}
-    if any(isinstance(link, ssl.SSLCertVerificationError) for link in chain):
+    if "SSLCertVerificationError" in names:
         return Fault(FaultKind.CERTIFICATE, said)
     if "ProxyError" in names:
         return Fault(FaultKind.PROXY, said)

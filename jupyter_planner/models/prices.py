@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from .draft import Tokens
@@ -45,13 +46,8 @@ def look_up(url: str, model: str) -> Listing | None:
     import genai_prices
 
     nothing = genai_prices.Usage(input_tokens=0)
-    try:
-        price = genai_prices.calc_price(nothing, model, provider_api_url=f"{url}/")
-    except LookupError:
-        if not _CLOSED.match(model):
-            return None
-        try:
-            price = genai_prices.calc_price(nothing, model)
-        except LookupError:
-            return None
-    return Listing(price.provider.id, model, price.model.context_window)
+    for address in [f"{url}/", None] if _CLOSED.match(model) else [f"{url}/"]:
+        with suppress(LookupError):
+            price = genai_prices.calc_price(nothing, model, provider_api_url=address)
+            return Listing(price.provider.id, model, price.model.context_window)
+    return None

@@ -19,16 +19,8 @@ def encode(request: Request, model: str, speaker: str, dialect: Dialect) -> dict
     items: list[dict[str, Any]] = []
     for message in paired(request.messages):
         items += _items(message, None if Quirk.NO_ECHO in dialect.quirks else speaker)
-    tools = [
-        {
-            "type": "function",
-            "name": tool.name,
-            "description": tool.description,
-            "parameters": tool.parameters,
-            "strict": False,  # Left out, it means true.
-        }
-        for tool in request.tools
-    ]
+    # Left out, `strict` means true.
+    tools = [{"type": "function", **vars(tool), "strict": False} for tool in request.tools]
     schema = {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": False}
     return {
         "model": model,
@@ -122,9 +114,8 @@ class ResponsesDraft(Draft):
         reason = (response.get("incomplete_details") or {}).get("reason")
         cut = any(part.get("status") == "incomplete" for part in (response, *calls))
         self.finish = reason if reason == "content_filter" else "length" if cut else "stop"
-        usage = response.get("usage") or {}
-        details = usage.get("input_tokens_details") or {}
-        if usage:
+        if usage := response.get("usage"):
+            details = usage.get("input_tokens_details") or {}
             self.tokens = Tokens(
                 usage.get("input_tokens") or 0,
                 details.get("cached_tokens") or 0,

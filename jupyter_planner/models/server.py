@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import Stopped
-from . import chat, prices, responses, software, transport
+from . import chat, prices, responses, software
 from .calls import new_id
 from .dialect import CAPS, Api, Dialect, Quirk, is_about_one_request
 from .draft import Draft, Tokens
@@ -19,6 +19,7 @@ from .faults import Fault, FaultKind, from_exception
 from .interface import ContextOverflow, Observer, Reply, Request, ToolCall, ToolsUnsupported
 from .software import Software
 from .traits import Traits, stated_window
+from .transport import Exchange, open_client
 from .waiting import aside, check
 
 DEFAULT_WINDOW = 32_000
@@ -58,12 +59,11 @@ class ServerModel:
     def prepare(self, observer: Observer) -> None:
         if self._client is None:
             try:
-                client = aside(lambda: transport.open_client(self._endpoint), observer.stopping)
+                self._client = aside(lambda: open_client(self._endpoint), observer.stopping)
             except Stopped:
                 raise
             except Exception as error:  # Such as a proxy variable that is not a URL.
                 raise from_exception(error).error(self._endpoint, self.name) from None
-            self._client = client
 
     def complete(self, request: Request, observer: Observer) -> Reply:
         if request.tools and not self.calls_tools:  # Another thread has just found out.
@@ -113,7 +113,7 @@ class ServerModel:
         patience = STALL_SECONDS * (1 if hosted else LOCAL_STALL_FACTOR)
         observer.sent(self._endpoint.url + path, body)
         shown = ""
-        with transport.Exchange(self._client, path, body, patience) as exchange:
+        with Exchange(self._client, path, body, patience) as exchange:
             try:
                 for event in exchange.events(observer.stopping):
                     _feed(draft, event)
@@ -152,7 +152,7 @@ class ServerModel:
             self._survey(fault.headers, fault.words, observer)
             if not self._traits.window:  # It may say more once it has answered a request.
                 self._traits.software = None
-            raise self._without_tools(observer, fault.server_flags) from None
+            raise ToolsUnsupported(self._stop_using_tools(observer, fault.server_flags)) from None
         if fault.kind is FaultKind.BAD_CALL and request.tools:
             # Groq rejects the model's own call. Answered as a bad call, it gets another try.
             written = str(fault.report.get("failed_generation"))
@@ -171,8 +171,7 @@ class ServerModel:
         traits.priced = True
 
     def _ask_software(self, found: Software, observer: Observer) -> None:
-        traits = self._traits
-        url = self._endpoint.url
+        traits, url = self._traits, self._endpoint.url
         traits.facts = software.ask(found, self._client, url, self.name, observer.stopping)
         traits.software, traits.window = found, traits.facts.window or traits.window
 
@@ -197,9 +196,7 @@ class ServerModel:
         if reply.calls or draft.calls:
             traits.has_tools = True
         elif self._api is Api.AUTO and traits.dropped_tools(request, read):
-            unsupported = self._without_tools(observer)
-            unsupported.usage = usage
-            raise unsupported
+            raise ToolsUnsupported(self._stop_using_tools(observer), usage)
         return replace(reply, usage=usage)
 
     def _cost(self, tokens: Tokens) -> float | None:
@@ -210,13 +207,13 @@ class ServerModel:
         runs_here = not self.remote and (self._traits.facts.window or self._endpoint.ollama)
         return 0.0 if runs_here else None
 
-    def _without_tools(self, observer: Observer, advice: str = "") -> ToolsUnsupported:
+    def _stop_using_tools(self, observer: Observer, advice: str = "") -> str:
         message = f"{self.name} at {self.host} has no tool calling, so JSON actions are used."
         with _announcing:
             news, self._traits.has_tools = self._traits.has_tools is not False, False
         if news:
             observer.notice(f"{message} {advice}".strip())
-        return ToolsUnsupported(message)
+        return message
 
 
 def _feed(draft: Draft, event: dict[str, Any]) -> None:

@@ -25,42 +25,35 @@ from .faults import Fault, FaultKind, from_exception, from_report
 from .waiting import take
 
 _NETWORK_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_")
-_pools: dict[object, Any] = {}
+_loop_lock = threading.Lock()
 
 
 def open_client(endpoint: Endpoint) -> Any:
     """Imports the SDK, which takes a second or two."""
+    network = frozenset(
+        item for item in os.environ.items() if item[0].lower().startswith(_NETWORK_VARIABLES)
+    )
     client = endpoint.client
     if client is None:
-        return endpoint.connect(_pool(endpoint))
+        return endpoint.connect(_pool(endpoint.remote, network))
     # An async pool belongs to the loop that first used it. The SDK's default one has no settings
     # to lose, so ours takes its place and the user can go on using their client in the notebook.
     if type(getattr(client, "_client", None)).__name__ == "AsyncHttpxClientWrapper":
-        return client.with_options(max_retries=0, http_client=_pool(endpoint))
+        return client.with_options(max_retries=0, http_client=_pool(endpoint.remote, network))
     return client.with_options(max_retries=0)
 
 
-def _pool(endpoint: Endpoint) -> Any:
+@functools.cache
+def _pool(remote: bool, network: frozenset[tuple[str, str]]) -> Any:
     """Runs share their connections, until the proxy or certificate variables change."""
+    from httpx2 import AsyncHTTPTransport
     from openai import DefaultAsyncHttpxClient
 
-    network = [
-        item for item in os.environ.items() if item[0].lower().startswith(_NETWORK_VARIABLES)
-    ]
-    key = (endpoint.remote, *sorted(network))
-    if key not in _pools:
-        if endpoint.remote:
-            _pools[key] = DefaultAsyncHttpxClient()
-        else:
-            # A proxy cannot reach this machine's loopback, and should not see what is meant for
-            # it. A client that is given a transport reads no proxy variables.
-            from httpx2 import AsyncHTTPTransport
-
-            _pools[key] = DefaultAsyncHttpxClient(transport=AsyncHTTPTransport())
-    return _pools[key]
-
-
-_loop_lock = threading.Lock()
+    if remote:
+        return DefaultAsyncHttpxClient()
+    # A proxy cannot reach this machine's loopback, and should not see what is meant for it.
+    # A client that is given a transport reads no proxy variables.
+    return DefaultAsyncHttpxClient(transport=AsyncHTTPTransport())
 
 
 @functools.cache
@@ -145,13 +138,10 @@ class Exchange:
 
     async def _read_async(self) -> None:
         try:
-            response = await self._send()
-            try:
+            async with contextlib.aclosing(await self._send()) as response:
                 self.headers = response.headers
                 async for piece in response.aiter_bytes():
                     self._received.put(piece)
-            finally:
-                await response.aclose()
             self._received.put(None)
         except Exception as error:
             self._received.put(error)

@@ -68,7 +68,8 @@ def events_bundle(events: Sequence[Event], full: bool) -> Bundle:
             details = wording.clip(whole, _DETAIL_LIMIT) if room > 0 else ""
             room -= len(details)
             cut |= details != whole
-        rows.append(fold(event_line(event), text("code", details, "pre")) or _bare(event))
+        head = event_line(event)
+        rows.append(fold(head, text("code", details, "pre")) or tag("div", "event", head))
         spent = f"  ({wording.tokens(event.tokens)})" if event.tokens else ""
         line = f"{_clock(event)}  {event.kind:<10}  {event.summary}{spent}"
         lines.append(f"{line}\n{whole}" if full and whole else line)
@@ -81,10 +82,6 @@ def events_bundle(events: Sequence[Event], full: bool) -> Bundle:
         "text/plain": wording.printable(plain),
         "text/html": framed(tag("div", "body events", html + text("muted", more * cut))),
     }
-
-
-def _bare(event: Event) -> str:
-    return tag("div", "event", event_line(event))
 
 
 def _clock(event: Event) -> str:

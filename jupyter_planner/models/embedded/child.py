@@ -71,12 +71,12 @@ class Child:
             raise JobFailed(" ".join(report["error"].split())[:300].rstrip("."))
         return report
 
-    def kill(self) -> None:
+    def close(self) -> None:
         self._process.kill()
 
     def end(self, stopping: threading.Event) -> None:
         """Kill it and wait, since its memory is free only once it has gone."""
-        self.kill()
+        self.close()
         while self._process.poll() is None:
             check(stopping)
             stopping.wait(TICK)

@@ -186,10 +186,7 @@ def watch(kernel_id: int, job_id: int) -> None:
     import psutil
 
     def alive(process: psutil.Process) -> bool:
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
     with contextlib.suppress(psutil.NoSuchProcess):
         job = psutil.Process(job_id)

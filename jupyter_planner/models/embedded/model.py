@@ -129,15 +129,15 @@ class EmbeddedModel:
 
 
 def _load_first(candidates: tuple[str, ...], observer: Observer) -> _Engine:
-    source, *others = candidates
-    try:
-        return _load(source, observer)
-    except (JobFailed, OSError) as failure:
-        problem = f"The embedded model {source} cannot be used: {failure}."
-    if not others:
-        raise ModelError(f"{problem}\nPut that right, or use another --model.")
-    observer.notice(f"{problem} Using the smaller {others[0]}.")
-    return _load_first(tuple(others), observer)
+    problem = ""
+    for source in candidates:
+        if problem:
+            observer.notice(f"{problem} Using the smaller {source}.")
+        try:
+            return _load(source, observer)
+        except (JobFailed, OSError) as failure:
+            problem = f"The embedded model {source} cannot be used: {failure}."
+    raise ModelError(f"{problem}\nPut that right, or use another --model.")
 
 
 def _load(source: str, observer: Observer) -> _Engine:
@@ -148,7 +148,7 @@ def _load(source: str, observer: Observer) -> _Engine:
         window = child.receive(observer.stopping)["window"] or _USUAL_WINDOW
         return _Engine(source, child, window, child.memory)
     except BaseException as error:
-        child.kill()
+        child.close()
         if isinstance(error, JobFailed):
             raise JobFailed(f"{error} (to prepare it afresh, delete {folder})") from None
         raise

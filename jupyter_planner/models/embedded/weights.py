@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import importlib.metadata
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +28,8 @@ def cache_folder() -> Path:
     import platformdirs
 
     chosen = os.environ.get("JUPYTER_PLANNER_CACHE_DIR")
-    folder = (
-        Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("jupyter_planner")
-    )
-    return folder.absolute() / "models"
+    folder = Path(chosen or platformdirs.user_cache_path("jupyter_planner"))
+    return folder.expanduser().absolute() / "models"
 
 
 def quantised(source: str, observer: Observer) -> Path:
@@ -83,7 +80,7 @@ def _original(source: str, observer: Observer) -> Path:
         raise JobFailed(f"its download ({size}) was declined")
     activity = f"Downloading {source} ({size})"
     observer.progress(activity, 0.0)
-    with _job("download", repo=source) as child:
+    with closing(Child("download", repo=source)) as child:
         received = 0.0
         while "folder" not in (report := child.receive(observer.stopping)):
             received = max(received, report["received"])  # The hub keeps more than one count.
@@ -106,37 +103,21 @@ def _quantise(source: str, original: Path, target: Path, observer: Observer) -> 
     partial.rename(target)
 
 
-@contextlib.contextmanager
-def _locked(target: Path, observer: Observer) -> Iterator[None]:
+def _locked(target: Path, observer: Observer) -> AbstractContextManager[object]:
     import filelock
 
-    target.parent.mkdir(parents=True, exist_ok=True)
-    lock, told = filelock.FileLock(f"{target}.lock"), False
-    while not lock.is_locked:
+    lock = filelock.FileLock(f"{target}.lock")  # Taking it makes the folder.
+    with suppress(filelock.Timeout):
+        return lock.acquire(timeout=TICK)
+    observer.progress("Waiting for another kernel to prepare the model")
+    while True:
         check(observer.stopping)
-        try:
-            lock.acquire(timeout=TICK, poll_interval=TICK)
-        except filelock.Timeout:
-            if not told:
-                observer.progress("Waiting for another kernel to prepare the model")
-            told = True
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextlib.contextmanager
-def _job(name: str, **arguments: object) -> Iterator[Child]:
-    child = Child(name, **arguments)
-    try:
-        yield child
-    finally:
-        child.kill()
+        with suppress(filelock.Timeout):
+            return lock.acquire(timeout=TICK, poll_interval=TICK)
 
 
 def _run(name: str, observer: Observer, **arguments: object) -> dict[str, Any]:
-    with _job(name, **arguments) as child:
+    with closing(Child(name, **arguments)) as child:
         report = child.receive(observer.stopping)
         child.end(observer.stopping)
         return report
