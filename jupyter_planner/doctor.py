@@ -7,6 +7,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -127,10 +128,8 @@ def _ping(model: Model, bystander: _Bystander) -> bool:
     """Whether it called the tool."""
     if model.calls_tools:
         ask = (Message("user", "Call report_ready."),)
-        try:
+        with suppress(ToolsUnsupported):
             return bool(model.complete(Request("", ask, (_PING,), None, 2000), bystander).calls)
-        except ToolsUnsupported:
-            pass
     model.complete(Request("", (Message("user", "Say ready."),), max_tokens=16), bystander)
     return False
 

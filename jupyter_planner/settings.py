@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -84,13 +84,10 @@ def _whole(least: int) -> Callable[[Any], int]:
 
 
 def _dollars(value: Any) -> float:
-    try:
-        amount = float(str(value).removeprefix("$"))
-    except ValueError:
-        amount = math.nan
-    if not amount >= 0:
-        raise ValueError("an amount in US dollars, such as 0.50")
-    return amount
+    with suppress(ValueError):
+        if (amount := float(str(value).removeprefix("$"))) >= 0:
+            return amount
+    raise ValueError("an amount in US dollars, such as 0.50")
 
 
 def _switch(value: Any) -> bool:
@@ -151,7 +148,10 @@ def privacy_ceiling() -> tuple[Privacy, str]:
     from jupyter_core import paths
 
     said = [(_CEILING_AT_IMPORT, _CEILING), (os.environ.get(_CEILING, ""), _CEILING)]
-    said += [(value, _CEILING) for value in _at_process_start(_CEILING)]
+    with suppress(OSError):  # Linux keeps the environment that the process started with.
+        at_start = Path("/proc/self/environ").read_bytes().decode(errors="replace")
+        entries = (entry.partition("=") for entry in at_start.split("\0"))
+        said += [(value, name) for name, _, value in entries if name == _CEILING]
     for folder in (*paths.SYSTEM_CONFIG_PATH, *paths.ENV_CONFIG_PATH):
         file = Path(folder, "jupyter_planner.json")
         try:
@@ -162,11 +162,3 @@ def privacy_ceiling() -> tuple[Privacy, str]:
             said.append((Privacy.SCHEMA, f"{file}, which cannot be read"))
     levels = [(Settings.privacy.parse(value, where), where) for value, where in said if value]
     return min([(Privacy.SAMPLES, ""), *levels], key=lambda pair: list(Privacy).index(pair[0]))
-
-
-def _at_process_start(name: str) -> list[str]:
-    try:
-        entries = Path("/proc/self/environ").read_bytes().decode(errors="replace").split("\0")
-    except OSError:
-        return []
-    return [entry.removeprefix(f"{name}=") for entry in entries if entry.startswith(f"{name}=")]

@@ -24,8 +24,8 @@ _MASKED_KEY = re.compile(r"\bsk-[\w-]*+\*++[\w-]*+")  # OpenAI quotes both ends 
 class Endpoint:
     url: str
     """Without a password or a query, so that it can be shown."""
-    connect: Callable[[Any], Any] = field(repr=False)
-    """From a pool of connections to an SDK client. Unused where there is a `client`."""
+    connect: Callable[..., Any] = field(repr=False)
+    """Makes an SDK client, with the SDK's options that it is given."""
     key_source: str
     """What to check when the server refuses the key."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
@@ -97,8 +97,8 @@ def from_client(client: Any) -> Endpoint:
             "or AsyncAzureOpenAI client."
         )
     azure = any("AzureOpenAI" in kind.__name__ for kind in type(client).__mro__)
-    url = _shown(str(client.base_url))
-    return Endpoint(url, lambda _: client, "the client's credentials", client=client, azure=azure)
+    url, source = _shown(str(client.base_url)), "the client's credentials"
+    return Endpoint(url, client.with_options, source, client=client, azure=azure)
 
 
 def _azure(url: str) -> Endpoint:
@@ -113,13 +113,11 @@ def _azure(url: str) -> Endpoint:
     if not version:
         return replace(_plain(f"{root}/openai/v1", key, source), azure=True)
 
-    def connect(pool: Any) -> Any:
+    def connect(**options: Any) -> Any:
         from openai import AsyncAzureOpenAI
 
-        credential: dict[str, Any] = {"azure_ad_token" if "TOKEN" in source else "api_key": key}
-        return AsyncAzureOpenAI(
-            azure_endpoint=root, api_version=version, http_client=pool, max_retries=0, **credential
-        )
+        options["azure_ad_token" if "TOKEN" in source else "api_key"] = key
+        return AsyncAzureOpenAI(azure_endpoint=root, api_version=version, **options)
 
     return Endpoint(_shown(f"{root}/openai"), connect, source, (key,), azure=True)
 
@@ -127,7 +125,7 @@ def _azure(url: str) -> Endpoint:
 def _plain(url: str, key: str, key_source: str, *, openai_account: bool = False) -> Endpoint:
     url = re.sub(r"/(chat/completions|responses)/?(?=\?|$)", "", url.strip())
 
-    def connect(pool: Any) -> Any:
+    def connect(**options: Any) -> Any:
         from openai import AsyncOpenAI, Omit
 
         headers: dict[str, Any] = {}
@@ -138,13 +136,7 @@ def _plain(url: str, key: str, key_source: str, *, openai_account: bool = False)
             names = [name for name in names if name.lower() != "authorization"]
             headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], Omit())
             headers["Authorization"] = f"Bearer {key or _NO_KEY}"
-        return AsyncOpenAI(
-            base_url=url,
-            api_key=key or _NO_KEY,
-            default_headers=headers,
-            http_client=pool,
-            max_retries=0,
-        )
+        return AsyncOpenAI(base_url=url, api_key=key or _NO_KEY, default_headers=headers, **options)
 
     shown = _shown(url)
     address = urlsplit(url)

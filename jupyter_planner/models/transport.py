@@ -33,14 +33,12 @@ def open_client(endpoint: Endpoint) -> Any:
     network = frozenset(
         item for item in os.environ.items() if item[0].lower().startswith(_NETWORK_VARIABLES)
     )
-    client = endpoint.client
-    if client is None:
-        return endpoint.connect(_pool(endpoint.remote, network))
     # An async pool belongs to the loop that first used it. The SDK's default one has no settings
     # to lose, so ours takes its place and the user can go on using their client in the notebook.
-    if type(getattr(client, "_client", None)).__name__ == "AsyncHttpxClientWrapper":
-        return client.with_options(max_retries=0, http_client=_pool(endpoint.remote, network))
-    return client.with_options(max_retries=0)
+    their_pool = getattr(endpoint.client, "_client", None)
+    if endpoint.client is None or type(their_pool).__name__ == "AsyncHttpxClientWrapper":
+        return endpoint.connect(max_retries=0, http_client=_pool(endpoint.remote, network))
+    return endpoint.connect(max_retries=0)
 
 
 @functools.cache

@@ -6,7 +6,6 @@ import errno
 import json
 import os
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,8 +40,7 @@ class _Seen:
 
     path: Path
     pieces: list[bytes]
-    stamp: Stamp | None
-    meaning: Callable[[bytes], object]
+    stamp: Stamp | None = None
 
     def was_changed(self) -> bool:
         now = stamp(self.path)
@@ -55,7 +53,8 @@ class _Seen:
 
     def means(self, content: bytes) -> bool:
         before = b"".join(self.pieces)
-        return content == before or self.meaning(content) == self.meaning(before)
+        meaning = _notebook_meaning if files.is_notebook(self.path) else twin_claim
+        return content == before or meaning(content) == meaning(before)
 
 
 def _notebook_meaning(content: bytes) -> object:
@@ -95,8 +94,7 @@ class PlanFile:
         if trusted and not trust.Signatures(plan.id).cover([twin_claim(text)]):
             self.twin_was_edited = bool(text)
             text = to_markdown(plan).encode(errors="backslashreplace")  # The rest is the user's.
-        self._seen = [_Seen(path, [content], None, _notebook_meaning)]
-        self._seen.append(_Seen(twin, [text], None, twin_claim))
+        self._seen = [_Seen(path, [content]), _Seen(twin, [text])]
 
     def claim(self, plan: Plan) -> None:
         """Become the plan's one owner, until `release`."""
@@ -199,22 +197,20 @@ class PlanFile:
             self._rename(self._name(plan))
         path = self.path or self._name(plan)
         twin = path.with_suffix(".md")
+        contents = {path: rendered.notebook, twin: [rendered.twin]}
         try:
-            replace_files({path: rendered.notebook, twin: [rendered.twin]})
+            replace_files(contents)
         except OSError:
             # If only the twin failed, the new notebook must not pass for the user's change.
             with suppress(OSError):
                 if path.read_bytes() == b"".join(rendered.notebook):
                     self.path, self._saved = path, None
-                    self._seen[:1] = [_Seen(path, rendered.notebook, None, _notebook_meaning)]
-                    self._seen[1:] = self._seen[1:] or [_Seen(twin, [], stamp(twin), twin_claim)]
+                    self._seen[:1] = [_Seen(path, rendered.notebook)]
+                    self._seen[1:] = self._seen[1:] or [_Seen(twin, [], stamp(twin))]
             raise
         self._has_title = bool(plan.title) or (self._has_title and self.path is not None)
         self.path, self._saved = path, rendered
-        self._seen = [
-            _Seen(path, rendered.notebook, stamp(path), _notebook_meaning),
-            _Seen(twin, [rendered.twin], stamp(twin), twin_claim),
-        ]
+        self._seen = [_Seen(file, pieces, stamp(file)) for file, pieces in contents.items()]
 
     def _rename(self, path: Path) -> None:
         """Moving, unlike writing anew and deleting, never leaves two notebooks with one id."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from ..plan.model import Cell, Plan, SetupCell, Step, StepStatus
 from . import layout
@@ -32,7 +31,7 @@ def read_notebook(notebook: Json, name: str) -> tuple[Plan, bool]:
     stored = read_metadata(notebook) or _header_status(cells)
     if not stored:
         return from_ordinary_notebook(notebook, cells, name), False
-    plan = replace(Plan(goal=""), **_fields(Plan, stored, PLAN_IN_CELLS, f"metadata.{KEY}"))
+    plan = replace(Plan(goal=""), **load_fields(Plan, stored, f"metadata.{KEY}", PLAN_IN_CELLS))
     if not PLAN_ID.fullmatch(plan.id):
         raise damaged("the plan's id should be up to 32 letters and digits")
     _Reader(plan).read(cells)
@@ -49,10 +48,6 @@ def _heading(cell: NotebookCell) -> Section | None:
     """The section that a Markdown cell starts with."""
     before, *sections = outline(cell.source)
     return sections[0] if sections and not before.body.strip() else None
-
-
-def _fields(kind: type, stored: Json, without: tuple[str, ...], where: str) -> dict[str, Any]:
-    return load_fields(kind, {k: v for k, v in stored.items() if k not in without}, where)
 
 
 def _code(cell: NotebookCell) -> str:
@@ -136,11 +131,11 @@ class _Reader:
             ):
                 plan.parameters = override_parameters(plan.parameters, code)
             else:
-                stored = _fields(SetupCell, cell.ours, ("code",), "a set-up cell's metadata")
+                stored = load_fields(SetupCell, cell.ours, "a set-up cell's metadata", ["code"])
                 plan.setup.append(SetupCell(code, **stored))
 
     def _read_step(self, found: _Found, stripped: bool) -> Step:
-        stored = _fields(Step, found.heading.ours, STEP_IN_CELLS, "a step's metadata")
+        stored = load_fields(Step, found.heading.ours, "a step's metadata", STEP_IN_CELLS)
         shown = found.step.checks
         step = replace(found.step, **stored)
         step.id = self._unique("step", stored.get("id"), found.heading)
@@ -162,7 +157,7 @@ class _Reader:
         if cell.kind == "raw" and not (cell.is_raw_python or cancelled):
             return
         code = _code(cell)
-        stored = _fields(Cell, cell.ours, ("code",), "a code cell's metadata")
+        stored = load_fields(Cell, cell.ours, "a code cell's metadata", ["code"])
         checks, outputs = stored.pop("checks", []), stored.pop("outputs", [])
         if "id" not in stored:
             if not code.strip():

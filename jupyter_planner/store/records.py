@@ -27,13 +27,13 @@ def dump(record: Any, without: Collection[str] = ()) -> dict[str, Any]:
     }
 
 
-def load_fields(kind: Any, stored: Any, where: str) -> dict[str, Any]:
+def load_fields(kind: Any, stored: Any, where: str, skip: Collection[str] = ()) -> dict[str, Any]:
     """Checked values for those fields of `kind` that `stored` has. Other keys are ignored."""
     expect(stored, dict, where)
     return {
         name: _load(hint, stored[name], f"{where}.{name}")
         for name, hint in _hints(kind).items()
-        if name in stored
+        if name in stored and name not in skip
     }
 
 

@@ -6,7 +6,7 @@ import os
 import secrets
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +17,7 @@ def write_atomically(path: Path, text: str) -> None:
     replace_files({path: [text.encode("utf-8", "backslashreplace")]})
 
 
-def replace_files(contents: dict[Path, Iterable[bytes]]) -> None:
+def replace_files(contents: Mapping[Path, Iterable[bytes]]) -> None:
     """Replace files of one folder, in order, and only once all of them are written."""
     written: dict[Path, Path] = {}
     try:
@@ -29,9 +29,8 @@ def replace_files(contents: dict[Path, Iterable[bytes]]) -> None:
                 file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
-        for path in contents:
-            _replace(written[path], path)
-            del written[path]
+        for path, temporary in written.items():
+            _replace(temporary, path)
     finally:
         for temporary in written.values():
             with suppress(OSError):

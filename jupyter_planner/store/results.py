@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import hashlib
 import json
 import re
 import struct
@@ -41,8 +40,8 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xm
 @dataclass(frozen=True)
 class _Result:
     text: str
-    digest: str = ""
-    """For what cannot be quoted, which `text` then names."""
+    content: str | bytes | None = None
+    """What cannot be quoted, and `text` only names."""
 
 
 def difference(old: Sequence[Output], new: Sequence[Output]) -> str:
@@ -61,7 +60,7 @@ def difference(old: Sequence[Output], new: Sequence[Output]) -> str:
 
 
 def _quote(result: _Result, start: int = 0) -> str:
-    if result.digest:
+    if result.content is not None:
         return result.text
     more = "…" if len(result.text) > start + 70 else ""
     return f"“{'…' if start else ''}{result.text[start : start + 70]}{more}”"
@@ -95,13 +94,13 @@ def _shown(output: Output) -> list[_Result]:
         return []
     for mime in _PICTURES:
         if mime in data:
-            return [_Result("a figure", _digest(_picture(mime, data[mime])))]
+            return [_Result("a figure", _picture(mime, data[mime]))]
     for mime in sorted(data):
         if mime.endswith("json") and (value := data[mime]):
             if "plotly" in mime and isinstance(value, dict):
                 value = value.get("data"), value.get("layout")
             text = json.dumps(json.loads(json.dumps(value), parse_int=float), sort_keys=True)
-            return [_Result("JSON" if mime == "application/json" else "a figure", _digest(text))]
+            return [_Result("JSON" if mime == "application/json" else "a figure", text)]
     return _lines(output_text([output], budget=sys.maxsize))
 
 
@@ -117,7 +116,7 @@ def _lines(text: str) -> list[_Result]:
     return lines
 
 
-def _picture(mime: str, value: str) -> str:
+def _picture(mime: str, value: str) -> str | bytes:
     """The picture without the date, software version and random ids that come with it."""
     if mime == "image/svg+xml":
         return re.sub(r'(?s)<metadata>.*?</metadata>|\bid="[^"]*"|(?<=[("])#\w+|\s+', "", value)
@@ -126,15 +125,11 @@ def _picture(mime: str, value: str) -> str:
     except ValueError:
         return value
     if not content.startswith(b"\x89PNG"):
-        return content.hex()
+        return content
     at, chunks = 8, []
     while at + 8 <= len(content):
         length, kind = struct.unpack_from(">I4s", content, at)
         if kind in (b"IHDR", b"PLTE", b"IDAT"):
             chunks.append(content[at + 8 : at + 8 + length])
         at += length + 12
-    return (b"".join(chunks) or content).hex()
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    return b"".join(chunks) or content

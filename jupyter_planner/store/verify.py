@@ -11,7 +11,7 @@ from typing import Any
 
 from ..data.credentials import redact, redact_json
 from ..errors import PlannerError
-from ..plan.model import Plan, Step, StepStatus
+from ..plan.model import Cell, Plan, Step, StepStatus
 from .fresh_kernel import CellResult, fresh_kernel
 from .generated import write_checks, write_go_home
 from .results import difference
@@ -47,7 +47,7 @@ class StepReport:
             {True: "checks held", False: checks, None: ""}[self.checks_held],
             {True: "results match", False: results, None: ""}[self.matches],
         ]
-        icon = "–" if self.skipped else "✓" if self.ok else "✗"
+        icon = "–" if self.skipped and not self.error else "✓" if self.ok else "✗"
         return f"{icon} {name} — {', '.join(filter(None, findings))}"
 
 
@@ -91,29 +91,21 @@ def verify(
     if not os.path.isdir(home):
         raise PlannerError(f"The plan runs in {home}, which is not a folder. Check the path.")
     compared = any(cell.outputs for cell in plan.cells)
+    reports: list[StepReport] = []
     with fresh_kernel(home, timeout, wanted or Future()) as execute:
-        setup = _run_setup(plan, execute, skip)
-        reports = [setup]
-        for number, step in enumerate(plan.steps, 1):
+        for number, step in enumerate([_setup_step(plan), *plan.steps]):
             report = StepReport(number, step.title)
             if any(earlier.error for earlier in reports):
                 report.skipped, report.ok = "earlier code failed", False
             else:
                 _run_step(step, report, execute, skip, compared)
             reports.append(report)
-    return Verification(path, setup, reports[1:], compared)
+    return Verification(path, reports[0], reports[1:], compared)
 
 
-def _run_setup(plan: Plan, execute: Execute, skip: Collection[str]) -> StepReport:
-    report = StepReport(0, "Set-up")
-    cells = [cell.code for n, cell in enumerate(plan.setup, 1) if f"setup-{n}" not in skip]
-    for code in (plan.parameters, write_go_home(".", "."), *cells):
-        if error := execute(code).error:
-            report.error, report.ok = redact(error), False
-            return report
-    report.ran = True
-    report.skipped = _LEFT_OUT if len(cells) < len(plan.setup) else ""
-    return report
+def _setup_step(plan: Plan) -> Step:
+    cells = [Cell(cell.code, id=f"setup-{n}") for n, cell in enumerate(plan.setup, 1)]
+    return Step("Set-up", cells=[Cell(plan.parameters), Cell(write_go_home(".", ".")), *cells])
 
 
 def _run_step(
