@@ -37,6 +37,8 @@ class Uses:
     """What each function or class that it defines will read when it is called."""
     declared: set[str] = field(default_factory=set)
     """Names in `global` statements."""
+    stars: list[str] = field(default_factory=list)
+    """The modules from which it imports `*`."""
 
 
 def is_provided(name: str) -> bool:
@@ -79,18 +81,17 @@ def uses_of_cells(codes: Sequence[str]) -> Uses:
 
 
 @lru_cache(CACHED_CELLS * 8)
-def uses(statement: ast.stmt) -> Uses:
+def uses(*nodes: ast.AST) -> Uses:
+    """What these do when they are run in order, in a scope of their own."""
     scope = _Scope()
-    scope.visit(statement)
+    scope.block(nodes)
     return scope.uses
 
 
 @lru_cache(CACHED_CELLS)
 def uses_of_function(function: Function) -> Uses:
     """The outer names that a function reads, and the globals that it binds."""
-    scope = _Scope()
-    scope.block([function.body] if isinstance(function, ast.Lambda) else function.body)
-    inner = scope.uses
+    inner = uses(function.body) if isinstance(function, ast.Lambda) else uses(*function.body)
     local = (inner.may_bind | inner.deletes | set(parameter_names(function))) - inner.declared
     names = [*inner.reads, *(name for names in inner.later.values() for name in names)]
     return Uses(
@@ -122,11 +123,6 @@ def modules_of(node: ast.AST) -> Iterator[str]:
             yield from (alias.name.partition(".")[0] for alias in child.names)
         elif isinstance(child, ast.ImportFrom) and child.module and not child.level:
             yield child.module.partition(".")[0]
-
-
-def imported_by_star(node: ast.stmt) -> list[str]:
-    imports = (child for child in ast.walk(node) if isinstance(child, ast.ImportFrom))
-    return [child.module or "" for child in imports if child.names[0].name == "*"]
 
 
 def names_in(node: ast.AST, context: type[ast.expr_context] = ast.expr_context) -> set[str]:
@@ -217,8 +213,10 @@ class _Scope:
                 self.block([value, annotation, target if value else None])
             case ast.NamedExpr(target, value):
                 self.block([value, target])
+            case ast.ImportFrom(module, [ast.alias("*")]):
+                self.uses.stars.append(module or "")
             case ast.Import() | ast.ImportFrom():
-                for name in imported(node).keys() - {"*"}:
+                for name in imported(node):
                     self.bind(name)
             case ast.Global(names):
                 self.uses.declared.update(names)
@@ -235,15 +233,17 @@ class _Scope:
                 self._comprehension(node)
             case ast.If(test, body, orelse):
                 self.visit(test)
-                before = self._last_round - self._perhaps
-                self._perhaps |= before
+                self._perhaps |= self._last_round
                 self.branches(body, orelse)
             case ast.For(target, source, body, orelse) | ast.AsyncFor(target, source, body, orelse):
                 self._loop(source, [target, *body], orelse)
             case ast.While(test, body, orelse):
                 self._loop(test, body, orelse)
-            case ast.Try() | ast.TryStar():
-                self._try(node)
+            case ast.Try(body, handlers) | ast.TryStar(body, handlers):
+                if any(h.type and "NameError" in names_in(h.type) for h in handlers):
+                    self._perhaps |= {name for line in body for name in names_in(line)}
+                self.branches([*body, *node.orelse], *([handler] for handler in handlers))
+                self.block(node.finalbody)
             case ast.ExceptHandler(kind, alias, body):
                 self.block([kind])
                 is_new = alias not in self.uses.may_bind
@@ -280,25 +280,23 @@ class _Scope:
 
     def _class(self, node: ast.ClassDef) -> None:
         self.block([*node.decorator_list, *node.bases, *node.keywords])
-        body = _Scope()
-        body.block(node.body)
-        self.read(body.uses.reads)
-        self.uses.may_read |= body.uses.may_read - body.uses.may_bind
+        body = uses(*node.body)
+        self.read(body.reads)
+        self.uses.may_read |= body.may_read - body.may_bind
         if node.name != TIMED:
             self.bind(node.name)
-            methods = body.uses.later.values()
+            methods = body.later.values()
             self.uses.later[node.name] = {n: None for m in methods for n in m if n != "__class__"}
 
     def _comprehension(self, node: Comprehension) -> None:
-        inner = _Scope()
-        for loop in node.generators:
-            inner.block([loop.iter, loop.target, *loop.ifs])
-        inner.block([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
-        self.read(inner.uses.reads)
+        loops = [part for loop in node.generators for part in (loop.iter, loop.target, *loop.ifs)]
+        results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+        inner = uses(*loops, *results)
+        self.read(inner.reads)
         own = {name for loop in node.generators for name in names_in(loop.target)}
-        self.uses.may_read |= inner.uses.may_read - own
-        self.uses.may_bind |= inner.uses.may_bind - own  # `:=` binds outside.
-        self._perhaps |= inner.uses.may_bind - own
+        self.uses.may_read |= inner.may_read - own
+        self.uses.may_bind |= inner.may_bind - own  # `:=` binds outside.
+        self._perhaps |= inner.may_bind - own
 
     def _loop(self, head: ast.expr, body: Sequence[ast.AST], orelse: list[ast.stmt]) -> None:
         self.visit(head)
@@ -310,12 +308,6 @@ class _Scope:
         self.branches(body, [])
         self._last_round = outer
         self.branches(orelse, [])
-
-    def _try(self, node: ast.Try | ast.TryStar) -> None:
-        if any(handler.type and "NameError" in names_in(handler.type) for handler in node.handlers):
-            self._perhaps |= {name for line in node.body for name in names_in(line)}
-        self.branches([*node.body, *node.orelse], *([handler] for handler in node.handlers))
-        self.block(node.finalbody)
 
     def _names_in_text(self, call: ast.Call) -> None:
         """Magics, pandas and DuckDB look up variables that are named inside strings."""

@@ -9,15 +9,17 @@ from itertools import groupby
 from typing import Any
 
 from ..plan.model import SetupCell
-from .history.abstract_objects import Effects
 from .history.dependencies import Dependencies, Need
 from .history.environment import Secrets, variables_read
-from .history.libraries import SharedState
-from .history.statements import Ran, Statement, statements
-from .names import PAST_CELLS, free_names, imported_modules, is_provided, uses_of_cells
+from .history.statements import Ran, statements
+from .names import free_names, imported_modules, is_provided, uses_of_cells
 from .syntax import parse
 
 __all__ = ["Ran", "Setup", "setup_cells"]
+
+_Doubtful = dict[tuple[str, int], Need]
+"""By the name, and the statement after which it had its value."""
+_dependencies = lru_cache(2)(Dependencies)
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,9 @@ def setup_cells(
 
     graph = _dependencies(statements(history, exists, used.deletes))
     needs = graph.needs(used.reads, used.may_read)
-    state = graph.state_for(_effects_of(steps, graph), imported_modules(steps))
+    effects = graph.heap.copy_of_names().run(node for code in steps for node in parse(code).body)
+    state = graph.state_for(effects, imported_modules(steps))
     kept, doubtful = _slice(graph, needs, state, exists)
-    doubtful += [
-        Need(name, frozenset(), True, False, "it is the output of another cell", -1)
-        for name in used.reads
-        if PAST_CELLS.fullmatch(name) and not graph.needs([name], [])[0].makers
-    ]
 
     secrets = Secrets(find_secrets)
     cells = _cells(graph, kept, doubtful, describe, secrets)
@@ -65,60 +63,41 @@ def setup_cells(
     )
 
 
-@lru_cache(2)
-def _dependencies(history: tuple[Statement, ...]) -> Dependencies:
-    return Dependencies(history)
-
-
 def _is_input(name: str, needs: list[Need]) -> bool:
     return not is_provided(name) or any(need.name == name and need.makers for need in needs)
 
 
-def _effects_of(steps: Sequence[str], graph: Dependencies) -> Effects:
-    """The shared state that the steps take from before them."""
-    heap, total = graph.heap.copy_of_names(), Effects()
-    for statement in (statement for code in steps for statement in parse(code).body):
-        effects = heap.run([statement])
-        total.seeds |= effects.seeds
-        total.consults |= effects.consults | (effects.advances - total.seeds)
-    if any(map(variables_read, steps)):
-        total.consults.add(SharedState.ENVIRONMENT)
-    return total
-
-
 def _slice(
     graph: Dependencies, needs: list[Need], state: set[int], exists: Callable[[str], bool]
-) -> tuple[set[int], list[Need]]:
+) -> tuple[set[int], _Doubtful]:
     """The statements to keep, and the names that need a placeholder."""
     kept: set[int] = set()
-    doubtful: dict[tuple[str, int], Need] = {}
-    # A step's name that does not exist was never read, for the step would have failed.
-    wanted = [
-        need
-        for need in needs
-        if need.bound or ((need.certain or need.called) and exists(need.name))
-    ]
+    doubtful: _Doubtful = {}
     pending = list(state)
-    while wanted or pending:
-        for need in wanted:
-            if need.doubt or not need.bound:
-                if need.certain or exists(need.name):
-                    doubtful.setdefault((need.name, need.position), need)
-            else:
-                pending += need.makers
-        wanted = []
-        if pending and (number := pending.pop()) not in kept:
+
+    def meet(need: Need) -> None:
+        if need.bound and not need.doubt:
+            pending.extend(need.makers)
+        elif need.certain or ((need.bound or need.called) and exists(need.name)):
+            doubtful.setdefault((need.name, max(need.makers, default=-1)), need)
+
+    for need in needs:
+        # A step's name that does not exist was never read, for the step would have failed.
+        if need.bound or exists(need.name):
+            meet(need)
+    while pending:
+        if (number := pending.pop()) not in kept:
             kept.add(number)
-            node = graph.nodes[number]
-            wanted = [n for n in node.needs if n.bound or n.certain or n.called]
-            pending += node.after
-    return kept, list(doubtful.values())
+            pending += graph.nodes[number].after
+            for need in graph.nodes[number].needs:
+                meet(need)
+    return kept, doubtful
 
 
 def _cells(
     graph: Dependencies,
     kept: set[int],
-    doubtful: list[Need],
+    doubtful: _Doubtful,
     describe: Callable[[str], str | None],
     secrets: Secrets,
 ) -> list[SetupCell]:
@@ -126,9 +105,9 @@ def _cells(
         (number, graph.nodes[number].statement.cell, graph.nodes[number].statement.text)
         for number in kept
     ]
-    for need in doubtful:
-        stale = any(need.name in graph.nodes[n].binds for n in kept if n <= need.position)
-        entries.append((need.position + 0.5, None, _placeholder(need, describe(need.name), stale)))
+    for (name, position), need in doubtful.items():
+        stale = any(name in graph.nodes[n].binds for n in kept if n <= position)
+        entries.append((position + 0.5, None, _placeholder(need, describe(name), stale)))
     cells = []
     for cell, group in groupby(sorted(entries, key=lambda entry: entry[0]), lambda entry: entry[1]):
         texts = [text for _, _, text in group]

@@ -70,6 +70,8 @@ def run(cells):
         ("con", "con = 1|con.execute('create table t (a)')|-con.execute('select 1')"),
         ("duckdb.sql('select * from df')", "import duckdb|df = 1"),
         ("pd", "import pandas as pd|pd.set_option('a', 1)|-pd.read_csv('a')"),
+        ("pd.set_option('a', 1)", "import pandas as pd"),
+        ("plt", "import matplotlib.pyplot as plt|plt.rcParams['a'] = 1"),
         ("os.getenv('A')", "import os|os.environ['A'] = '1'"),
         ("df", "from mine import clean|df = 1|clean(df)"),
         # Code that we cannot see may change what it is given, however it is called.

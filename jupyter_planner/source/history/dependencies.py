@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ..names import imported_by_star, is_provided, modules_of, uses, uses_of_function
-from .abstract_objects import Effects, Thing, Trait, reach
-from .effects import Heap
-from .libraries import SharedState, is_installed, may_read_environment
-from .statements import Statement, past_outputs
+from ..names import PAST_CELLS, is_provided, modules_of, uses_of_function
+from .effects import Effects, Heap, Thing, reach
+from .libraries import SharedState, Trait, is_installed, may_read_environment
+from .statements import Statement
 
 _SEEDED = (SharedState.NUMPY_RANDOM, SharedState.RANDOM, SharedState.TORCH_RANDOM)
 
@@ -21,15 +20,13 @@ class Need:
     """What it takes to give one name the value that it had at some point."""
 
     name: str
-    makers: frozenset[int]
+    makers: set[int]
     """The statements that bind it, and the last that changed each object in it."""
     certain: bool
     """The code cannot run without it."""
     bound: bool
     doubt: str
-    position: int
-    """The statement after which it had this value."""
-    called: bool = False
+    called: bool
     """A function reads it."""
 
 
@@ -70,20 +67,18 @@ class Dependencies:
             if not binders and not is_provided(name):
                 makers |= self._opaque
             doubt = next((self._doubts[m] for m in sorted(makers) if m in self._doubts), "")
+            if is_certain and not makers and PAST_CELLS.fullmatch(name):
+                doubt = "it is the output of another cell"
             bound = bool(binders or self._opaque) or is_provided(name)
-            position = max(makers, default=-1)
-            found[name] = Need(
-                name, frozenset(makers), is_certain, bound, doubt, position, name in called
-            )
+            found[name] = Need(name, makers, is_certain, bound, doubt, name in called)
             inner = [uses_of_function(thing.code) for thing in things if thing.code]
             called.update(name for used in inner for name in used.reads)
-            pending[:0] = [
-                (n, False) for n in sorted({n for u in inner for n in (*u.reads, *u.may_read)})
-            ]
+            reached = {name for used in inner for name in (*used.reads, *used.may_read)}
+            pending[:0] = [(name, False) for name in sorted(reached)]
         return list(found.values())
 
     def state_for(self, effects: Effects, modules: Iterable[str]) -> set[int]:
-        wanted = (effects.advances - effects.seeds) | effects.consults | {SharedState.FOLDER}
+        wanted = effects.needs | {SharedState.FOLDER}
         for module in modules:
             if may_read_environment(module):
                 wanted.add(SharedState.ENVIRONMENT)
@@ -92,34 +87,28 @@ class Dependencies:
         return {self._state[state] for state in wanted if state in self._state}
 
     def _add(self, statement: Statement) -> None:
-        number, magic = len(self.nodes), statement.magic
-        each = [uses(node) for node in statement.nodes]
-        possible = {name for used in each for name in used.may_read}
-        node = Node(statement, self.needs(sorted(statement.reads), possible))
+        number, magic, used = len(self.nodes), statement.magic, statement.uses
+        node = Node(statement, self.needs(sorted(used.reads), used.may_read))
         self.nodes.append(node)
-        doubt = statement.doubt or self._outside_source(statement)
+        doubt = statement.doubt or self._outside_source(used.reads)
         effects = self.heap.run(statement.nodes)
         modules = [module for part in statement.nodes for module in modules_of(part)]
-        node.after = self.state_for(
-            effects, [*modules, *(["%run"] if magic and magic.name == "run" else [])]
-        )
-        certain = {name for used in each for name in used.binds} | self._unlisted(statement, number)
+        scripts = ["%run"] if magic and magic.name == "run" else []
+        node.after = self.state_for(effects, modules + scripts)
+        certain = used.binds | self._unlisted(statement, number)
         # A function's `global` statement binds nothing until the function is called.
         only_defines = all(isinstance(part, ast.FunctionDef) for part in statement.nodes)
-        node.binds = certain | effects.rebound | (set() if only_defines else statement.may_bind)
+        node.binds = certain | effects.rebound | (set() if only_defines else used.may_bind)
         for name in node.binds:
+            binders = self._binders.get(name, set()) | {number}
             # `import a.b` adds to what `import a.c` bound.
-            adds = name not in certain or (name in modules and f"import {name}." in statement.text)
-            kept = (
-                self._binders.get(name, set()) if adds or self._is_package(name, modules) else set()
-            )
-            self._binders[name] = kept | {number}
-        for used in each:
-            for name in used.deletes - used.may_bind:
-                self._binders.pop(name, None)
-        node.after |= {
-            self._changers[t] for t in effects.changed if t in self._changers
-        } - self._doubts.keys()
+            texts = (self.nodes[binder].statement.text for binder in binders)
+            is_package = name in modules and any(f"import {name}." in text for text in texts)
+            self._binders[name] = binders if is_package or name not in certain else {number}
+        for name in used.deletes - used.may_bind:
+            self._binders.pop(name, None)
+        earlier = {self._changers[thing] for thing in effects.changed if thing in self._changers}
+        node.after |= earlier - self._doubts.keys()
         self._changers |= dict.fromkeys(effects.changed, number)
         if doubt:
             self._doubts[number] = doubt
@@ -128,14 +117,10 @@ class Dependencies:
             advanced = {s for s in effects.advances if s in self._state or s not in _SEEDED}
             self._state |= dict.fromkeys(effects.seeds | advanced, number)
 
-    def _is_package(self, name: str, modules: Sequence[str]) -> bool:
-        earlier = (self.nodes[number].statement.text for number in self._binders.get(name, ()))
-        return name in modules and any(f"import {name}." in text for text in earlier)
-
-    def _outside_source(self, statement: Statement) -> str:
-        if past_outputs(statement) - self._binders.keys():
+    def _outside_source(self, reads: Collection[str]) -> str:
+        if any(PAST_CELLS.fullmatch(name) and name not in self._binders for name in reads):
             return "it comes from the output of another cell"
-        things = (thing for name in statement.reads for thing in self.heap.globals.get(name, ()))
+        things = (thing for name in reads for thing in self.heap.globals.get(name, ()))
         if any(thing.trait is Trait.INTERACTIVE for thing in things):
             return "it comes from a widget or a plan's run"
         return ""
@@ -143,15 +128,15 @@ class Dependencies:
     def _unlisted(self, statement: Statement, number: int) -> set[str]:
         """Deal with statements that bind or remove names without spelling them out."""
         names: set[str] = set()
-        for module in (m for node in statement.nodes for m in imported_by_star(node)):
+        for module in statement.uses.stars:
             contents = getattr(sys.modules.get(module), "__dict__", None)
             if contents is None:
                 self._opaque.add(number)
                 continue
             for name in contents.get("__all__") or [n for n in contents if not n.startswith("_")]:
                 names.add(name)
-                self.heap.bind_import(name, f"{module}.{name}")
-        magic = statement.magic
+                self.heap.globals[name] = self.heap.import_of(f"{module}.{name}")
+        magic, reads = statement.magic, statement.uses.reads.keys()
         if magic and magic.name == "reset" and set(magic.line.split()) <= {"-f", "-s"}:
             self._binders.clear()
             self._opaque.clear()
@@ -159,7 +144,7 @@ class Dependencies:
         elif magic and magic.name == "store" and magic.line.startswith("-r"):
             self._doubts[number] = "it comes from %store"
             names |= set(magic.line.split()[1:])
-        elif (magic and magic.name in ("run", "pylab")) or statement.reads & {"exec", "globals"}:
+        elif (magic and magic.name in ("run", "pylab")) or reads & {"exec", "globals"}:
             self._opaque.add(number)
             for name, binders in self._binders.items():
                 if not any(thing.origin for thing in self.heap.globals.get(name, ())):

@@ -8,143 +8,198 @@ statement too many still gives the right values.
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
-from ..mutation import CONTAINER_CHANGERS, DATA_CHANGERS
+from ..mutation import CONTAINER_CHANGERS
 from ..names import Function, defaults_of, is_provided, parameter_names, uses_of_function
-from ..syntax import TIMED, dotted_name, imported, last_name, magic_of, text_of
+from ..syntax import TIMED, dotted_name, imported, last_name
 from . import libraries
-from .abstract_objects import Effects, Thing, Things, Trait, reach
-from .libraries import SharedState
+from .libraries import SharedState, Trait, is_unknown
 
 _MAX_CALLS = 200
-_VIEWS = ("loc", "iloc", "at", "iat")
-_ACCESSORS = ("plot", "style", "str", "dt", "cat")
-_FACTS = ("shape", "ndim", "dtype", "dtypes", "empty")
-_SHARED = {"sys.path": SharedState.IMPORT_PATH, "os.environ": SharedState.ENVIRONMENT}
+_RESULT = "return"
+"""The name under which a function's scope gathers what it returns or yields."""
+
+
+@dataclass(eq=False)
+class Thing:
+    holds: set[Thing] = field(default_factory=set)
+    origin: str = ""
+    """The full name of an imported module or function."""
+    code: Function | None = None
+    closure: Scope = field(default_factory=dict)
+    trait: Trait | None = None
+    unknown: bool = False
+    """It comes from code that we cannot see, so calling it or its methods may change arguments."""
+    built_from: set[Thing] = field(default_factory=set)
+    """For an instance of an unknown class, the constructor's arguments."""
+
+
+Things = set[Thing]
+Scope = dict[str, Things]
+
+
+@dataclass
+class Effects:
+    """What some statements may do to objects, globals and shared state."""
+
+    changed: Things = field(default_factory=set)
+    rebound: set[str] = field(default_factory=set)
+    """Globals that the functions which they call may bind."""
+    seeds: set[SharedState] = field(default_factory=set)
+    advances: set[SharedState] = field(default_factory=set)
+    needs: set[SharedState] = field(default_factory=set)
+    """The state that they use without seeding it first."""
+
+
+def reach(things: Iterable[Thing]) -> Things:
+    found, pending = set(things), list(things)
+    while pending:
+        new = pending.pop().holds - found
+        found |= new
+        pending += new
+    return found
 
 
 class Heap:
     def __init__(self) -> None:
-        self.globals: dict[str, Things] = {}
-        self._scope = self.globals
-        self._packages: dict[str, Thing] = {}
-        self._effects = Effects()
-        self._stack: list[Thing] = []
-        self._returned: Things = set()
-        self._branching = 0
-        self._calls = 0
+        self.globals: Scope = {}
+        self._packages: defaultdict[str, Thing] = defaultdict(Thing)
 
     def copy_of_names(self) -> Heap:
         """A heap in which to try code, knowing only this one's imports and functions."""
         other = Heap()
         for name, things in self.globals.items():
-            other.globals[name] = {
-                Thing(origin=t.origin, code=t.code, methods=t.methods, trait=t.trait)
-                for t in things
-            }
+            other.globals[name] = {replace(t, holds={h for h in t.holds if h.code}) for t in things}
         return other
 
-    def run(self, statements: Sequence[ast.stmt]) -> Effects:
+    def run(self, statements: Iterable[ast.stmt]) -> Effects:
         self._effects, self._calls = Effects(), 0
-        try:
-            self._block(statements)
-        except RecursionError:
-            self._scope, self._stack, self._branching = self.globals, [], 0
+        self._scope, self._branching = self.globals, 0
+        self._stack: list[Function] = []
+        with suppress(RecursionError):
+            self._values(statements)
         return self._effects
 
-    def _block(self, nodes: Iterable[ast.AST]) -> None:
-        for node in nodes:
-            self._statement(node)
+    def import_of(self, origin: str) -> Things:
+        trait = Trait.INTERACTIVE if origin.startswith(libraries.INTERACTIVE_PACKAGES) else None
+        return {Thing({self._package(origin)}, origin, trait=trait, unknown=is_unknown(origin))}
 
-    def _statement(self, node: ast.AST) -> None:
+    def _package(self, origin: str) -> Thing:
+        """Stands for a package's settings."""
+        return self._packages[origin.partition(".")[0]]
+
+    def _values(self, nodes: Iterable[ast.AST]) -> Things:
+        return {thing for node in nodes for thing in self._value(node)}
+
+    def _value(self, node: ast.AST) -> Things:
+        """Follow a statement or an expression, and give the objects that it may result in."""
         match node:
+            case ast.Constant(str()):
+                return {Thing(trait=Trait.IMMUTABLE)}
+            case ast.Name(name):
+                things = self._lookup(name)
+                self._effects.changed |= {t for t in things if t.trait is Trait.USED_UP}
+                return things
+            case ast.Subscript(ctx=ast.Del()) | ast.Attribute(ctx=ast.Del()):
+                self._assign(node, set())
+            case ast.Attribute() if origin := self._origin(node):
+                self._consult(origin)
+                return {Thing(unknown=is_unknown(origin))}
+            case ast.Attribute(owner, name) if name not in libraries.FACTS:
+                things = self._value(owner)
+                return things if name in libraries.INDEXERS else reach(things)
+            case ast.Subscript(owner, index):
+                things = reach(self._value(owner))
+                self._value(index)
+                return {Thing(trait=Trait.TABLE)} if libraries.selects_a_copy(index) else things
+            case ast.Call():
+                return self._call(node, for_effect=False)
+            case ast.Expr(ast.Call() as call) | ast.Expr(ast.Await(ast.Call() as call)):
+                self._call(call, for_effect=True)
+            case ast.List() | ast.Tuple() | ast.Set() | ast.Dict():
+                return {Thing(self._values(ast.iter_child_nodes(node)))}
+            case ast.BinOp(left, _, right):
+                return {Thing(_inside(self._values([left, right])))}
+            case ast.IfExp() | ast.BoolOp() | ast.Starred() | ast.Await():
+                return self._values(ast.iter_child_nodes(node))
+            case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+                outer = self._scope
+                self._scope = {} if outer is self.globals else dict(outer)
+                self._values(node.generators)
+                parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+                things, self._scope = self._values(parts), outer
+                lazy = isinstance(node, ast.GeneratorExp)
+                return {Thing(things, trait=Trait.USED_UP if lazy else None)}
+            case ast.Lambda():
+                return self._function(node)
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
+                self._bind(name, self._function(node))
+            case ast.ClassDef(name, bases, _, body) if name != TIMED:
+                methods = [self._function(item) for item in body if isinstance(item, Function)]
+                self._bind(name, {Thing(self._values(bases).union(*methods), trait=Trait.CLASS)})
             case ast.Import() | ast.ImportFrom():
                 for name, origin in imported(node).items():
-                    self.bind_import(name, origin)
+                    self._bind(name, self.import_of(origin))
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(parts)) if len(targets) == len(parts):
-                for target, things in zip(targets, [self._value(p) for p in parts], strict=True):
-                    self._assign(target, things)
+                for part, things in zip(targets, [self._value(p) for p in parts], strict=True):
+                    self._assign(part, things)
             case ast.Assign(targets, value):
                 things = self._value(value)
                 for target in targets:
                     self._assign(target, things)
-            case ast.AnnAssign(target, _, ast.expr() as value) | ast.NamedExpr(target, value):
+            case ast.AnnAssign(target, _, ast.expr() as value) | ast.withitem(value, target):
                 self._assign(target, self._value(value))
+            case ast.NamedExpr(target, value):
+                self._assign(target, self._value(value))
+                return self._value(target)
             case ast.AugAssign(target, _, value):
                 things = self._value(target)
                 self._change(things, _inside(self._value(value)))
                 self._assign(target, things)
-            case ast.Delete(targets):
-                for target in targets:
-                    if not isinstance(target, ast.Name):
-                        self._assign(target, set())
-            case ast.Expr(ast.Call() as call) | ast.Expr(ast.Await(ast.Call() as call)):
-                self._call(call, for_effect=True)
-            case ast.Return(value) | ast.Yield(value) | ast.YieldFrom(value):
-                self._returned |= self._value(value)
-            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
-                self._bind(name, {self._function(node)})
-            case ast.ClassDef(name, bases, _, body) if name != TIMED:
-                made = Thing({thing for base in bases for thing in self._value(base)})
-                for parent in made.holds:
-                    made.methods |= parent.methods
-                    made.unknown |= parent.unknown
-                functions = (ast.FunctionDef, ast.AsyncFunctionDef)
-                made.methods |= {
-                    f.name: self._function(f) for f in body if isinstance(f, functions)
-                }
-                made.holds |= set(made.methods.values())
-                self._bind(name, {made})
-            case ast.withitem(source, target):
-                self._assign(target, self._value(source))
+            case ast.Return() | ast.Yield() | ast.YieldFrom():
+                results = self._values(ast.iter_child_nodes(node))
+                self._scope[_RESULT] = results | self._scope.get(_RESULT, set())
             case ast.With(items, body) | ast.AsyncWith(items, body):
-                self._block([*items, *body])
-            case (
-                ast.For(target, source)
-                | ast.AsyncFor(target, source)
-                | ast.comprehension(target, source)
-            ):
-                elements = reach(self._value(source))
+                self._values([*items, *body])
+            case ast.For() | ast.AsyncFor() | ast.comprehension():
+                elements = reach(self._value(node.iter))
+                rest = [n for n in ast.iter_child_nodes(node) if n not in (node.target, node.iter)]
                 self._branching += 1
                 for _ in range(2 if self._branching < 4 else 1):  # A name may outlive its round.
-                    self._assign(target, elements)
-                    self._block(
-                        n for part in ("body", "orelse", "ifs") for n in getattr(node, part, ())
-                    )
+                    self._assign(node.target, elements)
+                    self._values(rest)
                 self._branching -= 1
-            case ast.expr():
-                self._value(node)
             case _:
                 self._branching += 1
-                self._block(ast.iter_child_nodes(node))
+                self._values(ast.iter_child_nodes(node))
                 self._branching -= 1
+        return {Thing()}
 
-    def bind_import(self, name: str, origin: str) -> None:
-        package = origin.partition(".")[0]
-        made = Thing({self._packages.setdefault(package, Thing())}, origin)
-        made.unknown = libraries.is_unknown(origin)
-        if package in libraries.INTERACTIVE_PACKAGES:
-            made.trait = Trait.INTERACTIVE
-        self._bind(name, {made})
-
-    def _function(self, node: Function) -> Thing:
+    def _function(self, node: Function) -> Things:
         closure = {} if self._scope is self.globals else self._scope
         captured = {t for name in uses_of_function(node).reads for t in closure.get(name, ())}
         defaults = {name: self._value(default) for name, default in defaults_of(node).items()}
-        made = Thing(captured.union(*defaults.values()), code=node, closure=closure | defaults)
-        for decorator in getattr(node, "decorator_list", ()):
-            made.holds |= {thing for thing in self._value(decorator) if thing.code}
-        return made
+        decorators = {t for t in self._values(getattr(node, "decorator_list", ())) if t.code}
+        holds = captured.union(decorators, *defaults.values())
+        return {Thing(holds, code=node, closure=closure | defaults)}
+
+    def _lookup(self, name: str) -> Things:
+        if name in self._scope:
+            return self._scope[name]
+        return self.globals.setdefault(name, {Thing(unknown=not is_provided(name))})
+
+    def _origin(self, node: ast.expr) -> str:
+        root, dot, rest = dotted_name(node).partition(".")
+        origins = sorted(thing.origin for thing in self._lookup(root) if thing.origin)
+        return origins[0] + dot + rest if origins else ""
 
     def _bind(self, name: str, things: Things) -> None:
         scope, weak = self._scope, self._branching > 0
-        if (
-            self._stack
-            and (code := self._stack[-1].code)
-            and name in uses_of_function(code).declared
-        ):
+        if self._stack and name in uses_of_function(self._stack[-1]).declared:
             scope, weak = self.globals, True
             self._effects.rebound.add(name)
         scope[name] = things | scope.get(name, set()) if weak else things
@@ -160,12 +215,14 @@ class Heap:
             case ast.Starred(inner):
                 self._assign(inner, {Thing(set(things))})
             case ast.Subscript(owner) | ast.Attribute(owner):
-                self._value(getattr(target, "slice", None))
-                if state := _SHARED.get(self._origin(owner)) or _SHARED.get(self._origin(target)):
-                    self._effects.advances.add(state)
+                self._values([target.slice] if isinstance(target, ast.Subscript) else [])
+                origin = self._origin(target) or self._origin(owner)
+                if origin in (SharedState.IMPORT_PATH, SharedState.ENVIRONMENT):
+                    self._advance(SharedState(origin))
+                elif origin:
+                    self._change(self._value(owner) | {self._package(origin)}, set())
                 else:
-                    owners = self._value(owner)
-                    self._change(reach(owners) if self._origin(owner) else owners, things)
+                    self._change(self._value(owner), things)
 
     def _change(self, things: Things, added: Things) -> None:
         self._effects.changed |= things
@@ -173,104 +230,71 @@ class Heap:
             if thing.trait is not Trait.TABLE:
                 thing.holds |= _without_known_imports(added)
 
-    def _origin(self, node: ast.expr) -> str:
-        root, dot, rest = dotted_name(node).partition(".")
-        origins = sorted(thing.origin for thing in self._lookup(root) if thing.origin)
-        return origins[0] + dot + rest if origins else ""
+    def _advance(self, state: SharedState) -> None:
+        self._effects.advances.add(state)
+        self._effects.needs |= {state} - self._effects.seeds
 
-    def _lookup(self, name: str) -> Things:
-        if name in self._scope:
-            return self._scope[name]
-        return self.globals.setdefault(name, {Thing(unknown=not is_provided(name))})
-
-    def _value(self, node: ast.AST | None) -> Things:
-        match node:
-            case ast.Constant(str()):
-                return {Thing(trait=Trait.IMMUTABLE)}
-            case None | ast.Constant():
-                return {Thing()}
-            case ast.Name(name):
-                things = self._lookup(name)
-                self._effects.changed |= {t for t in things if t.trait is Trait.USED_UP}
-                return things
-            case ast.Attribute(owner, name):
-                if origin := self._origin(node):
-                    if origin in ("os.environ", "os.getenv"):
-                        self._effects.consults.add(SharedState.ENVIRONMENT)
-                    return {Thing(unknown=libraries.is_unknown(origin))}
-                things = self._value(owner)
-                return things if name in _VIEWS else {Thing()} if name in _FACTS else reach(things)
-            case ast.Subscript(owner, index):
-                things = self._value(owner)
-                self._value(index)
-                if _selects_a_copy(index):
-                    return {Thing(trait=Trait.TABLE)}
-                return reach(things)
-            case ast.Call():
-                return self._call(node, for_effect=False)
-            case ast.Lambda():
-                return {self._function(node)}
-            case ast.NamedExpr(target):
-                self._statement(node)
-                return self._value(target)
-            case ast.Yield() | ast.YieldFrom():
-                self._statement(node)
-                return {Thing()}
-            case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
-                outer, self._scope = (
-                    self._scope,
-                    {} if self._scope is self.globals else dict(self._scope),
-                )
-                for loop in node.generators:
-                    self._assign(loop.target, reach(self._value(loop.iter)))
-                    self._block(loop.ifs)
-                parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-                made = Thing({thing for part in parts for thing in self._value(part)})
-                if isinstance(node, ast.GeneratorExp):
-                    made.trait = Trait.USED_UP
-                self._scope = outer
-                return {made}
-        parts = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
-        things = {thing for part in parts for thing in self._value(part)}
-        if isinstance(node, ast.IfExp | ast.BoolOp | ast.Starred | ast.Await):
-            return things
-        if isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict):
-            return {Thing(things)}
-        return {Thing(_inside(things) if isinstance(node, ast.BinOp) else set())}
+    def _consult(self, origin: str) -> None:
+        if origin.startswith(("os.environ", "os.getenv")):
+            self._effects.needs.add(SharedState.ENVIRONMENT)
 
     def _call(self, node: ast.Call, for_effect: bool) -> Things:
-        if magic := magic_of(node):
-            if magic.name in ("cd", "pushd", "popd"):
-                self._effects.advances.add(SharedState.FOLDER)
-            elif magic.name == "dotenv" or (
-                magic.name in ("env", "set_env") and re.search(r"\w[= ]\S", magic.line)
-            ):
-                self._effects.advances.add(SharedState.ENVIRONMENT)
-            return {Thing()}
-        origin, method = self._origin(node.func), last_name(node.func)
+        origin = self._origin(node.func)
+        name = origin.rpartition(".")[2] or last_name(node.func)
         owner = node.func.value if isinstance(node.func, ast.Attribute) else None
         source = self._value(owner or node.func)
         args = [self._value(argument) for argument in node.args]
         named = {keyword.arg or "": self._value(keyword.value) for keyword in node.keywords}
-        if own := self._own_call(source, method if owner else None, args, named):
+        if own := self._own_call(name if owner else "", source, args, named):
             return own
         given: Things = set().union(*args, *named.values())
+        for function in (thing for thing in given if thing.code):  # `apply` or the like calls it.
+            passed = reach(source | given) - {function} if name in ("pipe", "map") else {Thing()}
+            result = self._invoke(function, [passed], {})
+            if name == "pipe":
+                return result
+        self._consult(origin)
+        stochastic = _any_is(Trait.STOCHASTIC, reach(source | given))
+        if state := libraries.seeds(origin):
+            self._effects.seeds.add(state)
+        elif state := libraries.advances(node, origin, stochastic):
+            self._advance(state)
+        elif origin and libraries.changes_package(node, origin, for_effect):
+            self._effects.changed.add(self._package(origin))
         self._effects.changed |= named.get("out", set())
-        for thing in given:
-            if thing.code:  # Handed to `apply` or the like, which calls it.
-                passed = reach(source | given) - {thing} if method in ("pipe", "map") else {Thing()}
-                result = self._invoke(thing, [passed], {})
-                if method == "pipe":
-                    return result
-        if origin:
-            method = origin.rpartition(".")[2]
-        seeded = bool({"random_state", "seed", "rng"} & named.keys())
-        self._randomness(origin, method, seeded, source | given)
-        if origin or not owner:
-            result = self._function_call(node, origin, method, args, given, for_effect, seeded)
+        if name == "to_sql":
+            self._effects.changed |= args[1] if args[1:] else named.get("con", set())
+        elif name in libraries.CHANGES_ARGUMENT and args:
+            self._change(args[0], given - args[0])
+        if owner and not origin:
+            result = self._method_call(node, source, given, for_effect)
+        elif name in libraries.PASSES_ON:
+            result = reach(given) or {Thing()}
         else:
-            result = self._method_call(node, owner, source, args, named, for_effect)
-        return result | self._unknown_call(node, method, source, given)
+            held = _without_known_imports(given) if libraries.GATHERS.fullmatch(name) else set()
+            held = _inside(held) if name in libraries.COPIES else held
+            result = {Thing(held, trait=libraries.trait_of_result(node, origin or name))}
+        return result | self._unknown_call(node, name, source, given)
+
+    def _method_call(
+        self, node: ast.Call, source: Things, given: Things, for_effect: bool
+    ) -> Things:
+        method = last_name(node.func)
+        if method in CONTAINER_CHANGERS:
+            self._change(source, given)
+        elif libraries.is_in_place(node):
+            self._change(source, set())
+        elif libraries.changes_object(node, for_effect):
+            self._change(reach(source), set() if "fit" in method else given)
+        if _any_is(Trait.INTERACTIVE, source):
+            return {Thing(trait=Trait.INTERACTIVE)}
+        if method in libraries.SHARES:
+            return reach(source) | (given if method in ("get", "setdefault") else set())
+        if libraries.is_query(node):
+            return {Thing(set(source))}
+        if all(thing.trait is Trait.TABLE for thing in source):
+            return {Thing(trait=None if libraries.LEAVES_TABLE.fullmatch(method) else Trait.TABLE)}
+        return {Thing(_inside(source) if method == "copy" else set())}
 
     def _unknown_call(self, node: ast.Call, name: str, source: Things, given: Things) -> Things:
         """If the call runs code that we cannot see, mark all that this code is given as changed.
@@ -285,158 +309,59 @@ class Heap:
                 passed |= objects
         elif any(thing.unknown for thing in (source if is_method else reach(source))):
             passed = given.union(*(thing.built_from for thing in objects))
-            if _may_change_its_object(node):
+            if not is_method or libraries.changes_object(node, for_effect=True):
                 passed |= objects
         else:
             return set()
         changed = {thing for thing in reach(passed) if thing.trait is not Trait.IMMUTABLE}
         self._effects.changed |= changed
-        data = {thing for thing in changed if not (thing.origin or thing.code or thing.methods)}
-        made = Thing(changed - data, unknown=True)
-        if name[:1].isupper():
-            made.built_from = data
-        return {made} | data
+        data = {t for t in changed if not (t.origin or t.code or t.trait is Trait.CLASS)}
+        built_from = data if name[:1].isupper() else set()
+        return {Thing(changed - data, unknown=True, built_from=built_from)} | data
 
-    def _method_call(
-        self,
-        node: ast.Call,
-        owner: ast.expr,
-        source: Things,
-        args: list[Things],
-        named: dict[str, Things],
-        for_effect: bool,
-    ) -> Things:
-        method = last_name(node.func)
-        given: Things = set().union(*args, *named.values())
-        in_place = any(
-            k.arg in ("inplace", "in_place") and getattr(k.value, "value", True) is not False
-            for k in node.keywords
-        )
-        if last_name(owner) in ("plot", "style"):
-            return {Thing()}
-        if method == "to_sql":
-            self._effects.changed |= args[1] if args[1:] else named.get("con", set())
-        elif method in ("sql", "execute") and _is_query(node):
-            return {Thing(set(source))}
-        elif method in CONTAINER_CHANGERS or in_place:
-            self._change(source, set() if in_place else given)
-        elif (
-            method in DATA_CHANGERS
-            or libraries.CHANGER.fullmatch(method)
-            or (for_effect and not libraries.only_looks(method))
-        ):
-            self._change(reach(source), set() if "fit" in method else given)
-        if any(thing.trait is Trait.INTERACTIVE for thing in source):
-            return {Thing(trait=Trait.INTERACTIVE)}
-        if method in libraries.SHARES:
-            return reach(source) | (given if method in ("get", "setdefault") else set())
-        if all(thing.trait is Trait.TABLE for thing in source):
-            return {Thing(trait=None if libraries.LEAVES_TABLE.fullmatch(method) else Trait.TABLE)}
-        return {Thing(_inside(source) if method == "copy" else set())}
-
-    def _function_call(
-        self,
-        node: ast.Call,
-        origin: str,
-        name: str,
-        args: list[Things],
-        given: Things,
-        for_effect: bool,
-        seeded: bool,
-    ) -> Things:
-        package = origin.partition(".")[0]
-        unknown = bool(origin) and libraries.is_unknown(origin)
-        if state := libraries.changes_state(origin):
-            self._effects.advances.add(state)
-        elif origin == "os.getenv" or origin.startswith("os.environ."):
-            self._effects.consults.add(SharedState.ENVIRONMENT)
-        elif name in libraries.CHANGES_ARGUMENT and args:
-            self._change(args[0], given - args[0])
-        elif for_effect and unknown and not libraries.only_looks(name):
-            self._effects.changed.add(self._packages[package])
-        elif origin and not libraries.seeds(origin):
-            is_sql = package == "duckdb" and name in ("sql", "execute") and not _is_query(node)
-            if is_sql or (
-                for_effect and (libraries.SETTING.fullmatch(name) or "rcParams" in origin)
-            ):
-                self._effects.changed.add(self._packages[package])
-        if name in libraries.PASSES_ON:
-            return reach(given) or {Thing()}
-        made = Thing(_without_known_imports(given) if libraries.GATHERS.fullmatch(name) else set())
-        if name in ("list", "tuple", "set", "sorted", "copy"):
-            made.holds = _inside(made.holds)
-        if (
-            name in libraries.USED_UP
-            or package == "itertools"
-            or "chunksize" in {k.arg for k in node.keywords}
-        ):
-            made.trait = Trait.USED_UP
-        elif libraries.MAKES_TABLE.fullmatch(origin):
-            made.trait = Trait.TABLE
-        elif libraries.STOCHASTIC.search(name) and not seeded:
-            made.trait = Trait.STOCHASTIC
-        elif package in libraries.INTERACTIVE_PACKAGES:
-            made.trait = Trait.INTERACTIVE
-        elif package == "pathlib":
-            made.trait = Trait.IMMUTABLE
-        return {made}
-
-    def _randomness(self, origin: str, method: str, seeded: bool, involved: Things) -> None:
-        if state := libraries.seeds(origin):
-            self._effects.seeds.add(state)
-        elif state := libraries.draws(origin, method, seeded):
-            self._effects.advances.add(state)
-        elif re.match("fit|cross_val|split", method) and any(
-            thing.trait is Trait.STOCHASTIC for thing in reach(involved)
-        ):
-            self._effects.advances.add(SharedState.NUMPY_RANDOM)
-
-    def _own_call(
-        self, source: Things, method: str | None, args: list[Things], named: dict[str, Things]
-    ) -> Things:
+    def _own_call(self, method: str, source: Things, args: list[Things], named: Scope) -> Things:
         """The result, if this calls a function, class or method that the user wrote."""
-        result: Things = set()
-        for thing in source:
-            classes = [held for held in (thing, *thing.holds) if held.methods]
-            if method is None and thing.code:
-                result |= self._invoke(thing, args, named)
-            elif method is None and thing.methods:
-                made = Thing({thing}.union(*args, *named.values()), unknown=thing.unknown)
-                if "__init__" in thing.methods:
-                    self._invoke(thing.methods["__init__"], [{made}, *args], named)
-                result.add(made)
-            elif found := next(
-                filter(None, (c.methods.get(method or "__call__") for c in classes)), None
-            ):
-                static = "staticmethod" in map(last_name, getattr(found.code, "decorator_list", ()))
-                result |= self._invoke(found, args if static else [{thing}, *args], named)
-        return result
+        if not method and _any_is(Trait.CLASS, source):
+            unknown = any(thing.unknown for thing in reach(source))
+            made = {Thing(source.union(*args, *named.values()), unknown=unknown)}
+            self._own_call("__init__", made, args, named)
+            return made
+        results = [self._invoke(t, args, named) for t in source if t.code and not method]
+        classes = {thing for thing in source | _inside(source) if thing.trait is Trait.CLASS}
+        for thing in reach(classes):
+            if getattr(thing.code, "name", None) == (method or "__call__"):
+                static = "staticmethod" in map(last_name, getattr(thing.code, "decorator_list", ()))
+                results.append(self._invoke(thing, args if static else [source, *args], named))
+        return set().union(*results)
 
-    def _invoke(self, function: Thing, args: list[Things], named: dict[str, Things]) -> Things:
+    def _invoke(self, function: Thing, args: list[Things], named: Scope) -> Things:
         code = function.code
         self._calls += 1
-        if code is None or function in self._stack:
+        if code is None or code in self._stack:
             return {Thing()}
         given: Things = set().union(*args, *named.values())
         if self._calls > _MAX_CALLS:
             self._effects.changed |= reach(given)
             return reach(given) or {Thing()}
-        scope = {name: {Thing(set(given))} for name in parameter_names(code)} | function.closure
         positional = [parameter.arg for parameter in code.args.posonlyargs + code.args.args]
-        scope |= dict(zip(positional, args, strict=False)) | named
-        outer = self._scope, self._returned, self._branching
-        self._scope, self._returned, self._branching = scope, set(), 0
-        self._stack.append(function)
-        self._block([ast.Return(code.body)] if isinstance(code, ast.Lambda) else code.body)
+        scope = {name: {Thing(set(given))} for name in parameter_names(code)} | function.closure
+        scope |= dict(zip(positional, args, strict=False)) | named | {_RESULT: set()}
+        outer = self._scope, self._branching
+        self._scope, self._branching = scope, 0
+        self._stack.append(code)
+        self._values([ast.Return(code.body)] if isinstance(code, ast.Lambda) else code.body)
         self._stack.pop()
-        result = self._returned or {Thing()}
-        self._scope, self._returned, self._branching = outer
+        self._scope, self._branching = outer
         kinds = {type(node) for node in ast.walk(code)}
         if ast.Nonlocal in kinds:
             self._effects.changed.add(function)
         if kinds & {ast.Yield, ast.YieldFrom}:
-            return {Thing(result | {function}, trait=Trait.USED_UP)}
-        return result
+            return {Thing(scope[_RESULT] | {function}, trait=Trait.USED_UP)}
+        return scope[_RESULT] or {Thing()}
+
+
+def _any_is(trait: Trait, things: Things) -> bool:
+    return any(thing.trait is trait for thing in things)
 
 
 def _inside(things: Things) -> Things:
@@ -445,27 +370,3 @@ def _inside(things: Things) -> Things:
 
 def _without_known_imports(things: Things) -> Things:
     return {thing for thing in things if thing.unknown or not thing.origin}
-
-
-def _may_change_its_object(call: ast.Call) -> bool:
-    """For an object of unknown type. It may well be a table, so a table's methods only look."""
-    if not isinstance(call.func, ast.Attribute):
-        return True
-    if last_name(call.func.value) in _ACCESSORS or _is_query(call):
-        return False
-    return not libraries.only_looks(call.func.attr)
-
-
-def _selects_a_copy(index: ast.expr) -> bool:
-    """A mask or a list of columns."""
-    if isinstance(index, ast.Tuple):
-        return any(map(_selects_a_copy, index.elts))
-    operator = getattr(index, "op", None)
-    return isinstance(index, ast.Compare | ast.List) or isinstance(
-        operator, ast.BitAnd | ast.BitOr | ast.Invert
-    )
-
-
-def _is_query(call: ast.Call) -> bool:
-    text = next(filter(None, map(text_of, ast.walk(call))), "")
-    return re.match(r"(?i)\s*(select|with|from|show|describe|summarize)\b", text) is not None

@@ -2,12 +2,28 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import sys
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
-from ..mutation import ARGUMENT_CHANGERS, CHANGERS, KNOWN_LIBRARIES
-from ..syntax import words
+from ..mutation import ARGUMENT_CHANGERS, CHANGERS, DATA_CHANGERS, KNOWN_LIBRARIES
+from ..syntax import last_name, magic_of, text_of, words
+
+
+class Trait(Enum):
+    USED_UP = auto()
+    """It changes with any use: a generator, a file, a figure."""
+    TABLE = auto()
+    """A frame or an array: it copies what is put into it."""
+    STOCHASTIC = auto()
+    """An estimator that draws from NumPy's global generator."""
+    INTERACTIVE = auto()
+    """It holds what a person entered or a plan produced, which no code can make again."""
+    IMMUTABLE = auto()
+    """A string or a path, which no function can change."""
+    CLASS = auto()
+    """A class that the user wrote. It holds its methods."""
 
 
 class SharedState(StrEnum):
@@ -21,7 +37,7 @@ class SharedState(StrEnum):
     ENVIRONMENT = "os.environ"
 
 
-CHANGER = re.compile(
+_CHANGER = re.compile(
     r"(partial_)?fit(_\w+)?|shuffle|load_state_dict|train|compile|register|unregister"
     r"|execute(many|script)?|exec_driver_sql|commit|rollback|create\w*View|__\w*(set|del)\w+__"
 )
@@ -41,47 +57,104 @@ GATHERS = re.compile(
 """Functions whose result holds their arguments."""
 CALLS_BACK = words("pipe map starmap imap filter reduce submit")
 """Functions and methods that call one of their arguments with the others."""
-INTERACTIVE_PACKAGES = words("jupyter_planner ipywidgets")
+COPIES = words("list tuple set sorted copy")
+"""Functions whose result holds only what is inside their arguments."""
 CHANGES_ARGUMENT = ARGUMENT_CHANGERS | {"next"}
-USED_UP = words(
-    "default_rng RandomState Generator Random SeedSequence Faker iter zip map filter enumerate "
-    "reversed open StringIO BytesIO reader DictReader count cycle chain islice cursor subplots "
-    "subplot figure Figure subplot_mosaic"
-)
-"""Functions whose result changes with any use: generators, files, figures."""
-STOCHASTIC = re.compile(r"Random|KMeans|MLP|SGD|Tree|Boost|Bagging|Forest|Mixture|TSNE|Shuffle")
-MAKES_TABLE = re.compile(
-    r"(pandas|polars)\.(DataFrame|Series|concat|merge|read_(csv|parquet|json|sql\w*|feather))"
-    r"|numpy\.(array|zeros|ones|empty|full|arange|linspace)"
-)
+INDEXERS = words("loc iloc at iat")
+FACTS = words("shape ndim dtype dtypes empty")
 LEAVES_TABLE = re.compile(r"to_?(list|dict)\w*|iter\w+|rows|partition_by|apply|item")
-SETTING = re.compile(
+INTERACTIVE_PACKAGES = ("jupyter_planner", "ipywidgets")
+
+_RESULTS = {
+    Trait.USED_UP: r"^itertools\.|\b(default_rng|RandomState|Generator|Random|SeedSequence|Faker"
+    r"|iter|zip|map|filter|enumerate|reversed|open|StringIO|BytesIO|reader|DictReader|count|cycle"
+    r"|chain|islice|cursor|subplots?|[fF]igure|subplot_mosaic)$",
+    Trait.TABLE: r"^(pandas|polars)\.(DataFrame|Series|concat|merge)$"
+    r"|^(pandas|polars)\.read_(csv|parquet|json|sql\w*|feather)$"
+    r"|^numpy\.(array|zeros|ones|empty|full|arange|linspace)$",
+    Trait.STOCHASTIC: r"(Random|KMeans|MLP|SGD|Tree|Boost|Bagging|Forest|Mixture|TSNE|Shuffle)\w*$",
+    Trait.INTERACTIVE: rf"^({'|'.join(INTERACTIVE_PACKAGES)})\.",
+    Trait.IMMUTABLE: r"^pathlib\.",
+}
+"""What functions return, by their full names."""
+_ADVANCES = {
+    SharedState.RANDOM: r"random\.[a-z]",
+    SharedState.NUMPY_RANDOM: r"numpy\.random\.(?!default_rng)[a-z]|.*\.(sample|rvs)$"
+    r"|.*\btrain_test_split$|sklearn\.(datasets\.make_|utils\.(shuffle|resample))",
+    SharedState.TORCH_RANDOM: r"torch\.(rand|normal|bernoulli|multinomial|nn\.[A-Z])",
+    SharedState.IMPORT_PATH: r"sys\.path\.(append|insert|extend|remove|pop)|site\.addsitedir",
+    SharedState.ENVIRONMENT: r"os\.(putenv|environ\.(update|setdefault|pop))|dotenv\.load_dotenv"
+    r"|%dotenv |%(set_)?env .*\w[= ]\S",
+    SharedState.FOLDER: r"os\.chdir$|%(cd|pushd|popd) ",
+}
+"""The calls and magics that change each state."""
+_SETTING = re.compile(
     r"set(?!diff|xor)\w*|reset_option|use|rc|register\w*|enable\w*|\w*[cC]onfig\w*"
 )
-
 _DISPLAY = re.compile(
     r"(get|to|is|has|plot|show|print|display|draw|describe|predict|score|summar|transform|list"
     r"|explain|save|write|check|validate|fetch|visuali[sz]e|decision|report|render)\w*"
     r"|head|tail|info|sample|glimpse|hist|boxplot|keys|items|values|count|collect|compute|close"
 )
-_DATA_TYPES = (
-    "pandas.DataFrame",
-    "pandas.Series",
-    "polars.DataFrame",
-    "polars.Series",
-    "numpy.ndarray",
-)
-_OWN_STATE = words("default_rng RandomState Generator SeedSequence PCG64 Random SystemRandom")
 
 
-def only_looks(method: str) -> bool:
+def changes_object(call: ast.Call, for_effect: bool) -> bool:
+    """Whether a method may change its object. `for_effect`: its result is not used."""
+    method, owner = last_name(call.func), getattr(call.func, "value", call)
+    if last_name(owner) in ("plot", "style", "str", "dt", "cat") or is_query(call):
+        return False
+    if method in DATA_CHANGERS or _CHANGER.fullmatch(method):
+        return True
+    return for_effect and not _only_looks(method)
+
+
+def changes_package(call: ast.Call, origin: str, for_effect: bool) -> bool:
+    """Whether a function may change its package's settings, or DuckDB's default database."""
+    name = origin.rpartition(".")[2]
+    if origin in ("duckdb.sql", "duckdb.execute"):
+        return not is_query(call)
+    is_setting = _SETTING.fullmatch(name) is not None or "rcParams" in origin
+    return for_effect and (is_setting or (is_unknown(origin) and not _only_looks(name)))
+
+
+def _only_looks(method: str) -> bool:
     """Whether a method that is called for no result is there to show something."""
     if method in CHANGERS:
         return False
     if _DISPLAY.fullmatch(method) or hasattr(str, method):
         return True
-    owners = (name.partition(".") for name in _DATA_TYPES)
-    return any(hasattr(getattr(sys.modules.get(m), kind, None), method) for m, _, kind in owners)
+    modules = [sys.modules.get(name) for name in ("pandas", "polars", "numpy")]
+    kinds = ("DataFrame", "Series", "ndarray")
+    return any(hasattr(getattr(m, kind, None), method) for m in modules for kind in kinds)
+
+
+def is_in_place(call: ast.Call) -> bool:
+    flags = (k.value for k in call.keywords if k.arg in ("inplace", "in_place"))
+    return any(getattr(flag, "value", True) is not False for flag in flags)
+
+
+def is_query(call: ast.Call) -> bool:
+    if not re.search("sql|exec|query", last_name(call.func)):
+        return False
+    text = next(filter(None, map(text_of, ast.walk(call))), "")
+    return re.match(r"(?i)\s*(select|with|from|show|describe|summarize)\b", text) is not None
+
+
+def selects_a_copy(index: ast.expr) -> bool:
+    """A mask or a list of columns."""
+    match index:
+        case ast.Tuple(parts):
+            return any(map(selects_a_copy, parts))
+        case ast.BinOp(op=ast.BitAnd() | ast.BitOr()) | ast.UnaryOp(ast.Invert()):
+            return True
+    return isinstance(index, ast.Compare | ast.List)
+
+
+def trait_of_result(call: ast.Call, name: str) -> Trait | None:
+    if "chunksize" in _keywords(call):
+        return Trait.USED_UP
+    trait = next((trait for trait, names in _RESULTS.items() if re.search(names, name)), None)
+    return None if trait is Trait.STOCHASTIC and _is_seeded(call) else trait
 
 
 def is_unknown(origin: str) -> bool:
@@ -107,22 +180,19 @@ def seeds(name: str) -> SharedState | None:
     return next((state for state in SharedState if is_seed and state == owner), None)
 
 
-def draws(name: str, method: str, seeded: bool) -> SharedState | None:
-    """The global generator that a call advances. `seeded`: it was given a seed of its own."""
-    owner = name.rpartition(".")[0]
-    if owner in (SharedState.NUMPY_RANDOM, SharedState.RANDOM):
-        return None if method in _OWN_STATE else SharedState(owner)
-    if re.match(r"torch\.(rand|normal|bernoulli|multinomial|nn\.[A-Z])", name):
-        return SharedState.TORCH_RANDOM
-    uses_numpy = method in ("sample", "rvs", "train_test_split") or re.match(
-        r"sklearn\.(datasets\.make_|utils\.(shuffle|resample))", name
-    )
-    return SharedState.NUMPY_RANDOM if uses_numpy and not seeded else None
+def advances(call: ast.Call, origin: str, stochastic: bool) -> SharedState | None:
+    """The state that a call changes. `stochastic`: it involves an object with that trait."""
+    magic, method = magic_of(call), last_name(call.func)
+    name = f"%{magic.name} {magic.line}" if magic else origin or f".{method}"
+    state = next((state for state, names in _ADVANCES.items() if re.match(names, name)), None)
+    if stochastic and re.match("fit|cross_val|split", method):
+        return SharedState.NUMPY_RANDOM
+    return None if _is_seeded(call) else state
 
 
-def changes_state(name: str) -> SharedState | None:
-    if re.match(r"sys\.path\.(append|insert|extend|remove|pop)|site\.addsitedir", name):
-        return SharedState.IMPORT_PATH
-    if re.match(r"os\.(putenv|environ\.(update|setdefault|pop))|dotenv\.load_dotenv", name):
-        return SharedState.ENVIRONMENT
-    return SharedState.FOLDER if name == "os.chdir" else None
+def _is_seeded(call: ast.Call) -> bool:
+    return not _keywords(call).isdisjoint({"random_state", "seed", "rng"})
+
+
+def _keywords(call: ast.Call) -> set[str | None]:
+    return {keyword.arg for keyword in call.keywords}

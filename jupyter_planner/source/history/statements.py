@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from ..names import PAST_CELLS, is_provided, modules_of, names_in, uses
+from ..names import Uses, is_provided, modules_of, names_in, uses
 from ..syntax import CACHED_CELLS, Magic, last_name, lines_of, magic_of, parse, to_python, words
 
 _ASKS = words("input getpass read_clipboard paste clipboard_get")
@@ -36,23 +36,16 @@ class Statement:
     nodes: tuple[ast.stmt, ...]
     text: str
     """As the user wrote it, with its comments and the blank line above."""
+    tree: str
+    """What it has in common with the same statement in another cell, however that is laid out."""
     magic: Magic | None = None
     cell: int = 0
     doubt: str = ""
     """Why running it again may not give what it gave."""
 
     @property
-    def reads(self) -> set[str]:
-        reads: set[str] = set()
-        bound: set[str] = set()
-        for node in self.nodes:
-            reads |= uses(node).reads.keys() - bound
-            bound |= uses(node).binds
-        return reads
-
-    @property
-    def may_bind(self) -> set[str]:
-        return {name for node in self.nodes for name in uses(node).may_bind}
+    def uses(self) -> Uses:
+        return uses(*self.nodes)
 
 
 def statements(
@@ -60,9 +53,7 @@ def statements(
 ) -> tuple[Statement, ...]:
     """The statements that took effect, or may have, oldest first."""
     cells = [_split(ran.code) for ran in history]
-    deleted = deleted_later | {
-        n for c in cells for s in c for node in s.nodes for n in uses(node).deletes
-    }
+    deleted = deleted_later | {name for c in cells for s in c for name in s.uses.deletes}
     was_reset = any(
         s.magic and s.magic.name.startswith(("reset", "xdel")) for c in cells for s in c
     )
@@ -77,38 +68,32 @@ def statements(
             following = cells[number + 1] if number + 1 < len(cells) else ()
             kept = list(_of_unknown(cell, following, bound, lambda n: n in deleted or exists(n)))
         for statement in kept:
-            bound |= statement.may_bind
+            bound |= statement.uses.may_bind
             found.append(replace(statement, cell=number))
     return tuple(found)
-
-
-def past_outputs(statement: Statement) -> set[str]:
-    return {name for name in statement.reads if PAST_CELLS.fullmatch(name)}
 
 
 def _of_failed(
     cell: Sequence[Statement], later: Sequence[Sequence[Statement]], exists: Callable[[str], bool]
 ) -> Iterator[Statement]:
-    again = {_code(statement) for other in later for statement in other}
+    again = {statement.tree for other in later for statement in other}
     for statement in cell:
-        node = statement.nodes[0]
-        single = len(statement.nodes) == 1
-        if (
-            isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
-            and single
-        ):
-            if not all(map(exists, statement.may_bind)) or not _loaded(node):
-                return  # The cell failed here, or before.
-            if statement is cell[0] or isinstance(node, ast.Import | ast.ImportFrom):
+        match statement.nodes:
+            case [ast.Import() | ast.ImportFrom() as node]:
+                loaded = sys.modules.keys() >= set(modules_of(node))
+                if not (loaded and all(map(exists, statement.uses.may_bind))):
+                    return  # The cell failed here, or before.
                 yield statement
                 continue
-        if (
-            statement is cell[-1]
-            and single
-            and isinstance(node, ast.Assign | ast.AugAssign | ast.Expr)
-        ):
-            return  # It failed, or was not reached.
-        if not (_code(statement) in again and all(map(_is_repeatable, statement.nodes))):
+            case [ast.FunctionDef() | ast.ClassDef()]:
+                if not all(map(exists, statement.uses.may_bind)):
+                    return
+                if statement is cell[0]:
+                    yield statement
+                    continue
+            case [ast.Assign() | ast.AugAssign() | ast.Expr()] if statement is cell[-1]:
+                return  # It failed, or was not reached.
+        if not (statement.tree in again and all(map(_is_repeatable, statement.nodes))):
             yield replace(statement, doubt="it comes from a cell that failed part-way")
 
 
@@ -122,14 +107,14 @@ def _of_unknown(
     for statement in cell:
         node = statement.nodes[0]
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Import | ast.ImportFrom):
-            needed = (statement.reads | uses(node).binds) - bound
+            needed = (statement.uses.reads.keys() | uses(node).binds) - bound
             if not all(is_provided(name) or exists(name) for name in needed):
                 return
         if statement is cell[-1] and following:
-            is_retry = len(following) == 1 or _code(following[0]) == _code(cell[0])
+            is_retry = len(following) == 1 or following[0].tree == cell[0].tree
             if is_retry and _corrects(following[-1].nodes[0], node):
                 return
-        bound |= statement.may_bind
+        bound |= statement.uses.may_bind
         yield statement
 
 
@@ -141,11 +126,6 @@ def _corrects(new: ast.stmt, old: ast.stmt) -> bool:
         ):
             return ast.dump(one) == ast.dump(other) and str(key) not in ast.unparse(value)
     return False
-
-
-def _loaded(node: ast.stmt) -> bool:
-    is_import = isinstance(node, ast.Import | ast.ImportFrom)
-    return not is_import or all(module in sys.modules for module in modules_of(node))
 
 
 def _is_repeatable(node: ast.stmt) -> bool:
@@ -165,15 +145,6 @@ def _is_repeatable(node: ast.stmt) -> bool:
         elif names_in(target) & names_in(node.value):
             return tidies
     return True
-
-
-@lru_cache(CACHED_CELLS * 8)
-def _dump(nodes: tuple[ast.stmt, ...]) -> str:
-    return "".join(map(ast.dump, nodes))
-
-
-def _code(statement: Statement) -> str:
-    return _dump(statement.nodes)
 
 
 @lru_cache(CACHED_CELLS)
@@ -201,7 +172,8 @@ def _split(code: str) -> tuple[Statement, ...]:
         elif magic and "get_ipython" not in text and not re.search(r"(?m)^\s*[%!]", text):
             text = "%" + text.strip()  # Without its %, a magic works only alone in a cell.
         if not (magic and _is_ours(magic)):
-            found.append(Statement(tuple(nodes), text, magic, doubt=_doubt(nodes)))
+            tree = "".join(map(ast.dump, nodes))
+            found.append(Statement(tuple(nodes), text, tree, magic, doubt=_doubt(nodes)))
     return tuple(found)
 
 
