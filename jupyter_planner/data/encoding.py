@@ -52,4 +52,8 @@ def _code_pages(data: bytes) -> list[str]:
     # The library looks at a few places only, which would miss a rare accent.
     lines = [line for line in data.splitlines() if not line.isascii()]
     matches = from_bytes(b"\n".join(lines[:200]), threshold=1, cp_isolation=_LEGACY)
-    return ["cp1252" if "cp1252" in m.could_be_from_charset else m.encoding for m in matches]
+    chaos = {
+        "cp1252" if "cp1252" in m.could_be_from_charset else m.encoding: m.chaos for m in matches
+    }
+    # A few names tell no language, so the commonest code page wins if it reads no worse.
+    return sorted(chaos, key=lambda name: name != "cp1252" or chaos[name] > min(chaos.values()))

@@ -119,12 +119,29 @@ def test_utf_8_with_symbols_is_not_taken_for_a_code_page(tmp_path, value):
 
 
 @pytest.mark.parametrize(
-    ("value", "encoding"), [("São Paulo", "cp1252"), ("山田さくら", "cp932"), ("Łódź", "cp1250")]
+    ("value", "encoding"),
+    [
+        ("São Paulo", "cp1252"),
+        ("山田さくら", "cp932"),
+        ("東京", "cp932"),
+        ("Łódź", "cp1250"),
+        ("Gdańsk", "cp1250"),
+        ("Иван", "cp1251"),
+        ("Новосибирск", "cp1251"),
+    ],
 )
 def test_a_guessed_code_page_is_reported_with_the_right_one(tmp_path, value, encoding):
     found = preview(tmp_path, f"name,n\n{value},1\n".encode(encoding))
     assert encoding in found.text
     assert "Which encoding" in found.text or "The encoding is a guess" in found.text
+
+
+@pytest.mark.parametrize("names", [["José", "Müller"], ["Zürich", "£"], ["crème"], ["Zoë", "Peña"]])
+def test_a_few_western_names_are_read_as_cp1252(tmp_path, names):
+    rows = "".join(f"{name},1\n" for name in names)
+    found = preview(tmp_path, f"name,n\n{rows}".encode("cp1252"))
+    assert loaded(found)["name"] == names
+    assert found.ambiguities == []
 
 
 def test_a_large_file_is_judged_by_its_start_and_its_end(tmp_path):

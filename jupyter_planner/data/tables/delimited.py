@@ -118,7 +118,7 @@ def _text(path: Path, table: TableFile) -> Text:
             *(Option(other, f"Use encoding={other!r}.") for other in text.alternatives),
         )
     elif not text.encoding.startswith("utf"):
-        others = " or ".join(text.alternatives[:3]) or "another"
+        others = " or ".join(text.alternatives) or "another"
         table.notes.append(f"The encoding is a guess. If accents look wrong, try {others}.")
     end = re.compile(r"[\r\n]").search(text.content, _HEAD_BYTES)
     return Text(text.content[: end.end()], text.encoding, False) if end else text
