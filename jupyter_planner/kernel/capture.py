@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 _capturing: ContextVar[Outputs | None] = ContextVar("jupyter_planner_outputs", default=None)
-_MISSING = object()
 
 
 @contextmanager
@@ -42,7 +41,13 @@ def capture(shell: InteractiveShell, outputs: Outputs, quiet: bool) -> Iterator[
         def route(*args: Any, **kwargs: Any) -> Any:
             return (to if ours() else original)(*args, **kwargs)
 
-        stack.enter_context(_replaced(owner, name, route))
+        # What an instance only inherits is put back by deleting ours, and a trait by setting it.
+        inherited = name not in vars(owner) and callable(getattr(type(owner), name, None))
+        setattr(owner, name, route)
+        if inherited:
+            stack.callback(delattr, owner, name)
+        else:
+            stack.callback(setattr, owner, name, original)
 
     def writer(name: str) -> Callable[[str], int]:
         def write(text: str) -> int:
@@ -97,18 +102,3 @@ def capture(shell: InteractiveShell, outputs: Outputs, quiet: bool) -> Iterator[
         divert(threading.Thread, "start", start)
         stack.callback(_capturing.reset, _capturing.set(outputs))
         yield
-
-
-@contextmanager
-def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
-    # What an instance only inherits is put back by deleting ours, and a trait by setting it.
-    before = getattr(owner, name)
-    inherited = name not in vars(owner) and callable(getattr(type(owner), name, _MISSING))
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        if inherited:
-            delattr(owner, name)
-        else:
-            setattr(owner, name, before)

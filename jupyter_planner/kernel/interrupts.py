@@ -11,7 +11,7 @@ import asyncio
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,16 +28,12 @@ class Interrupter:
     def guarding(self) -> Iterator[None]:
         """Around a whole attempt: an interrupt is noted, and cannot break a rollback."""
         self.asked = False
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
-        before = signal.signal(signal.SIGINT, lambda *_: self._strike())
-        self._handling = True
-        try:
-            yield
-        finally:
-            self._handling = False
-            signal.signal(signal.SIGINT, before)
+        with interruptible(lambda *_: self._strike()):
+            self._handling = threading.current_thread() is threading.main_thread()
+            try:
+                yield
+            finally:
+                self._handling = False
 
     @contextmanager
     def armed(self) -> Iterator[None]:
@@ -80,12 +76,12 @@ class Interrupter:
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
+def interruptible(handler: Callable[..., Any] = signal.default_int_handler) -> Iterator[None]:
     """Around work that blocks without awaiting, in a cell that may be an awaiting one."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    before = signal.signal(signal.SIGINT, handler)
     try:
         yield
     finally:

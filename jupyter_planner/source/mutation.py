@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from .syntax import words
+
+T = TypeVar("T")
 
 KNOWN_LIBRARIES = sys.stdlib_module_names | words(
     "numpy pandas polars pyarrow scipy sklearn statsmodels matplotlib mpl_toolkits pylab seaborn "
@@ -33,3 +37,13 @@ ARGUMENT_CHANGERS = words(
     "delitem iadd readinto insort heapify heappush heappop heapreplace heappushpop"
 )
 """Functions that change their first argument."""
+
+
+def reachable(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
+    found = set(start)
+    pending = list(found)
+    while pending:
+        new = set(neighbours(pending.pop())) - found
+        found |= new
+        pending += new
+    return found

@@ -7,6 +7,7 @@ import decimal
 import enum
 import fractions
 import functools
+import gc
 import io
 import pathlib
 import random
@@ -37,8 +38,22 @@ _STATELESS = frozenset(
     | {"_abc", "IPython", "ipykernel", "jupyter_planner"}
 )
 """Libraries of whose other objects there is nothing to say."""
+_RECORDS = (types.SimpleNamespace, types.CellType)
+_WRAPPERS = frozenset(
+    {types.MethodType, types.BuiltinMethodType, types.MethodWrapperType, functools.partial}
+    | {staticmethod, classmethod, property, type({}.values()), type({}.items())}
+)
 
 Part = Callable[[Any], State]
+_LIBRARY_PARTS: dict[tuple[str, ...], Part] = {
+    ("pandas", "DataFrame", "Series"): tables.Pandas,
+    ("pandas", "Index"): tables.PandasIndex,
+    ("pandas", "ExtensionArray"): tables.Array,
+    ("numpy", "ndarray"): tables.Array,
+    ("polars", "DataFrame", "Series"): tables.Polars,
+    ("numpy", "RandomState", "BitGenerator"): streams.RandomState,
+    ("random", "Random"): streams.RandomState,
+}
 
 
 def is_immutable(value: object) -> bool:
@@ -49,14 +64,17 @@ def parts_of(value: Any) -> list[Part]:
     """How to make the states of this value, and of any other of its class."""
     cls = type(value)
     if issubclass(cls, type):
-        return (
-            [objects.ClassAttributes]
-            if is_users(value) and not issubclass(value, enum.Enum)
-            else []
-        )
-    if (part := _data_part(value)) is not None:
-        masked = is_a(value, "numpy", "MaskedArray")
-        return [part, objects.Attributes] if masked else [part]
+        mutable = is_users(value) and not issubclass(value, enum.Enum)
+        return [objects.ClassAttributes] if mutable else []
+    if is_a(value, "numpy", "MaskedArray"):
+        return [tables.Array, objects.Attributes]
+    for (library, *names), part in _LIBRARY_PARTS.items():
+        if is_a(value, library, *names):
+            return [part]
+    if cls in objects.Bytes.TYPES:
+        return [objects.Bytes]
+    if cls in streams.Position.TYPES:
+        return [streams.Position]
     module = str(cls.__module__)
     package = module.partition(".")[0]
     if is_lazy(value):
@@ -71,7 +89,7 @@ def parts_of(value: Any) -> list[Part]:
         return [_outside("it is a thread, and what it did stays done")]
     found: list[Part] = [objects.Items] if issubclass(cls, objects.CONTAINERS) else []
     estimator = hasattr(cls, "get_params") and hasattr(cls, "fit")
-    if is_users(cls) or estimator or module.startswith(_PLAIN) or cls is types.SimpleNamespace:
+    if is_users(cls) or estimator or module.startswith(_PLAIN) or cls in _RECORDS:
         return [*found, objects.Attributes]
     if found:
         return found
@@ -85,25 +103,6 @@ def parts_of(value: Any) -> list[Part]:
     return [functools.partial(streams.Unknown, reason=reason, data=data)]
 
 
-def _data_part(value: Any) -> Part | None:
-    cls = type(value)
-    if is_a(value, "pandas", "DataFrame", "Series"):
-        return tables.Pandas
-    if is_a(value, "pandas", "Index"):
-        return tables.PandasIndex
-    if is_a(value, "numpy", "ndarray") or is_a(value, "pandas", "ExtensionArray"):
-        return tables.Array
-    if is_a(value, "polars", "DataFrame", "Series"):
-        return tables.Polars
-    if is_a(value, "numpy", "RandomState", "BitGenerator") or (issubclass(cls, random.Random)):
-        return streams.RandomState
-    if cls in objects.Bytes.TYPES:
-        return objects.Bytes
-    if cls in streams.Position.TYPES:
-        return streams.Position
-    return objects.ClosureCell if cls is types.CellType else None
-
-
 def _outside(reason: str) -> Part:
     return functools.partial(streams.Outside, reason=reason)
 
@@ -113,24 +112,14 @@ def links(value: Any) -> list[Any]:
     cls = type(value)
     if issubclass(cls, tuple | frozenset):
         return list((tuple if issubclass(cls, tuple) else frozenset).__iter__(value))
-    if cls is types.MethodType:
-        return [value.__self__, value.__func__]
-    if cls in (types.BuiltinMethodType, types.MethodWrapperType):
-        return [value.__self__]
-    if cls is functools.partial:
-        return [value.func, *value.args, *value.keywords.values()]
-    if cls in (staticmethod, classmethod):
-        return [value.__func__]
-    if cls is property:
-        return [value.fget, value.fset, value.fdel]
+    if cls in _WRAPPERS:
+        return gc.get_referents(value)
     if cls is functools.cached_property:
         return [value.func]
     if cls is memoryview:
         return [value.obj]
     if cls is types.GeneratorType:
         return list(value.gi_frame.f_locals.values()) if value.gi_frame else []
-    if cls.__name__ in ("dict_values", "dict_items") and cls.__module__ == "builtins":
-        return list(value.mapping.values())
     if is_a(value, "numpy", "Generator"):
         return [value.bit_generator]
     if is_a(value, "numpy", "flatiter"):

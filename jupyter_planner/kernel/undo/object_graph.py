@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...data.kinds import is_a
+from ...source.mutation import reachable
 from . import classify
 from .objects import attributes
 from .reach import ANYTHING, ESCAPES, Access, Reach, names_in
@@ -75,9 +76,7 @@ class ObjectGraph:
 
     def _parts_of(self, value: Any) -> list[classify.Part]:
         cls = type(value)
-        if issubclass(cls, type):
-            return classify.parts_of(value)
-        if cls not in self._parts:
+        if cls not in self._parts or issubclass(cls, type):
             self._parts[cls] = classify.parts_of(value)
         return self._parts[cls]
 
@@ -89,18 +88,11 @@ class ObjectGraph:
 
     def holding(self, keys: Iterable[int]) -> set[int]:
         """These objects, and all that hold one of them, however deep."""
-        found = set(keys)
-        todo = list(found)
-        while todo:
-            for holder in self.holders.get(todo.pop(), ()):
-                if holder not in found:
-                    found.add(holder)
-                    todo.append(holder)
-        return found
+        return reachable(keys, lambda key: self.holders.get(key, ()))
 
-    def narrow(self, keys: Iterable[int]) -> None:
-        """Let go of all but these objects' states, and the ways to them."""
-        self.states = {key: self.states[key] for key in keys}
+    def narrow(self, states: dict[int, list[State]]) -> None:
+        """Let go of all but these states, and the ways to their objects."""
+        self.states = states
         needed = self.holding(self.states)
         self.objects = {key: self.objects[key] for key in needed if key in self.objects}
         self.access = {key: self.access[key] for key in self.objects}
@@ -119,29 +111,29 @@ class ObjectGraph:
         ]
         total = 0
         for read, cost, key, state in sorted(queue, key=lambda entry: entry[:2]):
-            fits = cost <= SMALL or (not (read and cost > LARGE) and room(total + cost, not read))
+            only_sampled = read and cost > LARGE
+            fits = cost <= SMALL or (not only_sampled and room(total + cost, not read))
             raw = self.access[key] is Access.RAW
             if fits and self._keep(key, state, Detail.COPY, raw):
                 total += cost
             else:
                 state.reason = f"it is too large for the undo memory ({cost / 1e6:,.1f} MB)"
-                self._keep(
-                    key, state, Detail.SAMPLE if read and cost > LARGE else Detail.DIGEST, raw
-                )
+                self._keep(key, state, Detail.SAMPLE if only_sampled else Detail.DIGEST, raw)
 
     def _is_read(self, key: int) -> bool:
-        value = self.objects[key]
-        if isinstance(self.states[key][0], Array) and is_a(value, "numpy", "memmap"):
-            return self.access[key] is Access.READ or value.mode == "r"
-        return self.access[key] is Access.READ
+        read_only = self._is_on_disk(key) and self.objects[key].mode == "r"
+        return read_only or self.access[key] is Access.READ
+
+    def _is_on_disk(self, key: int) -> bool:
+        return isinstance(self.states[key][0], Array) and is_a(self.objects[key], "numpy", "memmap")
 
     def watch(self) -> None:
         """Keep just enough to notice changes."""
         for key, states in self.states.items():
             # A file that is mapped into memory may be terabytes.
-            on_disk = isinstance(states[0], Array) and is_a(self.objects[key], "numpy", "memmap")
+            detail = Detail.SAMPLE if self._is_on_disk(key) else Detail.DIGEST
             for state in list(states):
-                self._keep(key, state, Detail.SAMPLE if on_disk else Detail.DIGEST, raw=False)
+                self._keep(key, state, detail, raw=False)
 
     def _keep(self, key: int, state: State, detail: Detail, raw: bool) -> bool:
         try:

@@ -7,7 +7,7 @@ import operator
 import types
 from array import array
 from collections import OrderedDict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
@@ -18,23 +18,15 @@ from .state import Detail, State
 CONTAINERS = (OrderedDict, dict, list, set, deque)
 
 
-def _identical(one: Sequence[Any], other: Sequence[Any]) -> bool:
-    return len(one) == len(other) and all(map(operator.is_, one, other))
-
-
-def _base(container: object) -> Any:
-    if type(container) in CONTAINERS:
-        return type(container)
-    return next(base for base in CONTAINERS if issubclass(type(container), base))
-
-
 class Items(State):
     """A list, dict, set or deque, or a subclass."""
 
     def __init__(self, target: Any) -> None:
         super().__init__(target)
-        self.base: Any = _base(target)
-        if issubclass(type(target), dict):
+        self.base: Any = type(target)
+        if self.base not in CONTAINERS:
+            self.base = next(base for base in CONTAINERS if issubclass(self.base, base))
+        if issubclass(self.base, dict):
             self.items = list(chain.from_iterable(self.base.items(target)))
         else:
             self.items = list(self.base.__iter__(target))
@@ -63,7 +55,8 @@ class Items(State):
             return self._digest() == other._digest()
         if self.base is set:
             return set(map(id, self.items)) == set(map(id, other.items))
-        return _identical(self.items, other.items)
+        same_length = len(self.items) == len(other.items)
+        return same_length and all(map(operator.is_, self.items, other.items))
 
     def restore(self) -> None:
         if self.digest is None:
@@ -96,25 +89,26 @@ def attributes(target: object) -> dict[str, Any]:
 
 
 class Attributes(State):
-    """The `__dict__` and slots of an object."""
+    """The `__dict__` and slots of an object, by name and by descriptor."""
 
     def __init__(self, target: Any) -> None:
         super().__init__(target)
-        self.named = dict(attributes(target))
-        self.slots = {}
+        self.fields: dict[Any, Any] = dict(attributes(target))
         for slot in self._slots():
-            with suppress(AttributeError):
-                self.slots[slot] = slot.__get__(target)
+            with suppress(AttributeError, ValueError):  # It is empty.
+                self.fields[slot] = slot.__get__(target)
 
     def _slots(self) -> list[Any]:
+        if type(self.target) is types.CellType:  # A closure's variable.
+            return [types.CellType.cell_contents]
         classes = (vars(cls) for cls in type(self.target).__mro__ if "__slots__" in vars(cls))
         return [v for c in classes for v in c.values() if type(v) is types.MemberDescriptorType]
 
     def children(self) -> Iterable[Any]:
-        return [*self.named.values(), *self.slots.values()]
+        return self.fields.values()
 
     def matches(self, other: Self) -> bool:
-        return _same_entries(self.named, other.named) and _same_entries(self.slots, other.slots)
+        return same_entries(self.fields, other.fields)
 
     def shows_change(self, other: Self | None = None) -> bool:
         other = other or self.now()
@@ -123,22 +117,26 @@ class Attributes(State):
         caches = {"_has_canonical_format", "_has_sorted_indices"}  # SciPy's.
         for cls in type(self.target).__mro__:
             caches.update(k for k, v in vars(cls).items() if type(v) is cached_property)
-        one, two = ({k: v for k, v in s.named.items() if k not in caches} for s in (self, other))
-        return not (_same_entries(one, two) and _same_entries(self.slots, other.slots))
+        one, two = ({k: v for k, v in s.fields.items() if k not in caches} for s in (self, other))
+        return not same_entries(one, two)
 
     def kept(self) -> Iterable[Any]:
         return self.children()
 
     def restore(self) -> None:
-        live = attributes(self.target)
-        live.clear()
-        live.update(self.named)
+        self._fill(self.target)
+
+    def _fill(self, target: Any) -> Any:
+        live, named = attributes(target), dict(self.fields)
         for slot in self._slots():
             with suppress(AttributeError):
-                if slot in self.slots:
-                    slot.__set__(self.target, self.slots[slot])
+                if slot in named:
+                    slot.__set__(target, named.pop(slot))
                 else:
-                    slot.__delete__(self.target)
+                    slot.__delete__(target)
+        live.clear()
+        live.update(named)
+        return target
 
 
 class Graph(Attributes):
@@ -151,17 +149,13 @@ class Graph(Attributes):
         # The other attributes are caches, which reading fills.
         names = ("_expr", "dask", "_dask", "_name", "_Array__name")
         one, two = (
-            {**state.named, **{slot.__name__: v for slot, v in state.slots.items()}}
+            {getattr(key, "__name__", key): value for key, value in state.fields.items()}
             for state in (self, other)
         )
         return all(one.get(name) is two.get(name) for name in names)
 
     def value(self) -> Any:
-        twin = object.__new__(type(self.target))
-        attributes(twin).update(self.named)
-        for slot, value in self.slots.items():
-            slot.__set__(twin, value)
-        return twin
+        return self._fill(object.__new__(type(self.target)))
 
 
 class ClassAttributes(State):
@@ -174,7 +168,7 @@ class ClassAttributes(State):
         return [*self.named.values(), *self.target.__bases__]
 
     def matches(self, other: Self) -> bool:
-        return _same_entries(self.named, other.named)
+        return same_entries(self.named, other.named)
 
     def restore(self) -> None:
         live = self.now().named
@@ -185,28 +179,8 @@ class ClassAttributes(State):
                 type.__setattr__(self.target, name, value)
 
 
-def _same_entries(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> bool:
+def same_entries(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> bool:
     return one.keys() == other.keys() and all(other[key] is value for key, value in one.items())
-
-
-class ClosureCell(State):
-    def __init__(self, target: types.CellType) -> None:
-        super().__init__(target)
-        self.contents = []
-        with suppress(ValueError):
-            self.contents.append(target.cell_contents)
-
-    def children(self) -> Iterable[Any]:
-        return self.contents
-
-    def matches(self, other: Self) -> bool:
-        return _identical(self.contents, other.contents)
-
-    def restore(self) -> None:
-        if self.contents:
-            self.target.cell_contents = self.contents[0]
-        else:
-            del self.target.cell_contents
 
 
 class Bytes(State):
@@ -217,7 +191,7 @@ class Bytes(State):
     def __init__(self, target: Any) -> None:
         super().__init__(target)
         stream = isinstance(target, io.IOBase)
-        self.content: Any = target.getvalue() if stream else bytes(target)
+        self.content = target.getvalue() if stream else bytes(target)
         self.position = target.tell() if stream else None
         self.digest = hash(self.content)
 
@@ -232,8 +206,8 @@ class Bytes(State):
     def matches(self, other: Self) -> bool:
         return (self.digest, self.position) == (other.digest, other.position)
 
-    def kept(self) -> Iterable[Any]:
-        return [self.content]
+    def value(self) -> Any:
+        return self.target
 
     def restore(self) -> None:
         target = self.target

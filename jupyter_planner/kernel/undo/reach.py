@@ -8,12 +8,14 @@ import re
 import types
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...source.mutation import ADDERS, ARGUMENT_CHANGERS, CHANGERS, KNOWN_LIBRARIES
-from ...source.syntax import last_name, plain_tree, text_of
+from ...source.mutation import ADDERS, ARGUMENT_CHANGERS, CHANGERS, KNOWN_LIBRARIES, reachable
+from ...source.names import modules_of
+from ...source.syntax import imported, last_name, plain_tree, text_of
 
 ANYTHING = frozenset(
     {"globals", "locals", "vars", "eval", "exec", "user_ns", "__main__", "_getframe"}
@@ -44,14 +46,10 @@ class Reach:
 
 def reach(code: str, namespace: Mapping[str, Any]) -> Reach:
     """Code that cannot be read may reach anything: its pieces may still run one by one."""
-    if (tree := plain_tree(code)) is None:
-        return Reach(everything=True)
-    reader = _Reader(namespace)
-    try:
-        reader.read(tree)
-    except RecursionError:
-        return Reach(everything=True)
-    return reader.finish()
+    with suppress(RecursionError):
+        if tree := plain_tree(code):
+            return _Reader(namespace).read(tree)
+    return Reach(everything=True)
 
 
 def names_in(code: types.CodeType) -> set[str]:
@@ -60,41 +58,40 @@ def names_in(code: types.CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
+class _Write(NamedTuple):
+    node: ast.AST
+    deep: bool = True
+    """Things inside it may be written to as well."""
+    raw: bool = False
+
+
 class _Reader:
     def __init__(self, namespace: Mapping[str, Any]) -> None:
         self.namespace = namespace
         self.found = Reach()
-        self.writes: list[tuple[ast.AST, bool]] = []
-        """What is written to, and whether things inside it may be too."""
+        self.writes: list[_Write] = []
         self.aliases: defaultdict[str, list[ast.AST]] = defaultdict(list)
         self.contents: defaultdict[str, list[ast.AST]] = defaultdict(list)
         self.imports: dict[str, str] = {}
         self.defined: set[str] = set()
 
-    def read(self, tree: ast.AST) -> None:
-        calls = []
-        for node in ast.walk(tree):
+    def read(self, tree: ast.AST) -> Reach:
+        nodes = list(ast.walk(tree))
+        for node in nodes:
+            self._statement(node)
+        for node in nodes:  # Last, when all imports and definitions are known.
             if isinstance(node, ast.Call):
-                calls.append(node)
-            else:
-                self._statement(node)
-        for call in calls:  # Last, when all imports and definitions are known.
-            self._call(call)
-
-    def finish(self) -> Reach:
-        """Follow each write back through the assignments that may have made an alias."""
-        todo = [(node, deep, Access.WRITE) for node, deep in self.writes]
-        done = set()
-        while todo:
-            node, deep, access = todo.pop()
-            for name, raw in _roots(node, access is Access.RAW):
-                level = Access.RAW if raw else Access.WRITE
-                if (name, deep, level) not in done:
-                    done.add((name, deep, level))
-                    self._mention(name, level)
-                    sources = self.aliases[name] + (self.contents[name] if deep else [])
-                    todo += [(source, True, level) for source in sources]
+                self._call(node)
+        for node, _, raw in reachable(self.writes, self._also_written):
+            for name, is_raw in _roots(node, raw):
+                self._mention(name, Access.RAW if is_raw else Access.WRITE)
         return self.found
+
+    def _also_written(self, write: _Write) -> Iterator[_Write]:
+        """Follow a write back through the assignments that may have made an alias."""
+        for name, raw in _roots(write.node, write.raw):
+            for source in self.aliases[name] + (self.contents[name] if write.deep else []):
+                yield _Write(source, raw=raw)
 
     def _mention(self, name: str, access: Access = Access.READ) -> None:
         self.found.names[name] = max(access, self.found.names.get(name, access))
@@ -104,10 +101,8 @@ class _Reader:
             case ast.Name(name, ast.Load()):
                 self._mention(name)
                 self.found.everything |= name in ANYTHING - {"vars"}
-            case ast.Attribute(value, _, ast.Store() | ast.Del()):
-                self._write(value)
-            case ast.Subscript(value, _, ast.Store() | ast.Del()):
-                self._write(value)
+            case ast.Attribute() | ast.Subscript() if not isinstance(node.ctx, ast.Load):
+                self._write(node.value)
             case ast.Attribute(attr=name):
                 self.found.bases |= name == "base"
                 self.found.everything |= name in ("user_ns", "f_globals", "__globals__")
@@ -116,31 +111,25 @@ class _Reader:
             case ast.Assign(targets, value):
                 for target in targets:
                     self._bind(target, value)
-            case ast.AnnAssign(target=target, value=ast.expr() as value):
-                self._bind(target, value)
-            case ast.NamedExpr(target, value):
+            case ast.AnnAssign(target, _, ast.expr() as value) | ast.NamedExpr(target, value):
                 self._bind(target, value)
             case ast.For() | ast.AsyncFor() | ast.comprehension():
                 self._bind(node.target, node.iter)
             case ast.withitem(value, ast.expr() as target):
                 self._bind(target, value)
             case ast.Match(subject):
-                self.writes.append((subject, True))
+                self.writes.append(_Write(subject))
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 self.defined.add(node.name)
             case ast.Return(ast.expr() as value):
                 for name in self.defined:
                     self.aliases[name].append(value)
-            case ast.Import(names):
-                for alias in names:
-                    self.imports[alias.asname or alias.name.partition(".")[0]] = alias.name
-                    self.found.everything |= alias.name == "__main__"
-            case ast.ImportFrom(module, names):
-                self.imports.update({a.asname or a.name: module or "" for a in names})
-                self.found.everything |= module == "__main__"
+            case ast.Import() | ast.ImportFrom():
+                self.imports |= imported(node)
+                self.found.everything |= "__main__" in modules_of(node)
 
     def _write(self, node: ast.expr) -> None:
-        self.writes.append((node, not isinstance(node, ast.Name)))
+        self.writes.append(_Write(node, deep=not isinstance(node, ast.Name)))
 
     def _bind(self, target: ast.AST, value: ast.AST) -> None:
         match target:
@@ -187,11 +176,11 @@ class _Reader:
                     self.aliases[parameter.arg] += [function, *arguments]
         keywords = [k for k in call.keywords if _WRITING_KEYWORD.fullmatch(k.arg or "")]
         if keywords and all(k.arg == "out" for k in keywords):
-            self.writes += [(keyword.value, True) for keyword in keywords]
+            self.writes += [_Write(keyword.value) for keyword in keywords]
         elif keywords or name in ARGUMENT_CHANGERS:
-            self.writes += [(node, True) for node in (function, *arguments)]
+            self.writes += map(_Write, [function, *arguments])
         if self._is_foreign(function) or any(map(self._is_callback, arguments)):
-            self.writes += [(node, True) for node in (function, *arguments)]
+            self.writes += map(_Write, [function, *arguments])
 
     def _magic(self, call: ast.Call) -> None:
         texts = _strings(call)

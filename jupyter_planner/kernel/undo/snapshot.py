@@ -108,7 +108,6 @@ class Snapshot:
         self._left.skip = ()
 
         saved.narrow(suspects)
-        saved.states = suspects
         self._before = {
             n: v for n, v in before.items() if n in self.touched or id(v) in saved.objects
         }
@@ -161,15 +160,13 @@ class Snapshot:
 
     def _suspects(self) -> dict[int, list[State]]:
         """The states that no longer hold, or of which we cannot tell."""
-        saved = self._saved
-        found = {
-            key: [s for s in states if not s.holds() and not self._only_read(s)]
-            for key, states in saved.states.items()
-        }
-        return {key: states for key, states in found.items() if states}
-
-    def _only_read(self, state: State) -> bool:
-        return isinstance(state, Unknown) and self._saved.access[id(state.target)] is Access.READ
+        found: dict[int, list[State]] = {}
+        for key, states in self._saved.states.items():
+            for state in states:
+                only_read = isinstance(state, Unknown) and self._saved.access[key] is Access.READ
+                if not (only_read or state.holds()):
+                    found.setdefault(key, []).append(state)
+        return found
 
     def _as_it_was(self, value: Any) -> Any:
         with suppress(Exception):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -34,11 +33,13 @@ class Detail(Enum):
     """Nothing: it is compared at once."""
 
 
-class State(ABC):
+class State:
     reason = "it could not be put back as it was"
     data = True
     tracked = True
     """Whether `matches` can tell. If not, the object counts as changed by code that used it."""
+    content: Any = None
+    """The object's bulk, if it has any and that is kept."""
 
     def __init__(self, target: Any) -> None:
         self.target = target
@@ -58,20 +59,19 @@ class State(ABC):
     def now(self) -> Self:
         return type(self)(self.target)
 
-    @abstractmethod
-    def matches(self, other: Self) -> bool: ...
+    def matches(self, other: Self) -> bool:
+        return False
 
-    @abstractmethod
     def restore(self) -> None:
         """Put back, in place, as much as was kept."""
 
     def value(self) -> Any:
         """Something that looks as the object did, for describing the change."""
-        return self.target
+        return self.target if self.content is None else self.content
 
     def kept(self) -> Iterable[Any]:
         """What takes memory in this state."""
-        return ()
+        return () if self.content is None else [self.content]
 
     def exposed(self, raw: bool) -> Iterable[Hashable]:
         """The addresses of the memory that a write to the object may change for others too."""

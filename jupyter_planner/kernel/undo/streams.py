@@ -5,7 +5,8 @@ from __future__ import annotations
 import operator
 import random
 import types
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Self
 
 from ...data.kinds import is_a
@@ -19,24 +20,20 @@ class RandomState(State):
 
     def __init__(self, target: Any) -> None:
         super().__init__(target)
-        self.state: Any
+        self._set: Callable[[Any], None]
         if isinstance(target, random.Random):
             self.state = random.Random.getstate(target)
+            self._set = partial(random.Random.setstate, target)
         elif is_a(target, "numpy", "RandomState"):
-            self.state = target.get_state(legacy=False)
+            self.state, self._set = target.get_state(legacy=False), target.set_state
         else:
-            self.state = target.state
+            self.state, self._set = target.state, partial(setattr, target, "state")
 
     def matches(self, other: Self) -> bool:
         return bool(_comparable(self.state) == _comparable(other.state))
 
     def restore(self) -> None:
-        if isinstance(self.target, random.Random):
-            random.Random.setstate(self.target, self.state)
-        elif is_a(self.target, "numpy", "RandomState"):
-            self.target.set_state(self.state)
-        else:
-            self.target.state = self.state
+        self._set(self.state)
 
 
 def _comparable(state: Any) -> Any:
@@ -83,9 +80,6 @@ class Stream(State):
     def matches(self, other: Self) -> bool:
         return self.tracked and self.place == other.place
 
-    def restore(self) -> None:
-        pass
-
 
 class Outside(State):
     """Something whose state we do not hold: a connection, a file, an unknown library's object."""
@@ -96,12 +90,6 @@ class Outside(State):
         super().__init__(target)
         self.reason, self.data = reason, data
 
-    def matches(self, other: Self) -> bool:
-        return False
-
-    def restore(self) -> None:
-        pass
-
 
 class Unknown(Outside):
-    """Of this we say nothing unless the code may have written to it."""
+    """An object that cannot be copied. It is reported only if the code may have written to it."""

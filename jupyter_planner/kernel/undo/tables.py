@@ -9,7 +9,7 @@ from typing import Any, Self
 from ...data import buffers
 from ...data.kinds import is_a
 from ...data.table_view import TableView, pandas_arrays
-from .objects import attributes
+from .objects import attributes, same_entries
 from .state import Detail, State
 
 _FLAT = frozenset({"string", "bytes", "empty", "integer", "floating", "boolean", "date", "decimal"})
@@ -107,12 +107,6 @@ class Array(State):
         _write(target, self.content)
         target.flags.writeable = self.writeable
 
-    def kept(self) -> Iterable[Any]:
-        return [self.content]
-
-    def value(self) -> Any:
-        return self.target if self.content is None else self.content
-
 
 class PandasIndex(State):
     """Only the names of an index can change."""
@@ -185,9 +179,7 @@ class Pandas(State):
     def matches(self, other: Self) -> bool:
         if (self.names, self.own, self.duplicates) != (other.names, other.own, other.duplicates):
             return False
-        if [(k, id(v)) for k, v in self.attrs.items()] != [
-            (k, id(v)) for k, v in other.attrs.items()
-        ]:
+        if list(self.attrs) != list(other.attrs) or not same_entries(self.attrs, other.attrs):
             return False
         for a, b in zip(self.content.axes, other.content.axes, strict=True):
             if not (a.is_(b) or (a.dtype == b.dtype and a.equals(b))):
@@ -272,9 +264,3 @@ class Polars(State):
     def restore(self) -> None:
         inner = "_df" if self.frame else "_s"
         setattr(self.target, inner, getattr(self.content.clone(), inner))
-
-    def kept(self) -> Iterable[Any]:
-        return [self.content]
-
-    def value(self) -> Any:
-        return self.content

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from ..mutation import CONTAINER_CHANGERS
+from ..mutation import CONTAINER_CHANGERS, reachable
 from ..names import Function, defaults_of, is_provided, parameter_names, uses_of_function
 from ..syntax import TIMED, dotted_name, imported, last_name
 from . import libraries
@@ -56,12 +56,7 @@ class Effects:
 
 
 def reach(things: Iterable[Thing]) -> Things:
-    found, pending = set(things), list(things)
-    while pending:
-        new = pending.pop().holds - found
-        found |= new
-        pending += new
-    return found
+    return reachable(things, lambda thing: thing.holds)
 
 
 class Heap:
