@@ -6,13 +6,14 @@ import ast
 import io
 import types
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..plan.model import Change
 from .kinds import PLOTTING, column_types, is_a, is_lazy, is_table
 from .lineage import Origin, origins
 from .table_view import TableView
+from .values import listed
 
 LARGE_SHARE = 0.3
 """Losing this share of the rows earns a warning."""
@@ -209,7 +210,5 @@ def _is_noise(name: str, value: Any) -> bool:
     return str(cls.__module__).partition(".")[0] in PLOTTING
 
 
-def _listed(names: Collection[str]) -> str:
-    shown = [name if len(name) <= 60 else f"{name[:59]}…" for name in list(names)[:_LISTED]]
-    more = len(names) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+def _listed(names: Iterable[str]) -> str:
+    return listed((name if len(name) <= 60 else f"{name[:59]}…" for name in names), _LISTED)

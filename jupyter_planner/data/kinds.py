@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import sys
+from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 # Type names are matched along the MRO, by package and class: private module paths move between
@@ -79,15 +81,15 @@ def is_connection(value: object) -> bool:
 
 def remote_database(value: object) -> str:
     """The host of a database that is neither a local file nor in memory, else ""."""
-    if not is_connection(value) or is_a(value, "sqlite3", "Connection"):
+    packages = {package_of(cls) for cls in type(value).__mro__}
+    if not is_connection(value) or packages & {"sqlite3", "duckdb", *_CLUSTERS}:
         return ""
-    package = next((p for p in ("duckdb", *_CONNECTIONS) if _comes_from(value, p)), "")
-    if package == "sqlalchemy":
+    if "sqlalchemy" in packages:
         url = engine_url(value)
         if url is None or url.get_backend_name() in LOCAL_DATABASES:
             return ""
         return str(url.host or url.query.get("host") or url.get_backend_name())
-    return "" if package else _dbapi_host(value)
+    return _dbapi_host(value)
 
 
 def engine_url(value: Any) -> Any:
@@ -113,7 +115,7 @@ def schema(value: Any) -> list[tuple[object, str]]:
     if is_a(value, "pyspark", "DataFrame"):
         dtypes = value.dtypes  # Pairs in Spark SQL, and a Series in pandas-on-Spark.
         return dtypes if isinstance(dtypes, list) else [(c, str(d)) for c, d in dtypes.items()]
-    if is_a(value, "pandas", "DataFrame") or (is_dask(value) and _named(value, "DataFrame")):
+    if any(is_a(value, package, "DataFrame") for package in ("pandas", "dask", "dask_expr")):
         dtypes = list(value.dtypes)
         # Naming a dtype is slow, and a wide frame has thousands of the same one.
         names = {key: str(dtype) for key, dtype in {id(d): d for d in dtypes}.items()}
@@ -132,25 +134,12 @@ def plain_type(dtype: object) -> str:
     return re.sub(r"(?is)\b(enum)\(.*", r"\1", str(dtype))
 
 
-def _named(value: object, name: str) -> bool:
-    return any(cls.__name__ == name for cls in type(value).__mro__)
-
-
-def _comes_from(value: object, package: str) -> bool:
-    return any(package_of(cls) == package for cls in type(value).__mro__)
-
-
 def _dbapi_host(connection: Any) -> str:
     """DB-API has no word for the host, so try where the common drivers keep it."""
     for path in ("info.host", "host", "server_host", "_host", "account"):
-        try:
-            found = connection
-            for name in path.split("."):
-                found = getattr(found, name)
-        except Exception:
-            continue
-        if isinstance(found, str) and found:
-            return found
+        with suppress(Exception):
+            if isinstance(found := attrgetter(path)(connection), str) and found:
+                return found
     driver = package_of(type(connection))
     if any(name in driver for name in LOCAL_DATABASES):
         return ""

@@ -73,6 +73,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: Iterable[str], most: int = 12) -> str:
+    every = list(names)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + more
+
+
 def fit(items: Iterable[str], total: int, budget: int, noun: str, joint: str = ", ") -> str:
     """As many items as fit in that many bytes, then a word on the rest. Never takes more items."""
     kept: list[str] = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date, datetime
 from enum import StrEnum
 
@@ -82,11 +82,8 @@ def kind_of(cell: object) -> CellKind:
     if text[0].isalpha() or re.search(r"\d\s(?!\d{3}(?!\d))\d|\d{4}\s\d|\d ?[%$€£¥₹] ?\d", text):
         return CellKind.TEXT
     bare = undecorated(text)[0]
-    return (
-        CellKind.NUMBER
-        if WITH_POINT.fullmatch(bare) or WITH_COMMA.fullmatch(bare)
-        else CellKind.TEXT
-    )
+    is_number = WITH_POINT.fullmatch(bare) or WITH_COMMA.fullmatch(bare)
+    return CellKind.NUMBER if is_number else CellKind.TEXT
 
 
 def undecorated(text: str) -> tuple[str, set[str]]:
@@ -101,24 +98,15 @@ def undecorated(text: str) -> tuple[str, set[str]]:
 
 def date_formats(texts: Collection[str]) -> list[str]:
     """The formats that read every one of the texts. Two mean that day and month could swap."""
-    if all(map(_is_iso, texts)):
+    if _reads_all(texts, datetime.fromisoformat):
         return ["ISO8601"]
     formats = (day + time for day in _DAY_FORMATS for time in _TIME_FORMATS)
-    found = [form for form in formats if all(_parses(text, form) for text in texts)]
+    found = [form for form in formats if _reads_all(texts, datetime.strptime, form)]
     return found[:1] if any("%b" in form for form in found) else found
 
 
-def _is_iso(text: str) -> bool:
+def _reads_all(texts: Collection[str], parse: Callable[..., datetime], *form: str) -> bool:
     try:
-        datetime.fromisoformat(text)
+        return all(parse(text, *form) for text in texts)
     except ValueError:
         return False
-    return True
-
-
-def _parses(text: str, form: str) -> bool:
-    try:
-        datetime.strptime(text, form)
-    except ValueError:
-        return False
-    return True
