@@ -180,6 +180,17 @@ def test_secrets_become_environment_variables(monkeypatch):
     assert (names["key"], names["url"]) == ("k", "postgresql://me:p@h/db")
 
 
+@pytest.mark.parametrize(
+    "literal",
+    ["b'a hunter1'", "('a' 'hunter1' 'b')", "r'\\d hunter1'[1:]", "f'{1:>3} hunter1 hunter1' * 2"],
+)
+def test_a_secret_in_any_kind_of_literal_is_filled_in_again(monkeypatch, literal):
+    monkeypatch.setenv("KNOWN", "hunter1")
+    rewritten = code("key", f"key = {literal}")
+    assert "hunter1" not in rewritten
+    assert run([rewritten])["key"] == eval(literal)
+
+
 def test_a_secret_beside_a_magic_is_replaced_too():
     cell = "if True:\n    !echo hunter1\n    key = 'hunter1'"
     assert code("key", cell).endswith('!echo $KNOWN\n    key = os.environ["KNOWN"]')

@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, count
 from typing import Any
 
 from ..syntax import (
@@ -58,43 +59,31 @@ class Secrets:
             code,
         )
         # Blanking the magics leaves every other character in its place.
-        python = re.sub(
-            r"(?m)^([ \t]*)%%?time\b",
-            lambda m: m[1] + "_;" + " " * (len(m[0]) - len(m[1]) - 2),
-            code,
-        )
+        python = re.sub(r"(?m)^([ \t]*)(%%?time)\b", lambda m: m[1] + "_;".ljust(len(m[2])), code)
         python = re.sub(r"(?m)^([ \t]*)([%!].*)", lambda m: m[1] + "_" * len(m[2].encode()), python)
         tree = plain_tree(code) or plain_tree(python) or ast.Module([], [])
         edits = []
-        for node, parent in _strings(tree):
+        for node in _strings(tree):
             start, end = span(code, node)
-            if any(value in code[start:end] for value in values):
-                parts = list(self._parts(node, values))
-                binds_tighter = isinstance(parent, ast.Attribute | ast.BinOp | ast.Subscript)
-                text = " + ".join(parts)
-                edits.append((start, end, f"({text})" if binds_tighter and parts[1:] else text))
+            edits.append((start, end, self._literal(code[start:end], node, values)))
         code = replaced(code, edits)
         for value in values:  # What is left is in comments and shell commands.
             code = code.replace(value, f"${self.names[value]}")
         return code
 
-    def _parts(self, node: ast.Constant | ast.JoinedStr, values: list[str]) -> Iterator[str]:
-        for piece in node.values if isinstance(node, ast.JoinedStr) else [node]:
-            if not isinstance(piece, ast.Constant):
-                yield ast.unparse(ast.JoinedStr([piece]))
-                continue
-            is_bytes = isinstance(piece.value, bytes)
-            text = (
-                piece.value.decode("latin-1")
-                if isinstance(piece.value, bytes)
-                else str(piece.value)
-            )
-            meant = {_unescaped(value): value for value in values} | {v: v for v in values}
-            for part in filter(None, re.split(f"({'|'.join(map(re.escape, meant))})", text)):
-                if part in meant:
-                    yield f'os.environ["{self.names[meant[part]]}"]' + ".encode()" * is_bytes
-                else:
-                    yield _quoted(part.encode("latin-1") if is_bytes else part)
+    def _literal(self, text: str, node: ast.expr, values: list[str]) -> str:
+        """An expression for the same string, which is filled in from the environment."""
+        is_bytes = isinstance(getattr(node, "value", None), bytes)
+        prefix, encode = ("b", ".encode()") if is_bytes else ("", "")
+        fills = ""
+        for value in values:
+            name = self.names[value]
+            if text[1:-1] == value:
+                return f'os.environ["{name}"]'
+            if value in text:
+                text = text.replace(value, f"<{name}>")
+                fills += f'.replace({prefix}"<{name}>", os.environ["{name}"]{encode})'
+        return text + fills
 
     def _new_name(self, before: str) -> str:
         if url := re.search(r"([A-Za-z]\w*)(\+\w+)?://[^\s'\"/]*:$", before):
@@ -103,29 +92,14 @@ class Secrets:
             wanted = label[1]
         else:
             wanted = "SECRET"
-        options = (
-            wanted.upper() + (f"_{n}" if n > 1 else "") for n in range(1, len(self.names) + 2)
-        )
+        options = chain([wanted.upper()], (f"{wanted.upper()}_{n}" for n in count(2)))
         return next(name for name in options if name not in self.names.values())
 
 
-def _strings(node: ast.AST) -> Iterator[tuple[ast.Constant | ast.JoinedStr, ast.AST]]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.JoinedStr) or (
-            isinstance(child, ast.Constant) and isinstance(child.value, str | bytes)
-        ):
-            yield child, node
-        else:
-            yield from _strings(child)
-
-
-def _unescaped(source: str) -> str:
-    match getattr(plain_tree(f'"""{source} """'), "body", None):
-        case [ast.Expr(ast.Constant(str(text)))]:
-            return text[:-1] or source
-    return source
-
-
-def _quoted(value: str | bytes) -> str:
-    text = repr(value)
-    return text.replace("'", '"') if '"' not in text else text
+def _strings(node: ast.AST) -> Iterator[ast.expr]:
+    match node:
+        case ast.JoinedStr() | ast.Constant(str() | bytes()):
+            yield node
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _strings(child)
