@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import keyword
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
@@ -11,8 +10,7 @@ from contextlib import suppress
 
 from .file_reads import path_read
 from .names import bound_names, is_provided, uses, uses_of_cells
-from .risky.operations import computed
-from .risky.values import SCRATCH, Call, Value
+from .risky.values import SCRATCH, Value
 from .risky.walk import Walker
 from .syntax import (
     dotted_name,
@@ -32,11 +30,11 @@ _DATE_MAKERS = words("Timestamp to_datetime datetime64 fromisoformat lit")
 
 def lift(code: str, parameters: str, taken: Collection[str], *, setup: bool) -> tuple[str, str]:
     """The code with its literals replaced by parameters, and the new `parameters` cell."""
-    cell = _Parameters(parameters, {*taken, *re.findall(r"\w+", code)}, bound_names(code))
-    if cell.unreadable:
+    if plain_tree(parameters) is None:
         return code, parameters
+    cell = _Parameters(parameters, {*taken, *re.findall(r"\w+", code)})
     code = _lift_constants(code, cell, taken, setup)
-    cell.rebound = bound_names(code) | _local_names(code)
+    rebound = bound_names(code) | _local_names(code)
     tree, edits = parse(code), []
     found = [(node, _path_name(str(node.value))) for node in _input_literals(tree)]
     quoted = {n for f in ast.walk(tree) if isinstance(f, ast.JoinedStr) for n in ast.walk(f)}
@@ -44,7 +42,7 @@ def lift(code: str, parameters: str, taken: Collection[str], *, setup: bool) -> 
         start, end = span(code, node)
         # Inside a magic, the tree's columns are not those of the text.
         if node not in quoted and _value(f"({code[start:end]})") == node.value:
-            name = cell.name_for(str(node.value), name, code[start:end])
+            name = cell.name_for(str(node.value), name, code[start:end], rebound)
             before = " " if re.match(r"\w", code[start - 1 : start]) else ""
             after = " " if re.match(r"\w", code[end : end + 1]) else ""
             edits.append((start, end, before + name + after))
@@ -85,27 +83,23 @@ class _FileReads(Walker):
             self.paths.append(self.value(path))
         return super().value(node)
 
-    def on_call(self, call: Call) -> Value | None:
-        return computed(call, None)
-
 
 class _Parameters:
-    def __init__(self, source: str, taken: set[str], rebound: set[str]) -> None:
-        self.source, self.taken, self.rebound = source, taken, rebound
-        self.unreadable = plain_tree(source) is None
+    def __init__(self, source: str, taken: set[str]) -> None:
+        self.source, self.taken = source, taken
         self.values = {name: _value(line) for name, line in parameter_lines(source).items()}
 
     def add(self, name: str, value: object, statement: str) -> None:
         self.values[name] = value
         self.source = "\n".join(filter(None, [self.source.rstrip("\n"), statement]))
 
-    def name_for(self, value: str, wanted: str, literal: str) -> str:
+    def name_for(self, value: str, wanted: str, literal: str, rebound: set[str]) -> str:
         # Only names of our own making are shared: the user's may mean something else.
         ours = re.compile(
             rf"{re.escape(wanted)}(_\d+)?" if "path" in wanted else r"\w+_date(_\d+)?"
         )
         for name, other in self.values.items():
-            if other == value and ours.fullmatch(name) and name not in self.rebound:
+            if other == value and ours.fullmatch(name) and name not in rebound:
                 return name
         name, number = wanted, 1
         while name in self.taken or name in self.values:
@@ -212,7 +206,7 @@ def _path_name(path: str) -> str:
         stem = unicodedata.normalize("NFKC", part.partition(".")[0].lower())
         if stem := re.sub(r"[\W_]+", "_", stem)[:40].strip("_"):
             options = (f"{stem}_path", f"data_{stem}_path", "data_path")
-            return next(n for n in options if n.isidentifier() and not keyword.iskeyword(n))
+            return next(n for n in options if n.isidentifier())
     return "data_path"
 
 

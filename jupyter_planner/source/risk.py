@@ -14,8 +14,7 @@ from dataclasses import replace
 from .names import Function
 from .risky import commands, databases, distributed, network
 from .risky.files import FileEffects
-from .risky.operations import computed
-from .risky.values import GAP, UNKNOWN, Call, Database, Value, canonical, of_object, shown
+from .risky.values import GAP, UNKNOWN, Call, Database, Value, of_object, shown
 from .risky.walk import Walker
 from .syntax import Magic, parse, plain_tree, syntax_error, to_python
 from .verdict import Assessment, Risk, RiskKind, Scene
@@ -35,27 +34,7 @@ def assess(code: str, scene: Scene) -> Assessment:
     return Assessment(risks, check.writes, check.diff, files.patterns, files.appends)
 
 
-class _Results(Walker):
-    """Works out what calls return."""
-
-    def on_call(self, call: Call) -> Value | None:
-        name = call.name
-        first, second = (call.argument(n) or UNKNOWN for n in (0, 1))
-        if name == "getattr" and second.known:
-            return self.attribute(first, second.text)
-        if name in ("__import__", "importlib.import_module") and first.known:
-            return Value(canonical(first.text))
-        if distributed.collects(call):
-            return UNKNOWN
-        return Value(
-            origin=name and name[:400] + "()",
-            database=databases.connected(call),
-            distributed=distributed.is_distributed(call),
-            reduced=distributed.is_reduced(call),
-        )
-
-
-class _Earlier(_Results):
+class _Earlier:
     """What earlier source bound. The source only grows during a plan, so the work is kept."""
 
     last: tuple[tuple[str, ...], dict[str, Value]] = ((), {})
@@ -65,7 +44,7 @@ class _Earlier(_Results):
         done, names = cls.last
         if tuple(codes[: len(done)]) != done:
             done, names = (), {}
-        walker = cls(follow_calls=False)
+        walker = Walker(follow_calls=False)
         walker.globals.update(names)
         for code in codes[len(done) :]:
             try:
@@ -75,11 +54,8 @@ class _Earlier(_Results):
         cls.last = tuple(codes), walker.globals
         return walker.globals
 
-    def on_call(self, call: Call) -> Value | None:
-        return computed(call, None) or super().on_call(call)
 
-
-class _Check(_Results):
+class _Check(Walker):
     def __init__(self, scene: Scene) -> None:
         super().__init__()
         self.scene = scene
@@ -148,7 +124,7 @@ class _Check(_Results):
             distributed=self.scene.is_distributed(thing),
         )
 
-    def on_call(self, call: Call) -> Value | None:
+    def on_call(self, call: Call) -> Value:
         if harm := commands.of_call(call):
             self.flag(*harm)
         elif sent := network.traffic(call):
@@ -159,12 +135,9 @@ class _Check(_Results):
             self.flag(
                 RiskKind.COLLECT, f"pulls a whole distributed frame into memory with {call.method}"
             )
-        result = (
-            self.files.follow(call, certain=not self.uncertain)
-            or computed(call, self.files.folder)
-            or super().on_call(call)
-        )
-        if call.method in ("connect", "create_engine") and result and result.database:
+        file_or_text = self.files.follow(call, certain=not self.uncertain)
+        result = file_or_text or self.result_of(call, self.files.folder)
+        if call.method in ("connect", "create_engine") and result.database:
             path = Value(text=result.database.place)
             if not result.database.remote and path.text and path.known and self.files.is_free(path):
                 self.files.write(path)

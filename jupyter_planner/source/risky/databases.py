@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from typing import Any
 
 from ...data.engines import database_file
@@ -60,7 +59,6 @@ def use_of(call: Call) -> tuple[Database, Value, bool] | None:
     """The database that a call uses, its SQL if it has any, and whether it writes."""
     method, database = call.method, call.receiver.database
     sql = call.argument(0, "sql", "query", "statement", "operation") or UNKNOWN
-    elsewhere = Database(remote=True, place=GAP)
     if call.name in ("duckdb.sql", "duckdb.execute", "duckdb.query"):
         database = (call.keywords.get("connection") or UNKNOWN).database or Database()
     if method in _READERS or method in _TABLE_WRITERS:
@@ -69,13 +67,11 @@ def use_of(call: Call) -> tuple[Database, Value, bool] | None:
         )
         if given and "://" in given.text:
             database = from_url(given.text)
-        database = (
-            (given and given.database) or database or (elsewhere if "gbq" in method else None)
-        )
+        database = (given and given.database) or database or Database("gbq" in method, GAP)
         if method in _TABLE_WRITERS:
-            return database or Database(place=GAP), UNKNOWN, True
+            return database, UNKNOWN, True
         table_only = sql.text == GAP or re.fullmatch(r"[\w.]+", sql.text)
-        return database or Database(place=GAP), sql, not table_only and changes_data(sql)
+        return database, sql, not table_only and changes_data(sql)
     if method in SQL_METHODS and (call.args or sql is not UNKNOWN):
         if database:
             reads = method == "query" and sql.text == GAP  # An ORM query names classes.
@@ -106,16 +102,11 @@ def connected(call: Call) -> Database | None:
         address = (first or UNKNOWN).text
         if "://" in address:
             return from_url(address)
+        if host:
+            return _server(host.text)
         named = re.search(r"(?i)\b(?:host|server)=([^\s;,]+)", address)
-        return _server(
-            host.text
-            if host
-            else named[1]
-            if named
-            else "bigquery"
-            if "bigquery" in call.name
-            else GAP
-        )
+        fallback = "bigquery" if "bigquery" in call.name else GAP
+        return _server(named[1] if named else fallback)
     if method in ("Session", "sessionmaker", "closing"):
         return (call.argument(0, "bind") or UNKNOWN).database
     if re.match(r"fetch|to_|read_|(df|pl|arrow|all|first|one|scalar|find\w*|aggregate)$", method):
@@ -141,9 +132,7 @@ def of_connection(connection: Any, origin: str) -> Database | None:
         return Database(place=GAP)
     package = origin.partition(".")[0].lstrip("_")
     is_connection = re.search(r"(?i)(connection|cursor|client)\(\)$", origin)
-    return (
-        Database(place=GAP) if package in _DRIVERS & sys.modules.keys() and is_connection else None
-    )
+    return Database(place=GAP) if package in _DRIVERS and is_connection else None
 
 
 def _local(path: str) -> Database:

@@ -19,7 +19,7 @@ from .values import GAP, SCRATCH, UNKNOWN, Call, Value, shown
 _MAX_TEXT_BYTES = 1_000_000
 _MAX_MATCHES = 10_000
 _APPENDS = "appends to"
-_DELETERS = words("os.remove os.unlink os.rmdir os.removedirs shutil.rmtree")
+_DELETERS = words("os.remove os.unlink os.rmdir os.removedirs rmtree send2trash")
 _MOVERS = words("os.rename os.renames os.replace shutil.move")
 _COPIERS = words("shutil.copy shutil.copy2 shutil.copyfile shutil.copytree os.link os.symlink")
 _ALTERERS = words("os.truncate os.chmod os.chown shutil.chown")
@@ -30,12 +30,17 @@ _OPENERS = words(
 _WRITER = re.compile(
     r"(to|write|sink)_(csv|parquet|excel|(nd)?json|pickle|feather|hdf|stata|html|latex|markdown|xml"
     r"|orc|ipc|avro|delta|netcdf|zarr|file|image|string)|save(fig|txt|z|z_compressed|mat|_\w+)?"
-    r"|tofile|imsave|imwrite|ExcelWriter|ParquetWriter|FileHandler|saveAsTextFile"
+    r"|tofile|imsave|imwrite|ExcelWriter|ParquetWriter|FileHandler|saveAsTextFile|PdfPages"
 )
-_DATA_FIRST = words("write_table write_feather write_dataset save_file export_graphviz")
+_DATA_FIRST = re.compile(
+    r"\b(write_(table|feather|dataset)|save_file|export_graphviz|urlretrieve)$"
+    r"|^torch\.save$|^joblib\b.*\.dump$|^pyarrow.*\.write_csv$"
+)
 _PATH_KEYWORDS = words(
-    "path path_or_buf path_or_buffer buf excel_writer fname file filename fp f where dest out_file"
+    "path path_or_buf path_or_buffer buf excel_writer fname file filename fp f where dest out_file "
+    "output_file"
 )
+_SUFFIXES = {"numpy.save": ".npy", "numpy.savez": ".npz", "numpy.savez_compressed": ".npz"}
 _BUFFER = re.compile(r"None|io\.|sys\.std|tempfile\.|ipykernel\.|.*(Writer|PdfPages|Stream)\(\)$")
 
 
@@ -78,12 +83,8 @@ class FileEffects:
         )
 
     def write(self, path: Value, content: str = GAP, verb: str = "overwrites") -> None:
-        if (
-            _is_scratch(path)
-            or path.open_file
-            or _BUFFER.match(path.origin)
-            or path.text == os.devnull
-        ):
+        is_stream = path.open_file or _BUFFER.match(path.origin) or path.text == os.devnull
+        if is_stream or _is_scratch(path):
             return
         if re.match(r"\w\w+://", path.text):
             self._flag(RiskKind.NETWORK, f"writes to {shown(path.text)}")
@@ -125,11 +126,7 @@ class FileEffects:
         if call.function.package == "pathlib" and "(" not in name and call.args:
             receiver = first  # `Path.unlink(p)`
         text = first.text if certain else GAP
-        if (
-            name in _DELETERS
-            or method in ("rmtree", "send2trash")
-            or (method == "rm" and call.args)
-        ):
+        if name in _DELETERS or method in _DELETERS or (method == "rm" and call.args):
             self._delete(first)
         elif method in ("unlink", "rmdir"):
             self._delete(receiver)
@@ -179,15 +176,10 @@ class FileEffects:
     def diff(self) -> str:
         lines: list[str] = []
         for path, new in self.written.items():
-            if (
-                GAP not in new
-                and path.is_relative_to(self._project)
-                and GAP not in (old := _text(path))
-            ):
-                name = self._relative(path)
-                lines += difflib.unified_diff(
-                    lines_of(old), lines_of(new), f"a/{name}", f"b/{name}"
-                )
+            if GAP in new or not path.is_relative_to(self._project) or GAP in (old := _text(path)):
+                continue
+            name = self._relative(path)
+            lines += difflib.unified_diff(lines_of(old), lines_of(new), f"a/{name}", f"b/{name}")
         unended = "\n\\ No newline at end of file\n"
         return "".join(line if line.endswith("\n") else line + unended for line in lines)
 
@@ -206,44 +198,23 @@ class FileEffects:
         for given in (call.receiver, *call.args, *call.keywords.values()):
             if given.open_file and method not in ("close", "flush"):
                 self.append(given.open_file, GAP)
-        if (
-            method in _DATA_FIRST
-            or name in ("torch.save", "joblib.dump")
-            or method == "urlretrieve"
-        ):
+        is_spark = ".write" in name and method in ("csv", "parquet", "json", "orc", "text")
+        if _DATA_FIRST.search(name or f".{method}"):
             path = call.argument(1, *_PATH_KEYWORDS)
-        elif name.startswith("joblib.") and method == "dump":
-            path = call.argument(1, "filename")
-        elif name.startswith("pyarrow") and method == "write_csv":
-            path = call.argument(1, "output_file")
-        elif _WRITER.fullmatch(method) or method == "PdfPages":
+        elif _WRITER.fullmatch(method) or is_spark:
             path = call.argument(0, *_PATH_KEYWORDS)
-        elif ".write" in name and method in ("csv", "parquet", "json", "orc", "text"):
-            path = call.argument(0, "path")
         else:
             return
         if path is None:
             if call.unpacked:
                 self.write(UNKNOWN)
             return
-        suffix = {
-            "numpy.save": ".npy",
-            "numpy.savez": ".npz",
-            "numpy.savez_compressed": ".npz",
-        }.get(name)
-        if (
-            method == "savefig"
-            and "." not in os.path.basename(path.text)
-            and "format" not in call.keywords
-        ):
+        suffix = _SUFFIXES.get(name, "")
+        has_format = "." in os.path.basename(path.text) or "format" in call.keywords
+        if method == "savefig" and not has_format:
             suffix = ".png"
-        if (
-            suffix
-            and path.text != GAP
-            and not path.text.endswith(suffix)
-            and not _BUFFER.match(path.origin)
-        ):
-            path = replace(path, text=path.text + suffix)
+        if path.text != GAP and not _BUFFER.match(path.origin):
+            path = replace(path, text=path.text.removesuffix(suffix) + suffix)
         if call.keywords.get("mode", UNKNOWN).text in ("a", "append"):
             self.write(path, verb=_APPENDS)
         else:

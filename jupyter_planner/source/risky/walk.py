@@ -9,11 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
+from pathlib import Path
 
 from ..mutation import CONTAINER_CHANGERS
 from ..names import Function, defaults_of, names_in, parameter_names, uses_of_function
 from ..syntax import TIMED, Magic, imported, last_name, magic_of
-from .operations import combined, derived, formatted, item_of, joined, path_part
+from . import databases, distributed
+from .operations import combined, computed, derived, formatted, item_of, joined, path_part
 from .values import MAX_ITEMS, SCRATCH, UNKNOWN, Call, Value, canonical, constant, either
 
 _MAX_ROUNDS = 256
@@ -21,7 +23,7 @@ _MAX_DEPTH = 12
 
 
 class Walker:
-    """Subclasses say what calls and magics do, and what the names from before stand for."""
+    """Works out values. Subclasses watch calls and magics, and know the names from before."""
 
     def __init__(self, follow_calls: bool = True) -> None:
         self.globals: dict[str, Value] = {}
@@ -36,8 +38,26 @@ class Walker:
         self._rounds = 1
         self._returned: list[Value] = []
 
-    def on_call(self, call: Call) -> Value | None:
-        raise NotImplementedError
+    def on_call(self, call: Call) -> Value:
+        return self.result_of(call, folder=None)
+
+    def result_of(self, call: Call, folder: Path | None) -> Value:
+        if result := computed(call, folder):
+            return result
+        name = call.name
+        first, second = (call.argument(n) or UNKNOWN for n in (0, 1))
+        if name == "getattr" and second.known:
+            return self.attribute(first, second.text)
+        if name in ("__import__", "importlib.import_module") and first.known:
+            return Value(canonical(first.text))
+        if distributed.collects(call):
+            return UNKNOWN
+        return Value(
+            origin=name and name[:400] + "()",
+            database=databases.connected(call),
+            distributed=distributed.is_distributed(call),
+            reduced=distributed.is_reduced(call),
+        )
 
     def on_magic(self, magic: Magic) -> None:
         pass
@@ -50,11 +70,8 @@ class Walker:
             return found
         for star in (self.globals.get("*") or self.from_before("*") or UNKNOWN).items or ():
             module = sys.modules.get(star.origin)
-            if (
-                name in getattr(module, "__all__", dir(module))
-                if module
-                else name not in vars(builtins)
-            ):
+            exported = getattr(module, "__all__", dir(module))
+            if name in exported if module else name not in vars(builtins):
                 return Value(f"{star.origin}.{name}")
         return Value(name) if name in vars(builtins) or name == "get_ipython" else UNKNOWN
 
@@ -316,7 +333,7 @@ class Walker:
             return self._invoke_method(own, receiver, call)
         for given in (*args, *keywords.values()):
             self._pass_on(given)
-        return self.on_call(call) or UNKNOWN
+        return self.on_call(call)
 
     def _pass_on(self, function: Value) -> None:
         """A function that is handed to other code, such as `map`, is taken to be called."""
