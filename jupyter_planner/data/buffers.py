@@ -12,6 +12,8 @@ from .kinds import is_a
 _PIECE = 1 << 15
 """Elements read at a time, so that a comparison stays in the cache and ends at a difference."""
 _SAMPLE = 4096
+_LAYOUTS = ("_ndarray", "_pa_array", "_data _mask", "_left _right", "_sparse_values")
+"""The attributes in which pandas' extension arrays keep their values."""
 
 
 def parts(array: Any) -> list[Any]:
@@ -19,19 +21,10 @@ def parts(array: Any) -> list[Any]:
     np = sys.modules["numpy"]
     if isinstance(array, np.ndarray):
         return [np.asarray(array)]
-    for names in (
-        ("_ndarray",),
-        ("_pa_array",),
-        ("_data", "_mask"),
-        ("_left", "_right"),
-        ("_sparse_values",),
-    ):
+    for names in map(str.split, _LAYOUTS):
         if all(hasattr(array, name) for name in names):
-            return [
-                part
-                for inner in (getattr(array, name) for name in names)
-                for part in ([inner] if _is_arrow(inner) else parts(inner))
-            ]
+            inner = [getattr(array, name) for name in names]
+            return [part for each in inner for part in ([each] if _is_arrow(each) else parts(each))]
     return [np.asarray(array)]
 
 

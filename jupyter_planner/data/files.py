@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 from ..errors import PlannerError
@@ -94,7 +95,7 @@ class Files:
             raise PlannerError("The pattern is empty. Give some text to search for.")
         with _explained(path):
             target = self._roots[0] if path.strip() in ("", ".") else self._resolve(path)
-            files, complete = self._walk(target) if target.is_dir() else ([target], True)
+            files, complete = self._walk(target)
         lines: list[str] = []
         places: list[tuple[Path, int]] = []
         room, deadline = _MOST_SEARCHED, time.monotonic() + _WALK_SECONDS
@@ -140,24 +141,20 @@ class Files:
     def named_in(self, text: str) -> list[tuple[str, Preview]]:
         """Previews of the first few table files that the text names, each with its path."""
         found: dict[Path, None] = {}
-        tables: list[Path] | None = None
+        tables = cache(lambda: [f for r in self._roots for f in self._walk(r)[0] if _is_table(f)])
         for ending in list(_TABLE_ENDING.finditer(text))[:20]:
             before = text[max(0, ending.end() - 300) : ending.end()].rpartition("\n")[2]
             # A name may hold spaces, so try each start, the earliest first.
             starts = re.finditer(r"(?<![A-Za-z0-9_./\\~-])\S", before)
             spellings = [before[start.start() :] for start in starts]
-            match = next(filter(None, map(self._existing, spellings)), None)
-            if match is None:
-                if tables is None:
-                    walked = (file for root in self._roots for file in self._walk(root)[0])
-                    tables = list(dict.fromkeys(filter(_is_table, walked)))
-                for spelling in spellings:
-                    tail = "/" + spelling.replace("\\", "/").casefold()
-                    if same := [t for t in tables if t.as_posix().casefold().endswith(tail)]:
-                        found |= dict.fromkeys(same)
-                        break
-            else:
+            if match := next(filter(None, map(self._existing, spellings)), None):
                 found[match] = None
+                continue
+            for spelling in spellings:
+                tail = "/" + spelling.replace("\\", "/").casefold()
+                if same := [t for t in tables() if t.as_posix().casefold().endswith(tail)]:
+                    found |= dict.fromkeys(same)
+                    break
         previews = []
         for file in list(found)[:_MOST_NAMED]:
             with suppress(PlannerError):  # The model hears why if it reads the file.

@@ -85,18 +85,14 @@ def _trace(node: ast.expr, known: dict[str, Origin]) -> Origin:
             return replace(origin, reshaped=True) if name in _RESHAPES else origin
         case ast.Subscript(value, index):
             return _select(_trace(value, known), index)
-        case ast.Call(ast.Attribute(receiver, name)) if not _is_library(receiver):
-            return _call(_trace(receiver, known), name, node.args, node)
+        case ast.Call(ast.Attribute(owner, name)) if getattr(owner, "id", "") not in _LIBRARIES:
+            return _call(_trace(owner, known), name, node.args, node)
         case ast.Call(ast.Attribute(attr=name) | ast.Name(name)):
             inputs = node.args or [k.value for k in node.keywords if k.arg == "left"]
             return _call(_trace(inputs[0], known) if inputs else Origin(), name, inputs[1:], node)
         case ast.List() | ast.Dict() | ast.Tuple():
             return Origin(reshaped=True, built=True)
     return Origin()
-
-
-def _is_library(node: ast.expr) -> bool:
-    return isinstance(node, ast.Name) and node.id in _LIBRARIES
 
 
 def _select(origin: Origin, index: ast.expr) -> Origin:

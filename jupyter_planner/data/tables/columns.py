@@ -85,18 +85,10 @@ def _example(value: object, table: TableFile) -> str:
     return f", such as {show(value)}" if table.show_values else ""
 
 
-def _set_for_column(table: TableFile, argument: str, column: _Column, value: object) -> None:
-    earlier = table.arguments.get(argument)
-    table.arguments[argument] = {
-        **(earlier if isinstance(earlier, dict) else {}),
-        column.raw_name: value,
-    }
-
-
 def _keep_as_text(column: _Column, table: TableFile) -> None:
     if table.reader != "read_json":
         dtype = "str" if table.reader == "read_csv" else "object"
-        _set_for_column(table, "dtype", column, dtype)
+        table.arguments.setdefault("dtype", {})[column.raw_name] = dtype
 
 
 def _read_numbers(columns: list[_Column], table: TableFile) -> None:
@@ -218,7 +210,7 @@ def _read_missing(column: _Column, table: TableFile) -> None:
         elif marks:
             table.conversions[column.name] = f"pd.to_numeric({column.code}, errors='coerce')"
     elif marks := marks - cells.PANDAS_MISSING:
-        _set_for_column(table, "na_values", column, sorted(marks))
+        table.arguments.setdefault("na_values", {})[column.raw_name] = sorted(marks)
 
 
 def _read_text(column: _Column, table: TableFile) -> None:

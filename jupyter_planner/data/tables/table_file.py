@@ -35,7 +35,7 @@ class TableFile:
     reader: str
     show_values: bool
     """Whether notes and questions may quote the file."""
-    arguments: dict[str, object] = field(default_factory=dict)
+    arguments: dict[str, Any] = field(default_factory=dict)
     methods: list[str] = field(default_factory=list)
     """Calls that follow the reader, such as `.dropna(how='all')`."""
     conversions: dict[str, str] = field(default_factory=dict)
