@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -236,22 +236,18 @@ def _recognised(text: str) -> Iterator[Secret]:
                 if prefix != "sk-" or re.search(r"[A-Z0-9]|[a-z]{20}", match[0]):
                     yield Secret(*match.span())
     yield from (Secret(*match.span()) for match in _PRIVATE_KEY.finditer(text))
-    yield from _matches(_URL_PASSWORD, text, lambda match: not _is_placeholder(match[1]))
+    for match in _URL_PASSWORD.finditer(text):
+        if not _is_placeholder(match[1]):
+            yield Secret(*match.span(1))
 
     lower = text.lower()
     if len(lower) != len(text):  # A few letters, such as İ, grow when lowered.
         lower = text.translate(_ASCII_LOWER)
     if any(word in lower for word in ("bearer ", "basic ", "token ")):
-        yield from _matches(_HEADER, lower, _is_header)
-    yield from _matches(_OPTION, lower, _is_option)
+        yield from (Secret(*m.span(1)) for m in _HEADER.finditer(lower) if _is_header(m))
+    yield from (Secret(*m.span(1)) for m in _OPTION.finditer(lower) if _is_option(m))
     for ending in _NAME_ENDINGS:
         yield from _assignments(text, lower, ending)
-
-
-def _matches(
-    pattern: re.Pattern[str], text: str, accept: Callable[[re.Match[str]], bool]
-) -> Iterator[Secret]:
-    return (Secret(*match.span(1)) for match in pattern.finditer(text) if accept(match))
 
 
 def _is_header(match: re.Match[str]) -> bool:

@@ -51,7 +51,7 @@ def free_names(codes: Sequence[str]) -> list[str]:
 
 
 def bound_names(code: str) -> set[str]:
-    return {name for statement in parse(code).body for name in uses(statement).may_bind}
+    return set(uses(*parse(code).body).may_bind)
 
 
 def still_derived(names: Collection[str], code: str) -> set[str]:
@@ -67,14 +67,13 @@ def still_derived(names: Collection[str], code: str) -> set[str]:
 
 
 def imported_modules(codes: Sequence[str]) -> set[str]:
-    return {module for code in codes for module in _modules(code)}
+    return {module for code in codes for module in modules_of(parse(code))}
 
 
 def uses_of_cells(codes: Sequence[str]) -> Uses:
     scope = _Scope()
     for code in codes:
-        for statement in parse(code).body:
-            scope.absorb(uses(statement))
+        scope.block(parse(code).body)
     for names in scope.uses.later.values():
         scope.read(name for name in names if name not in scope.uses.may_bind)
     return scope.uses
@@ -129,11 +128,6 @@ def names_in(node: ast.AST, context: type[ast.expr_context] = ast.expr_context) 
     return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
 
 
-@lru_cache(CACHED_CELLS)
-def _modules(code: str) -> frozenset[str]:
-    return frozenset(modules_of(parse(code)))
-
-
 class _Scope:
     """Follows one scope's code in the order in which it runs."""
 
@@ -164,19 +158,9 @@ class _Scope:
             self.uses.may_bind.add(name)
             self._perhaps.add(name)
 
-    def absorb(self, other: Uses) -> None:
-        self.read(other.reads)
-        self.uses.may_read |= other.may_read - self.uses.binds
-        self.uses.binds |= other.binds
-        self.uses.may_bind |= other.may_bind
-        self.uses.deletes |= other.deletes
-        self._perhaps |= other.may_bind.difference(*other.later.values())
-        self.uses.later |= other.later
-
     def block(self, nodes: Iterable[ast.AST | None]) -> None:
-        for node in nodes:
-            if node is not None:
-                self.visit(node)
+        for node in filter(None, nodes):
+            self.visit(node)
 
     def branches(self, *paths: Sequence[ast.AST | None]) -> None:
         bound, perhaps = self.uses.binds, self._perhaps
@@ -274,7 +258,7 @@ class _Scope:
         inner = uses_of_function(function)
         self.bind(name)
         self.uses.later[name] = {n: None for n in inner.reads if n not in generic}
-        self.uses.may_read |= inner.may_read
+        self.uses.may_read |= inner.may_read - self.uses.binds
         self.uses.may_bind |= inner.may_bind
         self._perhaps |= inner.may_bind - inner.reads.keys()
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import inspect
 import re
-import shlex
 import textwrap
 import types
 from collections.abc import Sequence
@@ -91,7 +90,7 @@ class _Check(Walker):
         if name not in self.scene.namespace:
             return self._earlier.get(name)
         if name not in self._live:
-            value = self._enriched(of_object(self.scene.namespace[name]))
+            value = of_object(self.scene.namespace[name], self._enriched)
             earlier = self._earlier.get(name, UNKNOWN)
             self._live[name] = replace(
                 value,
@@ -105,12 +104,6 @@ class _Check(Walker):
 
     def _enriched(self, value: Value) -> Value:
         thing = value.live
-        if thing is None:
-            return replace(
-                value,
-                items=value.items and tuple(map(self._enriched, value.items)),
-                entries=value.entries and {k: self._enriched(v) for k, v in value.entries.items()},
-            )
         if value.package in ("__main__", "None"):
             name = value.origin.partition(".")[2]
             code = self._earlier.get(name.removesuffix("()"), UNKNOWN).code
@@ -146,7 +139,7 @@ class _Check(Walker):
     def on_magic(self, magic: Magic) -> None:
         name, line = magic.name, self._interpolated(magic.line)
         if name in ("writefile", "file"):
-            parts = [part.strip("'\"") for part in _split(line)]
+            parts = [part.strip("'\"") for part in re.findall(r"'[^']*'|\"[^\"]*\"|\S+", line)]
             path = Value(text=next((p for p in parts if p not in ("-a", "--append")), GAP))
             if {"-a", "--append"} & set(parts):
                 self.files.write(path, self.files.read(path) + (magic.body or ""), "appends to")
@@ -192,13 +185,6 @@ class _Check(Walker):
         for url in re.findall(r"'(https?://[^']*)'", sql.text):
             if sent := network.fetch(Value(text=url)):
                 self.flag(RiskKind.NETWORK, sent)
-
-
-def _split(line: str) -> list[str]:
-    try:
-        return shlex.split(line, posix=False)
-    except ValueError:
-        return [GAP]
 
 
 def _definition(function: object) -> ast.FunctionDef | ast.AsyncFunctionDef | None:

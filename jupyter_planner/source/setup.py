@@ -56,15 +56,13 @@ def setup_cells(
     if secrets.names and "os" in free_names(codes):
         cells.insert(0, SetupCell("import os"))
     read = [name for code in (*codes, *steps) for name in variables_read(code)]
+    made = {need.name for need in needs if need.makers}
+    variables = [name for name in used.reads if name in made or not is_provided(name)]
     return Setup(
         cells,
-        [name for name in used.reads if _is_input(name, needs) and describe(name) is not None],
+        [name for name in variables if describe(name) is not None],
         list(dict.fromkeys([*read, *secrets.names.values()])),
     )
-
-
-def _is_input(name: str, needs: list[Need]) -> bool:
-    return not is_provided(name) or any(need.name == name and need.makers for need in needs)
 
 
 def _slice(

@@ -35,12 +35,10 @@ class Journal:
         limit, shares = functools.cache(self._limit), functools.cache(self._shares)
 
         def room(total: int, needed: bool) -> bool:
-            if self._is_trifling(total + at_most):
+            if self._is_trifling(total + at_most) or total + at_most <= limit():
                 return True
             if total > limit():
                 return False
-            if total + at_most <= limit():
-                return True
             if needed:
                 self._evict(shares(), limit() - total)
             return total + sum(shares().values()) <= limit()

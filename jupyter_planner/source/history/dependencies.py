@@ -7,9 +7,10 @@ import sys
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from ..mutation import KNOWN_LIBRARIES
 from ..names import PAST_CELLS, is_provided, modules_of, uses_of_function
 from .effects import Effects, Heap, Thing, reach
-from .libraries import SharedState, Trait, is_installed, may_read_environment
+from .libraries import SharedState, Trait, is_installed
 from .statements import Statement
 
 _SEEDED = (SharedState.NUMPY_RANDOM, SharedState.RANDOM, SharedState.TORCH_RANDOM)
@@ -80,7 +81,8 @@ class Dependencies:
     def state_for(self, effects: Effects, modules: Iterable[str]) -> set[int]:
         wanted = effects.needs | {SharedState.FOLDER}
         for module in modules:
-            if may_read_environment(module):
+            # It may be a client that takes a key or a password from an environment variable.
+            if module not in KNOWN_LIBRARIES or module == "sqlalchemy":
                 wanted.add(SharedState.ENVIRONMENT)
             if not is_installed(module):
                 wanted.add(SharedState.IMPORT_PATH)

@@ -163,11 +163,6 @@ def is_unknown(origin: str) -> bool:
     return package not in KNOWN_LIBRARIES and package not in INTERACTIVE_PACKAGES
 
 
-def may_read_environment(package: str) -> bool:
-    """Whether it may be a client that takes a key or a password from an environment variable."""
-    return package not in KNOWN_LIBRARIES or package == "sqlalchemy"
-
-
 def is_installed(package: str) -> bool:
     """Whether it would be found whatever `sys.path` was given."""
     file = getattr(sys.modules.get(package), "__dict__", {}).get("__file__") or ""
@@ -175,9 +170,8 @@ def is_installed(package: str) -> bool:
 
 
 def seeds(name: str) -> SharedState | None:
-    owner, _, function = name.rpartition(".")
-    is_seed = function in ("seed", "manual_seed", "set_state", "setstate")
-    return next((state for state in SharedState if is_seed and state == owner), None)
+    found = re.fullmatch(r"(numpy\.random|random|torch)\.((manual_)?seed|set_?state)", name)
+    return SharedState(found[1]) if found else None
 
 
 def advances(call: ast.Call, origin: str, stochastic: bool) -> SharedState | None:

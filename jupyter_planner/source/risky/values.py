@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
@@ -112,8 +112,11 @@ def _weight(value: Value) -> tuple[object, ...]:
     return database or (), value.distributed, value.code is not None, named, value.is_path
 
 
-def of_object(thing: object, depth: int = 0) -> Value:
-    """Describe a live object. Only objects of the standard library's own types are touched."""
+def of_object(thing: object, enrich: Callable[[Value], Value], depth: int = 0) -> Value:
+    """Describe a live object. Only objects of the standard library's own types are touched.
+
+    `enrich` adds what else is known of an object that is no text, number, path or container.
+    """
     kind: Any = type(thing)
     if thing is None or any(kind is plain for plain in (str, int, float, bool)):
         too_long = kind is int and abs(thing) > 2**64  # type: ignore[arg-type]
@@ -123,9 +126,9 @@ def of_object(thing: object, depth: int = 0) -> Value:
     if issubclass(kind, PurePath) and module.startswith("pathlib"):
         return Value(text=live.as_posix(), is_path=True)
     if (kind is list or kind is tuple) and len(live) <= MAX_ITEMS and depth < 2:
-        return Value(items=tuple(of_object(item, depth + 1) for item in live))
+        return Value(items=tuple(of_object(item, enrich, depth + 1) for item in live))
     if kind is dict and len(live) <= MAX_ITEMS and depth < 2 and all(type(k) is str for k in live):
-        return Value(entries={key: of_object(item, depth + 1) for key, item in live.items()})
+        return Value(entries={k: of_object(item, enrich, depth + 1) for k, item in live.items()})
     if issubclass(kind, types.ModuleType):
         origin = str(object.__getattribute__(live, "__dict__").get("__name__"))
     elif kind is types.FunctionType or kind is types.BuiltinFunctionType:
@@ -134,7 +137,7 @@ def of_object(thing: object, depth: int = 0) -> Value:
         origin = ".".join(str(type.__dict__[k].__get__(live)) for k in ("__module__", "__name__"))
     else:
         origin = f"{module}.{type.__dict__['__name__'].__get__(kind)}()"
-    return Value(canonical(origin), live=thing)
+    return enrich(Value(canonical(origin), live=thing))
 
 
 def canonical(origin: str) -> str:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -222,8 +221,7 @@ class Walker:
             case ast.For() | ast.AsyncFor():
                 self._for(node)
             case ast.While(test, body, orelse):
-                with self._repeated(node):
-                    self.block([test, *body, *orelse])
+                self._repeat(node, [test, *body, *orelse])
             case ast.Try() | ast.TryStar():
                 self._branches(node.body + node.orelse, *(h.body for h in node.handlers))
                 self.block(node.finalbody)
@@ -286,19 +284,16 @@ class Walker:
                     self.block(node.body)
             self._rounds //= len(items)
         else:
-            with self._repeated(node):
-                self._assign(
-                    node.target, source.element or item_of(Value(items=source.items), UNKNOWN)
-                )
-                self.block(node.body)
+            element = source.element or item_of(Value(items=source.items), UNKNOWN)
+            self._repeat(node, node.body, element)
         self.block(node.orelse)
 
-    @contextmanager
-    def _repeated(self, loop: ast.AST) -> Iterator[None]:
+    def _repeat(self, loop: ast.AST, body: Sequence[ast.AST], element: Value = UNKNOWN) -> None:
         changing = names_in(loop, ast.Store)
         self.scope.update({name: self.lookup(name).blurred() for name in changing})
         self.uncertain += 1
-        yield
+        self._assign(getattr(loop, "target", None), element)
+        self.block(body)
         self.uncertain -= 1
         self.scope.update({name: self.lookup(name).blurred() for name in changing})
 
