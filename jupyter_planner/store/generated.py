@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Sequence
+
+from ..source.syntax import plain_tree
 
 NO_PARAMETERS = "# This plan has no parameters."
 _CHECKS = "# Checks"
@@ -43,46 +44,40 @@ def write_checks(checks: Sequence[str]) -> str:
 
 def _write_assert(check: str) -> str:
     line = f"assert {check.strip()}"
-    match _parse(line):
-        case [ast.Assert(msg=None)]:
+    match plain_tree(line):
+        case ast.Module(body=[ast.Assert(msg=None)]):
             return line
     return f"assert (\n{check}\n)"
 
 
 def is_expression(check: str) -> bool:
-    return _parse(_write_assert(check)) is not None
+    return plain_tree(_write_assert(check)) is not None
 
 
 def read_checks(code: str) -> list[str] | None:
     """The expressions of a checks cell. None if it is not one, or holds other code too."""
     if not code.lower().startswith(_CHECKS.lower() + "\n") and code.strip() != _CHECKS:
         return None
-    statements = _parse(code)
-    asserts = [node for node in statements or () if isinstance(node, ast.Assert)]
-    if statements is None or len(asserts) < len(statements):
+    tree = plain_tree(code)
+    asserts = [node for node in tree.body if isinstance(node, ast.Assert)] if tree else []
+    if not tree or len(asserts) < len(tree.body):
         return None
     checks = [ast.get_source_segment(code, node.test) or "" for node in asserts]
-    return [check if _parse(f"assert {check}") else f"({check})" for check in checks]
+    return [check if plain_tree(f"assert {check}") else f"({check})" for check in checks]
 
 
 def override_parameters(parameters: str, injected: str) -> str:
     """The `parameters` cell with the values that papermill gave."""
-    given = {}
-    for node in _parse(injected) or ():
-        if isinstance(node, ast.Assign):
-            given[ast.unparse(node.targets[0])] = ast.unparse(node)
+    given = {ast.unparse(node.targets[0]): ast.unparse(node) for node in _assignments(injected)}
     if not given:
         return parameters
     lines = parameters.split("\n") if parameters else []
-    for node in reversed(_parse(parameters) or ()):
-        if isinstance(node, ast.Assign) and (line := given.pop(ast.unparse(node.targets[0]), "")):
+    for node in reversed(_assignments(parameters)):
+        if line := given.pop(ast.unparse(node.targets[0]), ""):
             lines[node.lineno - 1 : node.end_lineno] = [line]
     return "\n".join([*lines, *given.values()])
 
 
-def _parse(code: str) -> list[ast.stmt] | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+def _assignments(code: str) -> list[ast.Assign]:
+    tree = plain_tree(code)
+    return [node for node in tree.body if isinstance(node, ast.Assign)] if tree else []
