@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from bisect import bisect_left
 from typing import Any
 
 
@@ -33,6 +32,11 @@ def apply_delta(old: Any, delta: list[Any]) -> Any:
 
 
 def _common_length(old: str | list[Any], new: str | list[Any]) -> int:
-    # Slices compare far faster than a loop over their items.
-    places = range(min(len(old), len(new)))
-    return bisect_left(places, True, key=lambda last: old[: last + 1] != new[: last + 1])
+    low, high = 0, min(len(old), len(new))
+    while low < high:  # Slices compare far faster than a loop over their items.
+        middle = (low + high + 1) // 2
+        if old[low:middle] == new[low:middle]:
+            low = middle
+        else:
+            high = middle - 1
+    return low
