@@ -40,6 +40,7 @@ ARGUMENT_CHANGERS = words(
 
 
 def reachable(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
+    """These, their neighbours, and so on."""
     found = set(start)
     pending = list(found)
     while pending:

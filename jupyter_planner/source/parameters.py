@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from .file_reads import path_read
-from .names import bound_names, is_provided, uses, uses_of_cells
+from .names import bound_names, is_provided, names_in, uses, uses_of_cells
 from .risky.values import SCRATCH, Value
 from .risky.walk import Walker
 from .syntax import (
@@ -34,8 +34,9 @@ def lift(code: str, parameters: str, taken: Collection[str], *, setup: bool) -> 
         return code, parameters
     cell = _Parameters(parameters, {*taken, *re.findall(r"\w+", code)})
     code = _lift_constants(code, cell, taken, setup)
-    rebound = bound_names(code) | _local_names(code)
     tree, edits = parse(code), []
+    arguments = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    rebound = bound_names(code) | names_in(tree, ast.Store) | names_in(tree, ast.Del) | arguments
     found = [(node, _path_name(str(node.value))) for node in _input_literals(tree)]
     quoted = {n for f in ast.walk(tree) if isinstance(f, ast.JoinedStr) for n in ast.walk(f)}
     for node, name in sorted([*found, *_dates(tree)], key=lambda f: (f[0].lineno, f[0].col_offset)):
@@ -155,17 +156,9 @@ def _may_change(name: str, body: list[ast.stmt]) -> bool:
     )
 
 
-def _local_names(code: str) -> set[str]:
-    nodes = list(ast.walk(parse(code)))
-    stored = {n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)}
-    return stored | {n.arg for n in nodes if isinstance(n, ast.arg)}
-
-
 def _assignment(statement: ast.stmt) -> tuple[str, ast.expr] | None:
     match statement:
-        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
-            ast.Name(name), _, ast.expr() as value
-        ):
+        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value) if value:
             return name, value
     return None
 

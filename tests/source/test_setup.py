@@ -73,6 +73,7 @@ def run(cells):
         ("pd.set_option('a', 1)", "import pandas as pd"),
         ("plt", "import matplotlib.pyplot as plt|plt.rcParams['a'] = 1"),
         ("os.getenv('A')", "import os|os.environ['A'] = '1'"),
+        ("environ['A']", "from os import environ|environ['A'] = '1'"),
         ("df", "from mine import clean|df = 1|clean(df)"),
         # Code that we cannot see may change what it is given, however it is called.
         ("df", "from mine import clean|df = []|n = clean(df)|-other = clean([])"),

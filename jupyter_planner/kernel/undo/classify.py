@@ -43,6 +43,7 @@ _WRAPPERS = frozenset(
     {types.MethodType, types.BuiltinMethodType, types.MethodWrapperType, functools.partial}
     | {staticmethod, classmethod, property, type({}.values()), type({}.items())}
 )
+"""They refer to little but what they wrap, so the garbage collector can list it."""
 
 Part = Callable[[Any], State]
 _LIBRARY_PARTS: dict[tuple[str, ...], Part] = {

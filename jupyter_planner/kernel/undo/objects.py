@@ -210,14 +210,12 @@ class Bytes(State):
         return self.target
 
     def restore(self) -> None:
-        target = self.target
+        target, content = self.target, self.content
         if self.position is not None:
-            if self.content is not None:
+            if content is not None:
                 target.seek(0)
                 target.truncate()
-                target.write(self.content)
+                target.write(content)
             target.seek(self.position)
-        elif self.content is not None:
-            target[:] = (
-                array(target.typecode, self.content) if type(target) is array else self.content
-            )
+        elif content is not None:
+            target[:] = array(target.typecode, content) if type(target) is array else content

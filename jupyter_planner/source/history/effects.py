@@ -11,7 +11,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ..mutation import CONTAINER_CHANGERS, reachable
 from ..names import Function, defaults_of, is_provided, parameter_names, uses_of_function
@@ -68,7 +68,10 @@ class Heap:
         """A heap in which to try code, knowing only this one's imports and functions."""
         other = Heap()
         for name, things in self.globals.items():
-            other.globals[name] = {replace(t, holds={h for h in t.holds if h.code}) for t in things}
+            other.globals[name] = {
+                Thing({h for h in t.holds if h.code}, t.origin, t.code, trait=t.trait)
+                for t in things
+            }
         return other
 
     def run(self, statements: Iterable[ast.stmt]) -> Effects:
@@ -97,6 +100,7 @@ class Heap:
                 return {Thing(trait=Trait.IMMUTABLE)}
             case ast.Name(name):
                 things = self._lookup(name)
+                self._consult(self._origin(node))
                 self._effects.changed |= {t for t in things if t.trait is Trait.USED_UP}
                 return things
             case ast.Subscript(ctx=ast.Del()) | ast.Attribute(ctx=ast.Del()):
@@ -215,7 +219,7 @@ class Heap:
                 if origin in (SharedState.IMPORT_PATH, SharedState.ENVIRONMENT):
                     self._advance(SharedState(origin))
                 elif origin:
-                    self._change(self._value(owner) | {self._package(origin)}, set())
+                    self._change(self._value(owner) | {self._package(origin)}, things)
                 else:
                     self._change(self._value(owner), things)
 
@@ -233,6 +237,15 @@ class Heap:
         if origin.startswith(("os.environ", "os.getenv")):
             self._effects.needs.add(SharedState.ENVIRONMENT)
 
+    def _change_state(self, call: ast.Call, origin: str, used: Things, for_effect: bool) -> None:
+        self._consult(origin)
+        if state := libraries.seeds(origin):
+            self._effects.seeds.add(state)
+        elif state := libraries.advances(call, origin, _any_is(Trait.STOCHASTIC, reach(used))):
+            self._advance(state)
+        elif origin and libraries.changes_package(call, origin, for_effect):
+            self._effects.changed.add(self._package(origin))
+
     def _call(self, node: ast.Call, for_effect: bool) -> Things:
         origin = self._origin(node.func)
         name = origin.rpartition(".")[2] or last_name(node.func)
@@ -248,14 +261,7 @@ class Heap:
             result = self._invoke(function, [passed], {})
             if name == "pipe":
                 return result
-        self._consult(origin)
-        stochastic = _any_is(Trait.STOCHASTIC, reach(source | given))
-        if state := libraries.seeds(origin):
-            self._effects.seeds.add(state)
-        elif state := libraries.advances(node, origin, stochastic):
-            self._advance(state)
-        elif origin and libraries.changes_package(node, origin, for_effect):
-            self._effects.changed.add(self._package(origin))
+        self._change_state(node, origin, source | given, for_effect)
         self._effects.changed |= named.get("out", set())
         if name == "to_sql":
             self._effects.changed |= args[1] if args[1:] else named.get("con", set())

@@ -62,6 +62,7 @@ COPIES = words("list tuple set sorted copy")
 CHANGES_ARGUMENT = ARGUMENT_CHANGERS | {"next"}
 INDEXERS = words("loc iloc at iat")
 FACTS = words("shape ndim dtype dtypes empty")
+"""Attributes that share nothing with their object."""
 LEAVES_TABLE = re.compile(r"to_?(list|dict)\w*|iter\w+|rows|partition_by|apply|item")
 INTERACTIVE_PACKAGES = ("jupyter_planner", "ipywidgets")
 
