@@ -22,7 +22,6 @@ from .planner import Planner
 from .run.library import Library
 from .run.open_plan import Start, open_file, require_code
 from .run.run import Run
-from .run.shortfall import shortfall
 from .run.verify import NeedsConsent, verify_plan
 from .ui.terminal import TerminalView
 
@@ -155,7 +154,7 @@ def _follow(run: Run, options: Options) -> Exit:
         except (EOFError, KeyboardInterrupt):
             run.apply(c.Stop())
     view.close()
-    problem, plan = shortfall(run), run.plan
+    problem, plan = run.shortfall(), run.plan
     if problem:
         print(problem.replace("%plan approve", "jupyter-planner resume --yes"), file=sys.stderr)
     steps = [{"title": s.title, "status": s.status, "note": s.note} for s in plan.steps]

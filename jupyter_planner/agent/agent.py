@@ -21,7 +21,7 @@ from .reading import Reading
 from .skills import standing_instructions
 from .steps import Steps, evidence
 from .subagents import Subagents
-from .toolbox import Tool, ToolResult, offered, run_calls, signature
+from .toolbox import Tool, ToolResult, offered, signature
 from .user_tools import user_tool
 
 SMALL_WINDOW = 8192
@@ -60,22 +60,20 @@ class Agent:
             self._repeat_the_plan()
 
     def turn(self) -> None:
-        host, conversation = self._host, self._dialogue.conversation
+        host = self._host
         before = [step.status for step in host.plan.steps]
         reply = self._ask()
         if reply is None:
             return
         if reply.cut:
             self._refuse("Your reply was cut off at the length limit. Send a shorter one.")
-        elif (said := conversation.hear(reply)).calls:
-            self._steps.output_bytes = min(3000, self._dialogue.result_bytes * 2 // 3)
-            budget = self._dialogue.result_bytes
-            for done in run_calls(
-                host, said.calls, self._tools, conversation, self._status, budget
-            ):
-                self._weigh_call(*done)
         else:
-            self._weigh_answer(said.text.strip())
+            self._steps.output_bytes = min(3000, self._dialogue.result_bytes * 2 // 3)
+            text, done = self._dialogue.take(reply, self._tools, self._status)
+            for call, result in done:
+                self._weigh_call(call, result)
+            if not done:
+                self._weigh_answer(text)
         if self._steps.replanned:
             self._steps.replanned = False
             self._repeat_the_plan()

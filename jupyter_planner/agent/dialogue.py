@@ -1,16 +1,19 @@
-"""Sending a conversation to the model, in the form that it takes and the room that it has."""
+"""An agent's exchange with the model: a request that fits its window, then the reply's calls."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
 
-from ..models.interface import SHORT_TOKEN, ContextOverflow, Reply, Request, ToolSpec
+from ..models.interface import SHORT_TOKEN, ContextOverflow, Reply, Request, ToolCall, ToolSpec
+from ..plan import lifecycle
 from ..plan.events import EventKind
+from ..plan.model import PlanStatus
 from . import actions
 from .conversation import Conversation
 from .host import Host
 from .parts import Parts, render
+from .toolbox import Tool, ToolResult, run_call
 
 MAX_OVERFLOWS = 4
 
@@ -78,6 +81,37 @@ class Dialogue:
             return None
         self._overflows = 0
         return reply
+
+    def take(
+        self, reply: Reply, tools: Callable[[], Sequence[Tool]], status: Callable[[], str] = str
+    ) -> tuple[str, list[tuple[ToolCall, ToolResult]]]:
+        """Run a reply's calls in order. Each is answered, whatever happens, ending with `status`.
+
+        Returns the reply's text, and the calls that were tried.
+        """
+        host, conversation, budget = self._host, self.conversation, self.result_bytes
+        said, under_way = conversation.hear(reply), None
+        done: list[tuple[ToolCall, ToolResult]] = []
+        try:
+            for call in said.calls:
+                host.check_stop()
+                result = run_call(host, under_way := call, tools())
+                text = conversation.answer(call, result.parts, status(), budget)
+                done.append((call, result))
+                host.record(EventKind.TOOL, call.name, arguments=call.arguments, result=text)
+                if result.waited or not result.ok or self._is_another_ones_turn():
+                    break
+        finally:
+            for call in said.calls[len(done) :]:
+                why = "The run stopped before this call ended." if call is under_way else "skipped"
+                conversation.answer(call, [why], status(), budget)
+        return said.text.strip(), done
+
+    def _is_another_ones_turn(self) -> bool:
+        """What comes next is stored code, or a failed step that halts the plan."""
+        step, cell = lifecycle.due(self._host.plan)
+        is_running = self._host.plan.status == PlanStatus.RUNNING
+        return is_running and bool(step and (cell or step.written or step.halts))
 
     def _compact(self) -> None:
         before = self.conversation.size

@@ -119,7 +119,7 @@ class Guide:
             task += "".join(f"\nIt must hold that {check}." for check in step.checks)
             task += "".join(f"\n{remark.text}" for remark in plan.remarks[-2:])
         else:
-            task = intent.without_answer_format(plan.request)[0]
+            task = plan.request
         told: list[Part | str] = [*self._data(f"{task} {plan.goal}"), *self._news]
         told += [f"{decision.question} {decision.choice}" for decision in plan.decisions]
         if done := [cell.code for cell in plan.cells if cell.ran]:
@@ -183,14 +183,13 @@ class Guide:
         shown = [step for step in plan.steps if _has_words(step)][-3:]
         if self._host.options.privacy != Privacy.SAMPLES or not shown:
             return Reply(wording.SEE_THE_STEPS)
-        task, answer_format = intent.without_answer_format(plan.request)
         text = "\n".join(
             ("" if plan.one_shot else f"{step.title}:\n")
             + output_text(step.outputs, 1500 // len(shown))
             for step in shown
         )
         output = Part(text, Privacy.SAMPLES, data=True)
-        told: Parts = [f"Question: {task}", "Output:", output, answer_format, self._objection]
+        told: Parts = [f"Question: {plan.request}", "Output:", output, self._objection]
         reply = self._complete(wording.ANSWER, [self._user(told)], "writing the answer")
         # It may ramble until it is cut off, and the sentences before that are still an answer.
         text = reply.text[: reply.text.rfind(". ") + 1] if reply.cut else reply.text

@@ -91,7 +91,7 @@ class Host(Protocol):
     def look(self, see: Callable[[dict[str, Any]], T]) -> T:
         """Call `see` with the user's namespace, on the kernel's thread."""
 
-    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def call(self, function: Callable[[], Any]) -> Any:
         """Call one of the user's functions, sync or async, on the kernel's thread."""
 
     def recent_cells(self) -> list[str]: ...

@@ -23,11 +23,6 @@ _MAKING = re.compile(
     r"|then)\b",
     re.IGNORECASE,
 )
-_FORMAT = re.compile(
-    r"(^|(?<=[.?!] ))\s*((answer |output )?format\s*:|(answer|reply|respond|(give|format|write) "
-    r"(the|your) answer) (in|as|with|like)\b)",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 def says_just_run(text: str) -> bool:
@@ -51,16 +46,8 @@ def alike(goal: str, other: str) -> bool:
 
 def asks_for_a_value(goal: str) -> bool:
     """A question to compute, as opposed to work that changes data or makes something."""
-    task = without_answer_format(goal)[0].strip().partition("\n")[0]
+    task = goal.strip().partition("\n")[0]
     return bool(_ASKING.search(task)) and not _MAKING.search(task)
-
-
-def without_answer_format(goal: str) -> tuple[str, str]:
-    """The task, and what the user says about how to word the answer."""
-    match = _FORMAT.search(goal)
-    if match is None or not goal[: match.start()].strip():
-        return goal, ""
-    return goal[: match.start()].strip(), goal[match.start() :].strip()
 
 
 def asks_to_see(task: str) -> bool:

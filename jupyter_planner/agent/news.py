@@ -22,9 +22,8 @@ class News:
         self.tell(f"{lead} {words}")
         self.user_spoke = True
 
-    def take(self) -> News:
-        """All that there is, which is then no longer news."""
-        taken = News()
-        taken.items, taken.afresh = self.items, self.afresh
+    def take(self) -> tuple[list[Part | str], bool]:
+        """The items and `afresh`, which are then no longer news."""
+        taken = self.items, self.afresh
         self.items, self.afresh, self.user_spoke = [], False, False
         return taken

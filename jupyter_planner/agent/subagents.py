@@ -18,7 +18,7 @@ from .dialogue import Dialogue
 from .host import Host, Proposal
 from .parts import Part, Parts
 from .reading import Reading
-from .toolbox import Tool, ToolResult, offered, run_calls, tool
+from .toolbox import Tool, ToolResult, offered, tool
 
 MAX_PROMPTS = 16
 MAX_TURNS = 12
@@ -118,13 +118,11 @@ class Subagents:
             reply = dialogue.ask(instructions, offered(tools), "sub-agents at work", streams=False)
             if reply is None or reply.cut:
                 continue
-            said = dialogue.conversation.hear(reply)
-            if not said.calls and failures:
-                raise PlannerError(f"Its last call failed. It said: {said.text}")
-            if not said.calls:
-                return said.text
-            budget = dialogue.result_bytes
-            done = run_calls(host, said.calls, lambda: tools, dialogue.conversation, str, budget)
+            text, done = dialogue.take(reply, lambda: tools)
+            if not done and failures:
+                raise PlannerError(f"Its last call failed. It said: {text}")
+            if not done:
+                return text
             failures = 0 if done[-1][1].ok else failures + 1
             if failures > host.options.max_repairs:
                 raise PlannerError(f"{failures} calls in a row failed.")

@@ -1,4 +1,4 @@
-"""Tools, and the running of a reply's calls."""
+"""Tools, and the running of one call."""
 
 from __future__ import annotations
 
@@ -11,10 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..errors import PlannerError
 from ..models.interface import ToolCall, ToolSpec
-from ..plan import lifecycle
 from ..plan.events import EventKind
-from ..plan.model import PlanStatus
-from .conversation import Conversation
 from .host import Host
 from .parts import Parts
 from .schemas import Arguments, spec
@@ -64,39 +61,8 @@ def signature(call: ToolCall) -> str:
     return call.name + json.dumps(call.arguments, sort_keys=True, default=str)
 
 
-def run_calls(
-    host: Host,
-    calls: Sequence[ToolCall],
-    tools: Callable[[], Sequence[Tool]],
-    conversation: Conversation,
-    status: Callable[[], str],
-    budget: int,
-) -> list[tuple[ToolCall, ToolResult]]:
-    """Run them in order. Each gets its reply, whatever happens. Returns those that were tried."""
-    done: list[tuple[ToolCall, ToolResult]] = []
-    under_way = None
-    try:
-        for call in calls:
-            host.check_stop()
-            under_way = call
-            outcome = _run(host, call, tools())
-            text = conversation.answer(call, outcome.parts, status(), budget)
-            done.append((call, outcome))
-            host.record(EventKind.TOOL, call.name, arguments=call.arguments, result=text)
-            if outcome.waited or not outcome.ok:
-                break
-            if host.plan.status == PlanStatus.RUNNING and not lifecycle.is_up_to_the_model(
-                host.plan
-            ):
-                break
-    finally:
-        for call in calls[len(done) :]:
-            why = "The run stopped before this call ended." if call is under_way else "skipped"
-            conversation.answer(call, [why], status(), budget)
-    return done
-
-
-def _run(host: Host, call: ToolCall, tools: Sequence[Tool]) -> ToolResult:
+def run_call(host: Host, call: ToolCall, tools: Sequence[Tool]) -> ToolResult:
+    """A call that is refused, or whose arguments are bad, gives an error for the model."""
     chosen = next((t for t in tools if t.name == call.name), None)
     try:
         if chosen is None:

@@ -29,7 +29,7 @@ def user_tool(host: Host, function: Callable[..., Any], seen: list[str]) -> Tool
         shown = f"{name}({', '.join(f'{key}={value!r}' for key, value in values.items())})"
         host.permit(shown)
         try:
-            value = host.call(function, **values)
+            value = host.call(lambda: function(**values))
         except Stopped:
             raise
         except Exception as error:

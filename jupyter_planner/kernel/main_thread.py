@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
+import inspect
 import threading
 import time
 from collections import deque
@@ -69,6 +70,24 @@ class MainThread:
             tick()
         result: T = job.result.result()
         return result
+
+    def call_user(self, function: Callable[[], Any], stopping: threading.Event) -> Any:
+        """From another thread: call the user's function. If it is async, Stop cancels it."""
+
+        async def start() -> Any:
+            return function()
+
+        async def finish() -> Any:
+            task = asyncio.ensure_future(result)
+            try:
+                while not task.done() and not stopping.is_set():
+                    await asyncio.wait([task], timeout=TICK)
+            finally:
+                task.cancel()
+            return await task
+
+        result = self.call(start, stopping)
+        return self.call(finish, stopping, awaits=True) if inspect.isawaitable(result) else result
 
     def stir(self) -> None:
         """Have `block_until` look at its condition now."""

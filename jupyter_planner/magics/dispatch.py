@@ -17,7 +17,6 @@ from ..plan.model import Plan, Question, QuestionKind
 from ..planner import Planner
 from ..run.open_plan import Finder, Opened, Start, open_file, require_code
 from ..run.run import Run
-from ..run.shortfall import shortfall
 from . import parsing, reports
 from .lookup import Lookup
 from .waiting import RunWaiting, View, Waiting
@@ -128,7 +127,7 @@ class Dispatcher:
         if verb == "approve" and run.live.untrusted and not run.config.attended:
             # The cell's author may be someone else.
             advice = "That plan is not trusted. Set JUPYTER_PLANNER_TRUST to run it."
-            raise PlannerError(shortfall(run) or advice)
+            raise PlannerError(run.shortfall() or advice)
         given = {name: options[name] for name in _CHANGEABLE if options[name] is not None}
         if verb == "approve":
             given.pop("step", None)

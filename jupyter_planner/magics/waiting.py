@@ -12,10 +12,9 @@ from ..errors import PlannerError
 from ..kernel.frontend import Frontend, cancel_queued_cells
 from ..plan.commands import Stop
 from ..plan.model import PlanStatus
-from ..run.shortfall import shortfall
+from ..run.run import Run
 
 if TYPE_CHECKING:
-    from ..run.run import Run
     from ..ui.widget import Checklist
 
 REPORT_SECONDS = 6.0
@@ -93,7 +92,7 @@ class RunWaiting:
         run, front = self.run, self.front
         if self.widget:
             self.widget.holding = False
-        unfinished = self.expects_the_end and not self.background and shortfall(run)
+        unfinished = self.expects_the_end and not self.background and run.shortfall()
         held_back = True
         if unfinished and front.attended and front.kernel:
             time.sleep(max(0, self.began + RUN_ALL_SECONDS - time.monotonic()))

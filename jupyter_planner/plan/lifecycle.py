@@ -23,12 +23,6 @@ def due(plan: Plan) -> tuple[Step | None, Cell | None]:
     return None, None
 
 
-def is_up_to_the_model(plan: Plan) -> bool:
-    """False if what comes next is stored code, or a failed step that halts the plan."""
-    step, cell = due(plan)
-    return step is None or not (cell or step.written or step.halts)
-
-
 def start_next(plan: Plan) -> None:
     """Put the first open step in progress, unless one is, or a failed step halts the plan."""
     step = next((s for s in plan.steps if s.status.is_open or s.halts), None)

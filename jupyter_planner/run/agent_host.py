@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..agent import intent
-from ..agent.host import Places, Proposal
+from ..agent.host import Places
 from ..agent.news import News
 from ..agent.parts import Part
 from ..data.credentials import redact
 from ..errors import PlannerError, Stopped, StopSignal
 from ..models.interface import Model, Reply, Request
 from ..plan import lifecycle
-from ..plan.attempt import Result
 from ..plan.events import EventKind
-from ..plan.model import Plan, Question, QuestionKind, Step, StepStatus
+from ..plan.model import Plan, Question, QuestionKind, StepStatus
 from .autosave import Autosave
-from .callbacks import Callbacks
 from .config import Config
 from .consent import Consent
 from .display import Display, Worker
 from .execute import Executor
-from .machine import Machine, Phase, Trigger
+from .machine import Cause, Machine, Phase
 from .model_requests import ModelRequests
 from .provenance import ProvenanceTracker
 from .questions import Questions
@@ -55,7 +52,6 @@ class AgentHost:
     requests: ModelRequests
     provenance: ProvenanceTracker
     questions: Questions
-    callbacks: Callbacks
     autosave: Autosave
     display: Display
     news: News
@@ -65,6 +61,12 @@ class AgentHost:
         self.options = self.config.options
         """As they were when the agent was started."""
         self.has_been_asked = False
+        self.changing = self.autosave.changing
+        self.record = self.display.record
+        self.notice = self.display.notice
+        self.check_stop = self.stop.check
+        self.decide = self.questions.decide
+        self.execute = self.executor.run_new
         self._agent: Agent | None = None
         self._unanswered: list[Part | str] = []
         """News that went with a turn which did not end. A new agent has to hear it too."""
@@ -78,10 +80,10 @@ class AgentHost:
             self.display.update(replay=False)
             if self.machine.phase == Phase.EXECUTING:
                 lifecycle.start_next(plan)
-            news, remarks = self.news.take(), len(plan.remarks)
-        if news.items or news.afresh:
-            agent.tell(news.items, news.afresh)
-        self._unanswered += news.items
+            (news, afresh), remarks = self.news.take(), len(plan.remarks)
+        if news or afresh:
+            agent.tell(news, afresh)
+        self._unanswered += news
         try:
             agent.turn()
         except PlannerError:
@@ -112,32 +114,17 @@ class AgentHost:
     def planned(self) -> bool:
         return self.consent.covers_the_plan
 
-    def changing(self) -> AbstractContextManager[Plan]:
-        return self.autosave.changing()
-
     def submit_draft(self) -> None:
         self.consent.begin_draft()
-        self.machine.fire(Trigger.NEEDS_REVIEW)
+        self.machine.fire(Cause.NEEDS_REVIEW)
 
     def go_without_a_plan(self) -> None:
         self.consent.begin_one_shot()
         if self.machine.phase != Phase.EXECUTING:
-            self.machine.fire(Trigger.STEP_IS_DUE)
-
-    def record(self, kind: EventKind, summary: str, /, **data: Any) -> None:
-        self.display.record(kind, summary, **data)
-
-    def notice(self, text: str) -> None:
-        self.display.notice(text)
-
-    def check_stop(self) -> None:
-        self.stop.check()
+            self.machine.fire(Cause.STEP_IS_DUE)
 
     def complete(self, request: Request, activity: str, streams: bool = True) -> Reply:
         return self.requests.complete(self.model, request, activity, streams)
-
-    def decide(self, question: Question) -> str:
-        return self.questions.decide(question)
 
     def permit(self, call: str) -> None:
         if self.planned or self.options.yes:
@@ -155,14 +142,11 @@ class AgentHost:
             said = heard.reason and f"They said: {heard.reason}"
             raise PlannerError(" ".join(filter(None, [edit or refusal, said])))
 
-    def execute(self, step: Step, proposal: Proposal) -> Result:
-        return self.executor.run_new(step, proposal)
-
     def look(self, see: Callable[[dict[str, Any]], T]) -> T:
         return self.config.workspace.look(see, self.stop)
 
-    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        return self.callbacks.call(function, *args, **kwargs)
+    def call(self, function: Callable[[], Any]) -> Any:
+        return self.config.workspace.main.call_user(function, self.stop)
 
     def recent_cells(self) -> list[str]:
         return self.config.workspace.history.recent_cells(RECENT_CELLS)

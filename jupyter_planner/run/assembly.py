@@ -7,7 +7,6 @@ from ..errors import StopSignal
 from .agent_host import AgentHost
 from .applied import AppliedWork
 from .autosave import Autosave
-from .callbacks import Callbacks
 from .commands import Commands
 from .config import Config
 from .display import Display
@@ -20,7 +19,6 @@ from .prepare import KernelIs, Preparation
 from .provenance import ProvenanceTracker
 from .questions import Questions
 from .repeats import Repeats
-from .review import Review
 from .risk_gate import RiskGate
 from .undo import Undoer
 
@@ -39,14 +37,14 @@ class Assembly:
         self, opened: Opened, config: Config, display: Display, limits: Limits, stop: StopSignal
     ) -> None:
         self.opened, self.config, self.display, self.stop = opened, config, display, stop
+        self.limits = limits
         self.plan = plan = opened.plan
         self.consent = consent = opened.consent
         self.machine = machine = Machine(plan)
         self.news = news = News()
         self.repeats = repeats = Repeats(plan)
         self.autosave = autosave = Autosave(plan, opened.file, config, consent, repeats, display)
-        callbacks = Callbacks(config.workspace.main, stop)
-        self.questions = questions = Questions(config, machine, display, autosave, callbacks, stop)
+        self.questions = questions = Questions(config, machine, display, autosave, stop)
         self.finder = Finder(plan, config, questions, display, stop)
         self.applied = applied = AppliedWork(plan, opened.imported_from, config, questions, stop)
         provenance = ProvenanceTracker(plan, applied.tag, config, display.lock, stop)
@@ -56,7 +54,7 @@ class Assembly:
         kernel = _KERNEL_AT.get(opened.start, KernelIs.IN_STEP)
         # fmt: off
         self.executor = executor = Executor(
-            plan, config, consent, gate, repeats, applied, provenance, callbacks, autosave,
+            plan, config, consent, gate, repeats, applied, provenance, questions, autosave,
             display, news, stop,
         )
         self.preparation = Preparation(
@@ -68,13 +66,10 @@ class Assembly:
         )
         self.host = AgentHost(
             plan, opened.earlier, config, consent, machine, executor, requests, provenance,
-            questions, callbacks, autosave, display, news, stop,
+            questions, autosave, display, news, stop,
         )
         self.commands = Commands(
             plan, config, machine, consent, repeats, executor, self.undoer, questions, limits,
             display, news, stop,
-        )
-        self.review = Review(
-            plan, config, machine, consent, self.commands, limits, callbacks, display, stop,
         )
         # fmt: on

@@ -18,30 +18,10 @@ from .consent import Consent
 from .display import Display
 from .execute import Executor
 from .limits import Limits
-from .machine import TABLE, Machine, Move, Phase, Trigger
+from .machine import TABLE, Cause, Machine, Move, Phase
 from .questions import Heard, Questions
 from .repeats import Repeats
 from .undo import Undoer
-
-TRIGGERS: dict[type[c.Command], Trigger] = {
-    c.Approve: Trigger.APPROVE,
-    c.Reject: Trigger.REJECT,
-    c.Revise: Trigger.REVISE,
-    c.Answer: Trigger.ANSWER,
-    c.EditStep: Trigger.EDIT,
-    c.AddStep: Trigger.EDIT,
-    c.RemoveStep: Trigger.EDIT,
-    c.MoveStep: Trigger.EDIT,
-    c.EditCode: Trigger.EDIT_CODE,
-    c.Stop: Trigger.STOP,
-    c.Interrupt: Trigger.STOP,
-    c.Resume: Trigger.RESUME,
-    c.Retry: Trigger.RETRY,
-    c.Skip: Trigger.SKIP,
-    c.Undo: Trigger.UNDO,
-    c.Say: Trigger.SAY,
-    c.PlanAgain: Trigger.PLAN_AGAIN,
-}
 
 
 @dataclass(eq=False)
@@ -64,19 +44,19 @@ class Commands:
     def apply(self, command: c.Command) -> None:
         """Raises `PlannerError`, and changes nothing, if the command is not possible now."""
         command = type(command)(**redact_json(asdict(command)))
-        self._check(TRIGGERS[type(command)])
-        meant = self._meant_by(command)
-        trigger, before = TRIGGERS[type(meant)], self.machine.state
-        goes_on = TABLE[before.phase][trigger] == Move.RESUME
+        self._check(type(command))
+        meant, before = self._meant_by(command), self.machine.state
+        kind = type(meant)
+        goes_on = TABLE[before.phase][kind] == Move.RESUME
         if goes_on:
             self.config.refresh(self.plan)
         self._carry_out(meant)
         if before.is_idle:
             self.stop.clear()
-        if goes_on or trigger == Trigger.PLAN_AGAIN:
+        if goes_on or kind is c.PlanAgain:
             self.limits.renew()
-        self.machine.fire(trigger, "You rejected the plan." if trigger == Trigger.REJECT else "")
-        if self.plan.rejected and trigger == Trigger.REJECT and not self.repeats.pending:
+        self.machine.fire(kind, "You rejected the plan." if kind is c.Reject else "")
+        if kind is c.Reject and self.plan.rejected and not self.repeats.pending:
             self.drop_follow_up()
         if not isinstance(command, c.Answer):
             self.display.record(EventKind.COMMAND, type(command).__name__, **asdict(command))
@@ -85,27 +65,25 @@ class Commands:
         """A follow-up that is turned down before any of it ran leaves the plan as it was."""
         if lifecycle.drop_follow_up(self.plan):
             self.consent.end_follow_up()
-            self.machine.fire(Trigger.FINISHED)
+            self.machine.fire(Cause.FINISHED)
             self.news.take()
             self.news.tell(afresh=True)
 
-    def _check(self, trigger: Trigger) -> None:
-        if self.machine.accepts(trigger):
+    def _check(self, kind: type[c.Command]) -> None:
+        if self.machine.accepts(kind):
             return
         if question := self.display.live.question:
             raise PlannerError(f"A question is waiting: {question.text} Answer it, or stop.")
-        if trigger == Trigger.ANSWER:
+        if kind is c.Answer:
             raise PlannerError("No question is waiting for that answer.")
-        verb = trigger.name.lower().replace("_", " ")
-        would_help = not self.machine.state.is_idle and trigger != Trigger.RESUME
-        advice = " Stop it first." if would_help and trigger in TABLE[Phase.STOPPED] else ""
-        raise PlannerError(
-            f"The plan is {self.machine.phase.value}: you cannot {verb} now.{advice}"
-        )
+        refusal = f"The plan is {self.machine.phase.words}, so {kind.__name__} is not possible now."
+        is_in_the_way = not self.machine.state.is_idle and kind is not c.Resume
+        advice = " Stop it first." if is_in_the_way and kind in TABLE[Phase.STOPPED] else ""
+        raise PlannerError(refusal + advice)
 
     def _meant_by(self, command: c.Command) -> c.Command:
         """At review, any words are feedback, but for "just run it"."""
-        if not self.machine.accepts(Trigger.REVISE):
+        if not self.machine.accepts(c.Revise):
             return command
         match command:
             case c.Reject(words) if not words.strip():
@@ -125,9 +103,8 @@ class Commands:
             case c.Approve() if question:
                 self.questions.close(Heard(question.options[0].label, question.code))
             case c.Reject(reason) if question:
-                self.questions.close(
-                    Heard(question.options[-1].label, question.code, reason.strip())
-                )
+                no = question.options[-1].label
+                self.questions.close(Heard(no, question.code, reason.strip()))
             case c.EditCode(text, "") if question:
                 self.questions.edit_code(text)
             case c.EditCode() if question:
@@ -171,12 +148,10 @@ class Commands:
         self.news.quote_user("The user wants the plan revised:", feedback)
 
     def _say(self, text: str) -> None:
-        plan, phase = self.plan, self.machine.phase
-        if phase == Phase.COMPLETED:
+        plan, follows_up = self.plan, self.machine.phase == Phase.COMPLETED
+        if follows_up:
             self.consent.begin_follow_up()
-        plan.remarks.append(
-            Remark(text, plan.answer or "Done." if phase == Phase.COMPLETED else "")
-        )
+        plan.remarks.append(Remark(text, (plan.answer or "Done.") if follows_up else ""))
         if self.machine.state.is_idle:
             self._hand_back_open_steps()
         lifecycle.clear_answer(plan)

@@ -22,11 +22,11 @@ from ..plan.model import Cell, Output, Plan, Remark, Step, StepStatus
 from ..source.names import bound_names
 from .applied import AppliedWork
 from .autosave import Autosave
-from .callbacks import Callbacks
 from .config import Config
 from .consent import Consent, Verdict
 from .display import Attempt, Display
 from .provenance import ProvenanceTracker, parameters_for
+from .questions import Questions
 from .repeats import Repeats
 from .risk_gate import ADVICE, Permit, Rejection, RiskGate
 
@@ -40,7 +40,7 @@ class Executor:
     repeats: Repeats
     applied: AppliedWork
     provenance: ProvenanceTracker
-    callbacks: Callbacks
+    questions: Questions
     autosave: Autosave
     display: Display
     news: News
@@ -53,15 +53,12 @@ class Executor:
         if proposal.ends_step:
             lifecycle.add_users_checks(step, cell)
         if proposal.objection:
-            return self._failed(
-                step, cell, Result(failure=Failure("Not run", hint=proposal.objection))
-            )
+            failure = Failure("Not run", hint=proposal.objection)
+            return self._failed(step, cell, Result(failure=failure))
         try:
             return self._execute(step, cell, proposal)
-        except Declined:
-            raise
-        except Stopped:
-            if cell.edited:  # What the user typed outlives the stop.
+        except Stopped as stop:
+            if cell.edited and not isinstance(stop, Declined):  # Keep what the user typed.
                 self._leave_waiting(step, cell, proposal.ends_step)
                 self.provenance.update()
             raise
@@ -94,16 +91,11 @@ class Executor:
 
     def hand_back(self, step: Step) -> None:
         """Have the model write a step's waiting code anew. It is shown the old code."""
-        privacy = self.config.options.privacy
+        changes, number = "\n".join(self.provenance.changed_inputs), self.plan.number(step)
         with self.display.lock:
-            if step.waiting:
-                self.news.tell(
-                    *(parts.described(t, privacy) for t in self.provenance.changed_inputs)
-                )
-                number = self.plan.number(step)
-                self._tell(
-                    f"Step {number} had this code, to be written anew:", box_text(step.waiting)
-                )
+            if old := box_text(step.waiting):
+                self.news.tell(parts.described(changes, self.config.options.privacy))
+                self._tell(f"Step {number} had this code, to be written anew:", old)
             lifecycle.drop_waiting_code(step)
             lifecycle.clear_answer(self.plan)
             self.provenance.accept_changed_inputs()
@@ -185,7 +177,7 @@ class Executor:
         """Give new code to the `approve` callback as a draft. Returns its feedback, if any."""
         self._leave_waiting(step, cell, ends_step)
         approve = self.config.approve
-        verdict = approve and self.callbacks.call_or_stop("approve", approve, self.plan)
+        verdict = approve and self.questions.call("approve", approve, self.plan)
         if not verdict:
             raise LeftForReview
         with self.autosave.changing():

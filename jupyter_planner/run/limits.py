@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ..errors import Stopped
 from ..plan.events import EventKind, Usage
+from ..plan.model import Plan
 from .config import Config
 from .display import Display
 
@@ -25,6 +26,14 @@ class Limits:
     def renew(self) -> None:
         """Allow as much again."""
         self._counted_from = self.usage
+
+    def warn_if_short(self, plan: Plan) -> None:
+        needed = sum(not step.written for step in plan.open_steps) + 1
+        if needed > max(self.requests_left, 1):
+            self.display.notice(
+                f"This plan needs at least {needed} more model requests, and --max-iterations "
+                f"leaves {max(self.requests_left, 0)}. It will stop there and offer to go on."
+            )
 
     def count_request(self) -> None:
         """Raises `Stopped` if a limit allows no more."""

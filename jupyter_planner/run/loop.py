@@ -10,13 +10,14 @@ import traceback
 from ..agent.parts import from_the_data
 from ..data.credentials import redact
 from ..errors import Declined, LeftForReview, PlannerError, Stopped
-from ..plan import lifecycle
+from ..plan import edits, lifecycle
+from ..plan.commands import Approve, Reject, Revise
 from ..plan.events import EventKind
 from ..plan.model import Cell, PlanStatus, Step, StepStatus
 from .agent_host import NoModel
 from .assembly import Assembly
 from .consent import Verdict
-from .machine import Phase, Trigger
+from .machine import Cause, Phase
 from .open_plan import Opened, Opener, Start, has_all_code, is_complete, plan_again
 from .prepare import KernelIs
 
@@ -33,7 +34,7 @@ class Loop(Assembly):
         if opened.news:
             self.news.tell(opened.news)
         if opened.source is None:
-            self.machine.fire(Trigger.NEEDS_DRAFT)
+            self.machine.fire(Cause.NEEDS_DRAFT)
             return
         self.display.record(EventKind.PLAN, f"Opened {opened.source.name}")
         if plan.reason:
@@ -44,7 +45,7 @@ class Loop(Assembly):
         if start == Start.HOLD:
             trigger = self._saved_state()
         else:
-            trigger = Trigger.NEEDS_REVIEW if start == Start.REVIEW else Trigger.NEEDS_KERNEL
+            trigger = Cause.NEEDS_REVIEW if start == Start.REVIEW else Cause.NEEDS_KERNEL
             self.display.update(replay=is_complete(plan) and start != Start.REVIEW)
             lifecycle.reopen_failed(plan)
         if start == Start.REVIEW:
@@ -93,11 +94,11 @@ class Loop(Assembly):
         with self.display.lock:
             step, _ = lifecycle.due(self.plan)
             if isinstance(error, LeftForReview):
-                self.machine.fire(Trigger.LEFT_FOR_REVIEW)
+                self.machine.fire(Cause.LEFT_FOR_REVIEW)
             elif step and step.halts and self.machine.phase == Phase.EXECUTING:
                 self._fail(step)
             else:
-                self.machine.fire(Trigger.HALTED, reason)
+                self.machine.fire(Cause.HALTED, reason)
                 self.display.record(EventKind.PLAN, f"Stopped. {reason}")
                 if reason and reason != self.plan.reason:
                     self.display.notice(reason)
@@ -108,20 +109,47 @@ class Loop(Assembly):
         if self.plan.question:
             self._ask_again()
         elif self.plan.answer:
-            self._fire(Trigger.STEPS_ENDED)
+            self._fire(Cause.STEPS_ENDED)
         elif self.plan.one_shot and self.plan.open_steps:  # The user has opened one meanwhile.
-            self._fire(Trigger.NEEDS_KERNEL)
+            self._fire(Cause.NEEDS_KERNEL)
         else:
             self.host.take_turn()
 
     def _present(self) -> None:
+        """Put the draft to `--yes` or the `approve` callback, or else leave it for the person."""
         self._update_provenance()
         with self.autosave.changing():
             if self.machine.phase == Phase.PRESENTING and self.news.user_spoke:
                 self.consent.begin_draft()  # This draft does not know of their last words.
-                self.machine.fire(Trigger.NEEDS_DRAFT)
-        if self.machine.phase == Phase.PRESENTING:
-            self.review.present()
+                self.machine.fire(Cause.NEEDS_DRAFT)
+            if self.machine.phase != Phase.PRESENTING:
+                return
+        self.limits.warn_if_short(self.plan)
+        by, verdict = self._verdict()
+        with self.display.lock:
+            if self.machine.phase != Phase.PRESENTING:  # The person was quicker.
+                return
+            self.stop.check()
+            if not by:
+                self.machine.fire(Cause.LEFT_FOR_REVIEW)
+                return
+            self.display.record(EventKind.COMMAND, f"Reviewed by {by}: {verdict}")
+            if isinstance(verdict, str) and verdict.strip():
+                self.commands.apply(Revise(verdict))
+            else:
+                self.commands.apply(Approve() if verdict else Reject())
+
+    def _verdict(self) -> tuple[str, object]:
+        """Who decides on the draft, if anyone does, and what they say: yes, no, or feedback."""
+        options, approve = self.config.options, self.config.approve
+        if options.yes and self.consent.trusted and not options.draft:
+            return "--yes", True
+        if approve is None or options.draft:
+            return "", None
+        before = edits.wording(self.plan)
+        verdict = self.questions.call("approve", approve, self.plan)
+        edits.note_direct_edits(self.plan, before)
+        return "the approve callback", verdict
 
     def _update_provenance(self) -> None:
         """Only a kernel that is in step with the plan knows where its inputs come from."""
@@ -131,7 +159,7 @@ class Loop(Assembly):
     def _prepare(self) -> None:
         if self.consent.may_prepare:
             self.preparation.prepare()
-        self._fire(Trigger.STEP_IS_DUE)
+        self._fire(Cause.STEP_IS_DUE)
 
     def _execute(self) -> None:
         step, cell = lifecycle.due(self.plan)
@@ -147,7 +175,7 @@ class Loop(Assembly):
         elif not is_stored and self.consent.may_ask_for_code:
             self.host.take_turn()
         else:
-            self._fire(Trigger.NEEDS_REVIEW)
+            self._fire(Cause.NEEDS_REVIEW)
 
     def _may_run(self, cell: Cell | None) -> bool:
         if cell is None:
@@ -167,24 +195,22 @@ class Loop(Assembly):
             if differences := self.repeats.differences:
                 self.display.notice(f"The results differ from the saved ones, in {differences[0]}")
                 lifecycle.mark_answer_stale(self.plan)
-            self.machine.fire(Trigger.STEPS_ENDED)
+            self.machine.fire(Cause.STEPS_ENDED)
 
     def _answer(self) -> None:
         plan = self.plan
         is_owed = self._owes_an_answer or self.host.has_been_asked or self.news.user_spoke
         if lifecycle.due(plan)[0]:
-            self._fire(Trigger.STEP_IS_DUE)
+            self._fire(Cause.STEP_IS_DUE)
         elif plan.answer or (plan.steps and not is_owed):
             self._finish()
         elif not plan.approved:  # A follow-up.
-            self._fire(Trigger.NEEDS_DRAFT)
+            self._fire(Cause.NEEDS_DRAFT)
         else:
             try:
                 self.host.take_turn()
             except NoModel:
-                self.display.notice(
-                    "No model is set up, so the steps have run and no answer is written."
-                )
+                self.display.notice("No model is set up, so no answer is written.")
                 self._finish()
 
     def _finish(self) -> None:
@@ -199,7 +225,7 @@ class Loop(Assembly):
             if failed := [step for step in self.plan.steps if step.status == StepStatus.FAILED]:
                 self._fail(failed[0])
             else:
-                self.machine.fire(Trigger.FINISHED)
+                self.machine.fire(Cause.FINISHED)
                 self.display.record(EventKind.PLAN, "The plan has completed")
 
     def _fail(self, step: Step) -> None:
@@ -208,16 +234,16 @@ class Loop(Assembly):
         sentences = " ".join(f"{text.rstrip('.')}." for text in why if text)
         with self.display.lock:
             reason = f"Step {self.plan.number(step)} failed: {sentences}"
-            self.machine.fire(Trigger.STEP_FAILED, reason if sentences else f"{reason[:-2]}.")
+            self.machine.fire(Cause.STEP_FAILED, reason if sentences else f"{reason[:-2]}.")
             self.display.record(EventKind.PLAN, "The plan has failed")
 
-    def _saved_state(self) -> Trigger:
+    def _saved_state(self) -> Cause:
         plan = self.plan
         if not plan.approved and plan.open_steps and not plan.question and not plan.rejected:
-            return Trigger.NEEDS_REVIEW
-        saved = {PlanStatus.COMPLETED: Trigger.FINISHED, PlanStatus.FAILED: Trigger.STEP_FAILED}
-        return saved.get(plan.status, Trigger.OPENED_STOPPED)
+            return Cause.NEEDS_REVIEW
+        saved = {PlanStatus.COMPLETED: Cause.FINISHED, PlanStatus.FAILED: Cause.STEP_FAILED}
+        return saved.get(plan.status, Cause.OPENED_STOPPED)
 
-    def _fire(self, trigger: Trigger) -> None:
+    def _fire(self, trigger: Cause) -> None:
         with self.display.lock:
             self.machine.fire(trigger)

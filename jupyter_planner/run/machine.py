@@ -4,46 +4,41 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import get_args
 
+from ..plan import commands as c
 from ..plan.model import Plan, PlanStatus
 
 
 class Phase(Enum):
-    """The value says what the run is doing, for a message that refuses a command."""
+    """Each has the status that the plan shows, and words for a message that refuses a command.
 
-    OPENING = "being opened"
-    DRAFTING = "being drafted"
-    PRESENTING = "being put up for review"
-    REVIEW = "under review"
-    PREPARING = "getting the kernel ready"
-    EXECUTING = "running"
-    ANSWERING = "being answered"
-    ASKING = "waiting for an answer"
-    CONFIRMING = "waiting for a yes to its code"
-    UNDOING = "being undone"
-    REPLANNING = "being taken back, to plan again"
-    ASKING_AT_REST = "waiting to hear what to take back"
-    STOPPED = "stopped"
-    FAILED = "failed"
-    COMPLETED = "completed"
+    With no status, it keeps that of the state which it interrupted.
+    """
+
+    OPENING = PlanStatus.DRAFTING, "being opened"
+    DRAFTING = PlanStatus.DRAFTING, "being drafted"
+    PRESENTING = PlanStatus.REVIEW, "being put up for review"
+    REVIEW = PlanStatus.REVIEW, "under review"
+    PREPARING = PlanStatus.RUNNING, "getting the kernel ready"
+    EXECUTING = PlanStatus.RUNNING, "running"
+    ANSWERING = PlanStatus.RUNNING, "being answered"
+    ASKING = PlanStatus.WAITING, "waiting for an answer"
+    CONFIRMING = PlanStatus.WAITING, "waiting for a yes to its code"
+    UNDOING = None, "being undone"
+    REPLANNING = None, "being taken back, to plan again"
+    ASKING_AT_REST = None, "waiting to hear what to take back"
+    STOPPED = PlanStatus.STOPPED, "stopped"
+    FAILED = PlanStatus.FAILED, "failed"
+    COMPLETED = PlanStatus.COMPLETED, "completed"
+
+    def __init__(self, status: PlanStatus | None, words: str) -> None:
+        self.shows, self.words = status, words
 
 
-class Trigger(Enum):
-    # What a person commands.
-    APPROVE = auto()
-    REJECT = auto()
-    REVISE = auto()
-    ANSWER = auto()
-    EDIT = auto()
-    EDIT_CODE = auto()
-    STOP = auto()
-    RESUME = auto()
-    RETRY = auto()
-    SKIP = auto()
-    UNDO = auto()
-    SAY = auto()
-    PLAN_AGAIN = auto()
-    # What the run's own work comes to.
+class Cause(Enum):
+    """What the run's own work can come to."""
+
     NEEDS_DRAFT = auto()
     NEEDS_REVIEW = auto()
     LEFT_FOR_REVIEW = auto()
@@ -79,9 +74,9 @@ class State:
 
     @property
     def status(self) -> PlanStatus:
-        if self.back_to and self.phase not in _STATUS:
-            return self.back_to.status
-        return _STATUS[self.phase]
+        status = self.phase.shows or (self.back_to and self.back_to.status)
+        assert status
+        return status
 
     @property
     def is_asking(self) -> bool:
@@ -93,117 +88,91 @@ class State:
         return self.phase in (Phase.REVIEW, Phase.STOPPED, Phase.FAILED, Phase.COMPLETED)
 
 
-_STATUS = {
-    Phase.OPENING: PlanStatus.DRAFTING,
-    Phase.DRAFTING: PlanStatus.DRAFTING,
-    Phase.PRESENTING: PlanStatus.REVIEW,
-    Phase.REVIEW: PlanStatus.REVIEW,
-    Phase.PREPARING: PlanStatus.RUNNING,
-    Phase.EXECUTING: PlanStatus.RUNNING,
-    Phase.ANSWERING: PlanStatus.RUNNING,
-    Phase.ASKING: PlanStatus.WAITING,
-    Phase.CONFIRMING: PlanStatus.WAITING,
-    Phase.STOPPED: PlanStatus.STOPPED,
-    Phase.FAILED: PlanStatus.FAILED,
-    Phase.COMPLETED: PlanStatus.COMPLETED,
-}
-"""The other phases keep the status of the state that they interrupted."""
-
+Trigger = type[c.Command] | Cause
 Row = dict[Trigger, Phase | Move]
 
+_STOPS: tuple[Trigger, ...] = (c.Stop, c.Interrupt)
+_EDITS: Row = dict.fromkeys(get_args(c.Edit), Move.STAY)
 # Stop only sets a signal while the run works. The work then halts, once running code has ended.
-_WORKING: Row = {
-    Trigger.STOP: Move.STAY,
-    Trigger.SAY: Move.STAY,
-    Trigger.ASKED: Phase.ASKING,
-    Trigger.ASKED_ABOUT_CODE: Phase.CONFIRMING,
-    Trigger.HALTED: Phase.STOPPED,
+_SIGNALS: Row = dict.fromkeys(_STOPS, Move.STAY)
+_WORKING: Row = _SIGNALS | {
+    c.Say: Move.STAY,
+    Cause.ASKED: Phase.ASKING,
+    Cause.ASKED_ABOUT_CODE: Phase.CONFIRMING,
+    Cause.HALTED: Phase.STOPPED,
 }
-_WAITING: Row = {Trigger.ANSWER: Move.BACK, Trigger.STOP: Move.BACK}
-_TAKING_BACK: Row = {
-    Trigger.STOP: Move.STAY,
-    Trigger.ASKED: Phase.ASKING_AT_REST,
-    Trigger.HALTED: Move.BACK,
+_WAITING: Row = dict.fromkeys([c.Answer, *_STOPS], Move.BACK)
+_TAKING_BACK: Row = _SIGNALS | {Cause.ASKED: Phase.ASKING_AT_REST, Cause.HALTED: Move.BACK}
+_REVIEWING: Row = _EDITS | {
+    c.Approve: Phase.PREPARING,
+    c.Reject: Phase.STOPPED,
+    c.Revise: Phase.DRAFTING,
+    c.Say: Phase.DRAFTING,
+    c.PlanAgain: Phase.REPLANNING,
+    Cause.HALTED: Phase.STOPPED,
 }
-_REVIEWING: Row = {
-    Trigger.APPROVE: Phase.PREPARING,
-    Trigger.REJECT: Phase.STOPPED,
-    Trigger.REVISE: Phase.DRAFTING,
-    Trigger.SAY: Phase.DRAFTING,
-    Trigger.EDIT: Move.STAY,
-    Trigger.EDIT_CODE: Move.STAY,
-    Trigger.PLAN_AGAIN: Phase.REPLANNING,
-    Trigger.HALTED: Phase.STOPPED,
+_ENDED: Row = _SIGNALS | {
+    c.Say: Move.RESUME,
+    c.Undo: Phase.UNDOING,
+    c.PlanAgain: Phase.REPLANNING,
+    Cause.HALTED: Move.STAY,
 }
-_ENDED: Row = {
-    Trigger.STOP: Move.STAY,
-    Trigger.SAY: Move.RESUME,
-    Trigger.UNDO: Phase.UNDOING,
-    Trigger.PLAN_AGAIN: Phase.REPLANNING,
-    Trigger.HALTED: Move.STAY,
-}
-_RESUMABLE: Row = {
-    **_ENDED,
-    Trigger.RESUME: Move.RESUME,
-    Trigger.RETRY: Move.RESUME,
-    Trigger.SKIP: Move.RESUME,
-    Trigger.ANSWER: Move.RESUME,
-    Trigger.EDIT: Move.STAY,
-    Trigger.EDIT_CODE: Move.STAY,
-}
+_RESUMABLE: Row = (
+    _ENDED | _EDITS | dict.fromkeys([c.Resume, c.Retry, c.Skip, c.Answer], Move.RESUME)
+)
 
 TABLE: dict[Phase, Row] = {
     Phase.OPENING: {
         **_WORKING,
-        Trigger.NEEDS_DRAFT: Phase.DRAFTING,
-        Trigger.NEEDS_REVIEW: Phase.PRESENTING,
-        Trigger.NEEDS_KERNEL: Phase.PREPARING,
-        Trigger.OPENED_STOPPED: Phase.STOPPED,
-        Trigger.STEP_FAILED: Phase.FAILED,
-        Trigger.FINISHED: Phase.COMPLETED,
+        Cause.NEEDS_DRAFT: Phase.DRAFTING,
+        Cause.NEEDS_REVIEW: Phase.PRESENTING,
+        Cause.NEEDS_KERNEL: Phase.PREPARING,
+        Cause.OPENED_STOPPED: Phase.STOPPED,
+        Cause.STEP_FAILED: Phase.FAILED,
+        Cause.FINISHED: Phase.COMPLETED,
     },
     Phase.DRAFTING: {
         **_WORKING,
-        Trigger.NEEDS_REVIEW: Phase.PRESENTING,
-        Trigger.NEEDS_KERNEL: Phase.PREPARING,
-        Trigger.STEP_IS_DUE: Phase.EXECUTING,
-        Trigger.STEPS_ENDED: Phase.ANSWERING,
+        Cause.NEEDS_REVIEW: Phase.PRESENTING,
+        Cause.NEEDS_KERNEL: Phase.PREPARING,
+        Cause.STEP_IS_DUE: Phase.EXECUTING,
+        Cause.STEPS_ENDED: Phase.ANSWERING,
     },
     Phase.PRESENTING: {
         **_REVIEWING,
-        Trigger.STOP: Move.STAY,
-        Trigger.NEEDS_DRAFT: Phase.DRAFTING,
-        Trigger.LEFT_FOR_REVIEW: Phase.REVIEW,
+        **_SIGNALS,
+        Cause.NEEDS_DRAFT: Phase.DRAFTING,
+        Cause.LEFT_FOR_REVIEW: Phase.REVIEW,
     },
-    Phase.REVIEW: {**_REVIEWING, Trigger.STOP: Phase.STOPPED},
-    Phase.PREPARING: {**_WORKING, Trigger.STEP_IS_DUE: Phase.EXECUTING},
+    Phase.REVIEW: {**_REVIEWING, **dict.fromkeys(_STOPS, Phase.STOPPED)},
+    Phase.PREPARING: {**_WORKING, Cause.STEP_IS_DUE: Phase.EXECUTING},
     Phase.EXECUTING: {
         **_WORKING,
-        Trigger.NEEDS_REVIEW: Phase.PRESENTING,
-        Trigger.LEFT_FOR_REVIEW: Phase.REVIEW,
-        Trigger.STEP_FAILED: Phase.FAILED,
-        Trigger.STEPS_ENDED: Phase.ANSWERING,
+        Cause.NEEDS_REVIEW: Phase.PRESENTING,
+        Cause.LEFT_FOR_REVIEW: Phase.REVIEW,
+        Cause.STEP_FAILED: Phase.FAILED,
+        Cause.STEPS_ENDED: Phase.ANSWERING,
     },
     Phase.ANSWERING: {
         **_WORKING,
-        Trigger.NEEDS_DRAFT: Phase.DRAFTING,
-        Trigger.NEEDS_REVIEW: Phase.PRESENTING,
-        Trigger.STEP_IS_DUE: Phase.EXECUTING,
-        Trigger.STEP_FAILED: Phase.FAILED,
-        Trigger.FINISHED: Phase.COMPLETED,
+        Cause.NEEDS_DRAFT: Phase.DRAFTING,
+        Cause.NEEDS_REVIEW: Phase.PRESENTING,
+        Cause.STEP_IS_DUE: Phase.EXECUTING,
+        Cause.STEP_FAILED: Phase.FAILED,
+        Cause.FINISHED: Phase.COMPLETED,
     },
-    Phase.ASKING: {**_WAITING, Trigger.SAY: Move.STAY},
+    Phase.ASKING: {**_WAITING, c.Say: Move.STAY},
     Phase.CONFIRMING: {
         **_WAITING,
-        Trigger.SAY: Move.STAY,
-        Trigger.EDIT_CODE: Move.STAY,
-        Trigger.APPROVE: Move.BACK,
-        Trigger.REJECT: Move.BACK,
+        c.Say: Move.STAY,
+        c.EditCode: Move.STAY,
+        c.Approve: Move.BACK,
+        c.Reject: Move.BACK,
     },
-    Phase.UNDOING: {**_TAKING_BACK, Trigger.UNDONE: Phase.STOPPED},
+    Phase.UNDOING: {**_TAKING_BACK, Cause.UNDONE: Phase.STOPPED},
     Phase.REPLANNING: _TAKING_BACK,  # When it is done, a new plan starts in OPENING.
     Phase.ASKING_AT_REST: _WAITING,
-    Phase.STOPPED: {**_RESUMABLE, Trigger.FINISHED: Phase.COMPLETED},  # A rejected follow-up.
+    Phase.STOPPED: {**_RESUMABLE, Cause.FINISHED: Phase.COMPLETED},  # A rejected follow-up.
     Phase.FAILED: _RESUMABLE,
     Phase.COMPLETED: _ENDED,
 }
@@ -222,7 +191,7 @@ def transition(state: State, trigger: Trigger, reason: str = "") -> State:
             return State(state.resume_to)
         case phase if phase in _DETOURS:
             return replace(state, phase=phase, back_to=state)
-        case phase if trigger == Trigger.HALTED and state.phase in (Phase.OPENING, Phase.DRAFTING):
+        case phase if trigger == Cause.HALTED and state.phase in (Phase.OPENING, Phase.DRAFTING):
             return State(phase, reason, resume_to=state.phase)
         case phase:
             return State(phase, reason, state.resume_to)
@@ -253,5 +222,5 @@ class Machine:
         plan = self._plan
         self._state = transition(self._state, trigger, reason)
         plan.status, plan.reason = self._state.status, self._state.reason
-        was_rejected = plan.rejected or trigger == Trigger.REJECT
+        was_rejected = plan.rejected or trigger is c.Reject
         plan.rejected = was_rejected and plan.status == PlanStatus.STOPPED

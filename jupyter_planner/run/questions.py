@@ -13,10 +13,9 @@ from ..plan.commands import Answer
 from ..plan.events import EventKind
 from ..plan.model import NO_ANSWER, Decision, Option, Question, QuestionKind
 from .autosave import Autosave
-from .callbacks import Callbacks
 from .config import Config
 from .display import Display
-from .machine import Machine, Trigger
+from .machine import Cause, Machine
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,6 @@ class Questions:
     machine: Machine
     display: Display
     autosave: Autosave
-    callbacks: Callbacks
     stop: StopSignal
 
     def __post_init__(self) -> None:
@@ -83,6 +81,15 @@ class Questions:
         self.display.update(question=None)
         self._closed.notify_all()
 
+    def call(self, name: str, callback: Callable[..., Any], *args: Any) -> Any:
+        """Ask one of the user's callbacks. If it raises, the run stops and names it."""
+        try:
+            return self.config.workspace.main.call_user(lambda: callback(*args), self.stop)
+        except Stopped:
+            raise
+        except Exception as error:
+            raise Stopped(f"Your {name} callback raised {error!r}. Fix it, then resume.") from error
+
     def _ask(self, question: Question, yes_answers: bool) -> Heard:
         config = self.config
         self.display.record(EventKind.QUESTION, question.text, **asdict(question))
@@ -111,7 +118,7 @@ class Questions:
         if question.kind == QuestionKind.CODE:
             # A callback that always takes the first option must not approve risky code.
             options.sort(key=lambda option: not option.recommended)
-        choice = self.callbacks.call_or_stop("ask_user", ask_user, text, list(map(asdict, options)))
+        choice = self.call("ask_user", ask_user, text, list(map(asdict, options)))
         try:
             return _understand(question, str(choice or ""))
         except PlannerError as error:
@@ -122,7 +129,7 @@ class Questions:
         with self._one_at_a_time, self._closed:
             self.stop.check()
             with self.autosave.changing():
-                self.machine.fire(Trigger.ASKED_ABOUT_CODE if is_code else Trigger.ASKED)
+                self.machine.fire(Cause.ASKED_ABOUT_CODE if is_code else Cause.ASKED)
                 self.display.update(question=question, activity="", text="")
             self.config.workspace.main.stir()
             self._heard = None

@@ -12,15 +12,16 @@ from typing import Any
 from ..data.credentials import redact
 from ..errors import PlannerError, StopSignal
 from ..kernel.workspace import Workspace
-from ..plan.commands import Command, Interrupt, Say, Stop
+from ..plan.commands import Command, EditStep, Interrupt, Say, Stop
 from ..plan.edits import is_editable
 from ..plan.events import Event, Usage
 from ..plan.model import Plan, PlanStatus, Step
 from .config import Config
+from .consent import how_to_trust
 from .display import Display, Live
 from .limits import Limits
 from .loop import Loop
-from .machine import State, Trigger
+from .machine import State
 from .open_plan import Opened, Opener, Start, new_plan
 
 
@@ -36,9 +37,8 @@ class Run:
         self._stop = StopSignal()
         self._display = Display(self.lock)
         self._limits = Limits(config, self._display)
-        self._loop = self._loop_for(
-            new_plan(Plan(redact(goal.strip()), notebook=config.notebook), None)
-        )
+        blank = Plan(redact(goal.strip()), notebook=config.notebook)
+        self._loop = self._loop_for(new_plan(blank, None))
         self._thread: threading.Thread | None = None
         config.session.runs.append(self)
 
@@ -126,8 +126,29 @@ class Run:
         with self.lock:
             return self.working and not self.state.is_asking
 
+    def shortfall(self) -> str:
+        """In one line, why the run has not done what was asked of it. Empty if it has."""
+        if self.status == PlanStatus.COMPLETED:
+            return ""
+        if self.status != PlanStatus.REVIEW:
+            done, total = self.plan.progress
+            progress = (
+                f"The plan {self.status} with {done} of {total} steps done. " if total else ""
+            )
+            return progress + (" ".join(self.reason.split()) or "The plan was stopped.")
+        if self.config.options.draft:
+            return ""
+        if self.live.untrusted and self.source:
+            return how_to_trust(self.source)
+        if self.path is None:
+            return "Nothing ran, because nobody is attached to approve it. Add --yes."
+        return (
+            f"The draft is saved as {self.path.parent.name}/{self.path.name}, and needs approval: "
+            f"add --yes, or run `%plan approve {self.plan.id}`."
+        )
+
     def can_edit(self, step: Step) -> bool:
-        return self._loop.machine.accepts(Trigger.EDIT) and is_editable(step) and not self.closed
+        return self._loop.machine.accepts(EditStep) and is_editable(step) and not self.closed
 
     def apply(self, command: Command) -> None:
         """Never blocks. Raises `PlannerError` if the command is not possible now."""

@@ -15,7 +15,7 @@ from .applied import AppliedWork
 from .autosave import Autosave
 from .config import Config
 from .display import Display
-from .machine import Machine, Trigger
+from .machine import Cause, Machine
 from .questions import Questions
 from .risk_gate import RiskGate
 
@@ -62,7 +62,7 @@ class Undoer:
         left = f" Not restored: {'; '.join(not_restored)}." if not_restored else ""
         with self.autosave.changing() as plan:
             lifecycle.undo(plan, self._number - 1)
-            self.machine.fire(Trigger.UNDONE, f"Undone to before step {self._number}.{left}")
+            self.machine.fire(Cause.UNDONE, f"Undone to before step {self._number}.{left}")
             self.display.forget_failures({step.id for step in steps})
             self.display.update(replay=False)
             self.display.record(EventKind.UNDO, plan.reason, not_restored=not_restored)

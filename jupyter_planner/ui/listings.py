@@ -6,16 +6,13 @@ import json
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..plan.events import Event
+from ..store.folder import Entry
 from . import wording
 from .markup import escape, fold, link, tag, text
 from .run_view import relative_path
 from .static_view import Bundle, framed
-
-if TYPE_CHECKING:
-    from ..store.folder import Entry
 
 _EVENT_LIMIT = 200
 _DETAIL_LIMIT = 20_000

@@ -6,12 +6,9 @@ import contextvars
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from ..run.run import Run
 from .run_view import RunView
-
-if TYPE_CHECKING:
-    from ..run.run import Run
 
 INTERVAL = 0.1
 """The fewest seconds between draws."""

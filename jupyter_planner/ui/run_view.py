@@ -7,14 +7,11 @@ import os
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..plan.events import Usage
 from ..plan.model import Cell, Plan, PlanStatus, Step, StepStatus
 from ..run.display import Live
-
-if TYPE_CHECKING:
-    from ..run.run import Run
+from ..run.run import Run
 
 _serials = itertools.count(1)
 

@@ -7,17 +7,15 @@ import secrets
 import time
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..plan.model import Plan, Question, Step
+from ..run.run import Run
 from . import fragments, markup, plain, wording
 from .markup import escape, tag, text
 from .outputs import PLOTLY, is_heavy, output_html
 from .pacing import Pacer
 from .run_view import RunView, ran_here, relative_path
-
-if TYPE_CHECKING:
-    from ..run.run import Run
 
 Bundle = dict[str, str]
 _INTERVAL = 1.0

@@ -8,16 +8,14 @@ import time
 import unicodedata
 from collections.abc import Iterator
 from textwrap import indent
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from ..plan.model import StepStatus
+from ..run.run import Run
 from . import plain, wording
 from .outputs import output_text
 from .pacing import Pacer
 from .run_view import RunView
-
-if TYPE_CHECKING:
-    from ..run.run import Run
 
 _COLOURS = {"✓": 32, "✗": 31, "→": 36, "⚠": 33}
 

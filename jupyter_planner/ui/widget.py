@@ -5,11 +5,12 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from ..errors import PlannerError
 from ..plan.commands import Command
 from ..plan.model import PlanStatus
+from ..run.run import Run
 from . import markup
 from .cells import notebook_cells, plan_code
 from .channel import Channel, Message
@@ -18,9 +19,6 @@ from .pacing import Pacer
 from .parts import Parts
 from .run_view import RunView
 from .static_view import Bundle, StaticOutput
-
-if TYPE_CHECKING:
-    from ..run.run import Run
 
 _COMMANDS = {command.__name__: command for command in get_args(Command)}
 _STYLES = ("checklist.css", "content.css", "controls.css")

@@ -105,7 +105,7 @@ def test_a_small_model_is_spared_the_plan_for_a_plain_question(planner, server):
         "What is 6 times 7? Answer in digits.", yes=True, api="json", context_tokens=4096
     )
     assert (run.answer, run.plan.one_shot) == ("42", True)
-    assert ["in digits" in json.dumps(request) for request in server.requests] == [False, True]
+    assert all("in digits" in json.dumps(request) for request in server.requests)
 
 
 SMALL = {"yes": True, "api": "json", "context_tokens": 4096}

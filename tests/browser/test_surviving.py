@@ -81,7 +81,7 @@ def test_a_replay_that_fails_offers_a_repair_and_then_to_plan_again(start, model
 
     notebook.run(1)
     model.add(code("value = float(open('value.txt').read())"), say("Repaired."))
-    notebook.button("Repair from step 1").click()
+    notebook.button("Retry step 1").click()
     expect(notebook.checklist.locator(".jpp-answer")).to_contain_text("Repaired.")
     assert notebook.evaluate("value") == "1.5"
 

@@ -11,7 +11,6 @@ import pytest
 import jupyter_planner
 from jupyter_planner import Planner, PlannerError
 from jupyter_planner.plan import commands as c
-from jupyter_planner.run.commands import TRIGGERS
 from jupyter_planner.run.machine import TABLE, Phase, State, transition
 from tests.run.situations import SITUATIONS, example
 
@@ -35,15 +34,14 @@ def test_every_phase_is_reached_and_has_a_status_and_a_way_to_rest():
         assert any(one.is_idle for one in reachable_from(state))
 
 
-def test_every_phase_has_a_situation_and_every_command_a_trigger():
+def test_every_phase_has_a_situation():
     assert set(SITUATIONS) == {phase.name.lower() for phase in Phase}
-    assert set(TRIGGERS) == set(get_args(c.Command))
 
 
 @pytest.mark.parametrize("situation", SITUATIONS)
 def test_each_command_moves_as_the_table_says_or_changes_nothing(project, server, situation):
     run = None
-    for kind, trigger in TRIGGERS.items():
+    for kind in get_args(c.Command):
         if run is None:
             planner = Planner(namespace={}, plans_dir=kind.__name__)
             run = SITUATIONS[situation](planner, server)
@@ -51,14 +49,14 @@ def test_each_command_moves_as_the_table_says_or_changes_nothing(project, server
             state, before = run.state, deepcopy((run.plan, run.live.question, run.events))
             assert state.phase.name.lower() == situation
             has_a_question = run.live.question or run.plan.question
-            if trigger not in TABLE[state.phase] or (kind is c.Answer and not has_a_question):
+            if kind not in TABLE[state.phase] or (kind is c.Answer and not has_a_question):
                 with pytest.raises(PlannerError, match=r"\w+ \w+ \w+.*\.$"):
                     run.apply(example(kind.__name__, run))
                 assert (run.state, (run.plan, run.live.question, run.events)) == (state, before)
                 assert kind.__name__ not in ACCEPTED[situation]
                 continue
             run.apply(example(kind.__name__, run))
-            expected = transition(state, trigger)
+            expected = transition(state, kind)
             assert (run.state.phase, run.status) == (expected.phase, expected.status), kind
             run.close()
         assert run.wait().state.is_idle

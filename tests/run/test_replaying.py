@@ -7,7 +7,6 @@ import pytest
 from jupyter_planner import load_plan
 from jupyter_planner.errors import PlannerError
 from jupyter_planner.plan import commands as c
-from jupyter_planner.run.shortfall import shortfall
 from tests.harness import attended, cell, code, last_said, plan, restarted, send, sent, statuses
 from tests.scripted import call, say
 
@@ -124,7 +123,7 @@ def test_yes_is_no_consent_to_an_untrusted_plan(untrusted, done):
     before = done.path.read_bytes()
     for _ in range(2):
         run = untrusted.run(GOAL, yes=True, allow_risky=True)
-        assert run.status == "review" and "JUPYTER_PLANNER_TRUST" in shortfall(run)
+        assert run.status == "review" and "JUPYTER_PLANNER_TRUST" in run.shortfall()
     send(run, c.Stop(), c.Resume())
     assert run.status == "review" and "total" not in run.namespace
     assert done.path.read_bytes() == before

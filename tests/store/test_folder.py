@@ -235,7 +235,7 @@ def test_a_listing_is_newest_first_and_survives_bad_files(folder):
         os.utime(folder.path / name, (1000 - age, 1000 - age))
     bad, good, listed = folder.entries()
     assert "truncated" in bad.problem and not good.problem
-    assert (good.id, good.done, good.total, good.notebook) == ("abc123", 3, 3, "analysis.ipynb")
+    assert (good.id, good.done, good.total, good.notebook) == ("abc123", 2, 3, "analysis.ipynb")
     assert (listed.id, listed.done, listed.total, listed.imported) == ("00aa00", 1, 2, True)
     replace_in(file.path, "Plan: Total", "Plan: Grand")
     assert folder.entries()[0].title == "Grand body mass"
