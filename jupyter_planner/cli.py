@@ -15,6 +15,7 @@ from typing import Any
 
 from . import __version__, demo
 from .arguments import HelpShown, Parser, all_but
+from .doctor import examine, widget_finding
 from .errors import PlannerError
 from .plan import commands as c
 from .plan.model import PlanStatus
@@ -23,6 +24,7 @@ from .run.library import Library
 from .run.open_plan import Start, open_file, require_code
 from .run.run import Run
 from .run.verify import NeedsConsent, verify_plan
+from .ui.listings import list_bundle
 from .ui.terminal import TerminalView
 
 Options = dict[str, Any]
@@ -189,16 +191,12 @@ def _verify(planner: Planner, options: Options) -> Exit:
 
 
 def _list(planner: Planner, options: Options) -> Exit:
-    from .ui.listings import list_bundle
-
     entries = _library(planner).entries()
     _emit(options, list(map(asdict, entries)), list_bundle(entries, Path.cwd())["text/plain"])
     return Exit.DONE
 
 
 def _doctor(planner: Planner, options: Options) -> Exit:
-    from .doctor import examine, widget_finding
-
     report = examine(planner, options, widget_finding(None))
     _emit(options, report.as_json(), report.text())
     return Exit.DONE if report.ok else Exit.FAILED

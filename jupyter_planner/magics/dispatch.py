@@ -17,9 +17,10 @@ from ..plan.model import Plan, Question, QuestionKind
 from ..planner import Planner
 from ..run.open_plan import Finder, Opened, Start, open_file, require_code
 from ..run.run import Run
-from . import parsing, reports
+from ..ui.pacing import PacedView
+from . import parsing
 from .lookup import Lookup
-from .waiting import RunWaiting, View, Waiting
+from .waiting import RunWaiting, Waiting
 
 if TYPE_CHECKING:
     from ..ui.widget import Checklist
@@ -70,6 +71,8 @@ class Dispatcher:
         return self._start(run, options, awaited)
 
     def _line(self, verb: str, options: dict[str, Any], awaited: bool) -> Waiting | None:
+        from . import reports  # Here, so that a %%plan cell need not wait for it.
+
         first, _, rest = options["text"].partition(" ")
         if (
             rest
@@ -160,7 +163,7 @@ class Dispatcher:
             expects_the_end=verb not in _LEAVE_IT_UNFINISHED and not only_reviews,
         )
 
-    def _plain_view(self, run: Run) -> View:
+    def _plain_view(self, run: Run) -> PacedView:
         if self.planner.frontend().kernel:
             from ..ui.static_view import StaticView
 

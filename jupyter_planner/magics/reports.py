@@ -7,20 +7,23 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from IPython.display import display
 
+from ..doctor import examine, widget_finding
 from ..errors import PlannerError
 from ..kernel.interrupts import interruptible
 from ..plan.model import Plan
+from ..run.verify import verify_plan
 from ..store.private import EventLog
 from ..store.sanitising import sanitise
+from ..ui.cells import plan_code
+from ..ui.listings import events_bundle, list_bundle
+from ..ui.static_view import plan_bundle
+from ..ui.widget import Probe
 from .lookup import Lookup
 from .waiting import REPORT_SECONDS, Waiting
-
-if TYPE_CHECKING:
-    from ..ui.widget import Probe
 
 Options = dict[str, Any]
 
@@ -37,27 +40,19 @@ def _plan(lookup: Lookup, reference: str) -> tuple[Plan, Path | None]:
 
 
 def _list(lookup: Lookup, options: Options, awaited: bool) -> None:
-    from ..ui.listings import list_bundle
-
     library = lookup.library
     display(list_bundle(library.entries(), library.plans.home), raw=True)
 
 
 def _show(lookup: Lookup, options: Options, awaited: bool) -> None:
-    from ..ui.static_view import plan_bundle
-
     display(plan_bundle(*_plan(lookup, options["id"])), raw=True)
 
 
 def _cells(lookup: Lookup, options: Options, awaited: bool) -> None:
-    from ..ui.cells import plan_code
-
     print(plan_code(_plan(lookup, options["id"])[0]) or "The plan has no code yet.")
 
 
 def _events(lookup: Lookup, options: Options, awaited: bool) -> None:
-    from ..ui.listings import events_bundle
-
     run = lookup.run(options["id"])
     events = EventLog(_plan(lookup, options["id"])[0].id).read()
     if run and len(run.events) > len(events):  # The log could not be written.
@@ -66,8 +61,6 @@ def _events(lookup: Lookup, options: Options, awaited: bool) -> None:
 
 
 def _verify(lookup: Lookup, options: Options, awaited: bool) -> None:
-    from ..run.verify import verify_plan
-
     library, path = lookup.library, lookup.path(options["id"])
     planner = lookup.planner
     ask = input if planner.frontend().attended else None
@@ -89,8 +82,6 @@ class _Examination:
     probe: Probe | None
 
     def block(self) -> None:
-        from ..doctor import examine, widget_finding
-
         heard = self.probe.reported.is_set() if self.probe else None
         if self.probe:
             self.probe.close()
@@ -107,8 +98,6 @@ class _Examination:
 def _doctor(lookup: Lookup, options: Options, awaited: bool) -> Waiting:
     front, probe = lookup.planner.frontend(), None
     if awaited and front.attended and front.clicks_while_awaiting:
-        from ..ui.widget import Probe
-
         (probe := Probe()).show()
     return _Examination(lookup, options, probe)
 

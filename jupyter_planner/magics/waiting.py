@@ -13,6 +13,7 @@ from ..kernel.frontend import Frontend, cancel_queued_cells
 from ..plan.commands import Stop
 from ..plan.model import PlanStatus
 from ..run.run import Run
+from ..ui.pacing import PacedView
 
 if TYPE_CHECKING:
     from ..ui.widget import Checklist
@@ -22,12 +23,6 @@ REPORT_SECONDS = 6.0
 RUN_ALL_SECONDS = 0.2
 """JupyterLab has sent all the cells of a Run All by then."""
 CANCELLED = "Any cells queued behind this one were cancelled, so that none runs ahead of the plan."
-
-
-class View(Protocol):
-    def show(self) -> None: ...
-    def flush(self) -> None: ...
-    def close(self) -> None: ...
 
 
 class Waiting(Protocol):
@@ -43,7 +38,7 @@ class RunWaiting:
     background: bool = False
     expects_the_end: bool = True
     """False for a command, such as undo, that is meant to leave the plan unfinished."""
-    view: View | None = None
+    view: PacedView | None = None
     widget: Checklist | None = None
     """The view, if it is a widget that this cell has just shown."""
     freed: bool = False

@@ -11,19 +11,18 @@ from ..agent.host import Places
 from ..agent.news import News
 from ..agent.parts import Part
 from ..data.credentials import redact
-from ..errors import PlannerError, Stopped, StopSignal
+from ..errors import PlannerError, Stopped
 from ..models.interface import Model, Reply, Request
 from ..plan import lifecycle
 from ..plan.events import EventKind
 from ..plan.model import Plan, Question, QuestionKind, StepStatus
 from .autosave import Autosave
-from .config import Config
 from .consent import Consent
-from .display import Display, Worker
+from .display import Worker
 from .execute import Executor
 from .machine import Cause, Machine, Phase
 from .model_requests import ModelRequests
-from .provenance import ProvenanceTracker
+from .part import RunPart
 from .questions import Questions
 from .risk_gate import APPROVE, REJECT
 
@@ -40,22 +39,17 @@ class NoModel(PlannerError):
 
 
 @dataclass(eq=False)
-class AgentHost:
+class AgentHost(RunPart):
     """Implements `agent.host.Host`."""
 
-    plan: Plan
     earlier_plan: Plan | None
-    config: Config
     consent: Consent
     machine: Machine
     executor: Executor
     requests: ModelRequests
-    provenance: ProvenanceTracker
     questions: Questions
     autosave: Autosave
-    display: Display
     news: News
-    stop: StopSignal
 
     def __post_init__(self) -> None:
         self.options = self.config.options
@@ -105,7 +99,8 @@ class AgentHost:
             raise NoModel(str(error)) from None
         self.requests.connect(self.model)
         with self.display.lock:
-            self.provenance.note_model(self.model.name)
+            self.plan.provenance.model = self.model.name
+            self.plan.options = self.config.lasting_options
             self.news.items[:0], self._unanswered = self._unanswered, []
         direct = any(intent.alike(self.plan.goal, goal) for goal in self.config.session.just_run)
         return Agent(self, direct)

@@ -7,22 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from ..errors import Stopped, StopSignal
+from ..errors import Stopped
 from ..kernel.history import RanCode, changed_inputs
-from ..plan.model import Cell, Option, Plan, StepStatus
+from ..plan.model import Cell, Option, StepStatus
 from ..source.names import still_derived
-from .config import Config
+from .part import RunPart
 from .questions import Questions
 
 
 @dataclass(eq=False)
-class AppliedWork:
-    plan: Plan
+class AppliedWork(RunPart):
     imported_from: Path | None
     """The file that the plan was read from, if that is not the plan's own."""
-    config: Config
     questions: Questions
-    stop: StopSignal
 
     def __post_init__(self) -> None:
         self.tag = self.plan.id

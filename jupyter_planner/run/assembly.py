@@ -14,20 +14,13 @@ from .execute import Executor
 from .limits import Limits
 from .machine import Machine
 from .model_requests import ModelRequests
-from .open_plan import Finder, Opened, Start
-from .prepare import KernelIs, Preparation
+from .open_plan import Finder, Opened
+from .prepare import Preparation
 from .provenance import ProvenanceTracker
 from .questions import Questions
 from .repeats import Repeats
 from .risk_gate import RiskGate
 from .undo import Undoer
-
-_KERNEL_AT = {
-    Start.REVIEW: KernelIs.TO_BE_REWOUND,
-    Start.REPLAY: KernelIs.TO_BE_REWOUND,
-    Start.RESUME: KernelIs.UNKNOWN,
-    Start.HOLD: KernelIs.UNKNOWN,
-}
 
 
 class Assembly:
@@ -37,39 +30,28 @@ class Assembly:
         self, opened: Opened, config: Config, display: Display, limits: Limits, stop: StopSignal
     ) -> None:
         self.opened, self.config, self.display, self.stop = opened, config, display, stop
-        self.limits = limits
-        self.plan = plan = opened.plan
+        self.plan, self.limits = opened.plan, limits
+        base = opened.plan, config, display, stop
         self.consent = consent = opened.consent
-        self.machine = machine = Machine(plan)
+        self.machine = machine = Machine(opened.plan, display.lock)
         self.news = news = News()
-        self.repeats = repeats = Repeats(plan)
-        self.autosave = autosave = Autosave(plan, opened.file, config, consent, repeats, display)
-        self.questions = questions = Questions(config, machine, display, autosave, stop)
-        self.finder = Finder(plan, config, questions, display, stop)
-        self.applied = applied = AppliedWork(plan, opened.imported_from, config, questions, stop)
-        provenance = ProvenanceTracker(plan, applied.tag, config, display.lock, stop)
-        self.provenance = provenance
-        gate = RiskGate(plan, config, questions, display, stop)
-        requests = ModelRequests(config, display, limits, questions, stop)
-        kernel = _KERNEL_AT.get(opened.start, KernelIs.IN_STEP)
-        # fmt: off
+        self.repeats = repeats = Repeats(opened.plan)
+        self.autosave = autosave = Autosave(*base, opened.file, consent, repeats)
+        self.questions = questions = Questions(*base, machine, autosave)
+        self.finder = Finder(*base, questions)
+        self.applied = applied = AppliedWork(*base, opened.imported_from, questions)
+        self.provenance = provenance = ProvenanceTracker(*base, applied.tag)
+        gate, requests = RiskGate(*base, questions), ModelRequests(*base, limits, questions)
         self.executor = executor = Executor(
-            plan, config, consent, gate, repeats, applied, provenance, questions, autosave,
-            display, news, stop,
+            *base, consent, gate, repeats, applied, provenance, questions, autosave, news
         )
         self.preparation = Preparation(
-            plan, kernel, opened.may_set_up, config.workspace, consent, applied, repeats,
-            provenance, executor, gate, questions, autosave, display, stop,
+            *base, opened, consent, applied, repeats, provenance, executor, gate, questions
         )
-        self.undoer = Undoer(
-            plan, config, applied, gate, machine, questions, autosave, display, news, stop,
-        )
+        self.undoer = Undoer(*base, applied, gate, machine, questions, autosave, news)
         self.host = AgentHost(
-            plan, opened.earlier, config, consent, machine, executor, requests, provenance,
-            questions, autosave, display, news, stop,
+            *base, opened.earlier, consent, machine, executor, requests, questions, autosave, news
         )
         self.commands = Commands(
-            plan, config, machine, consent, repeats, executor, self.undoer, questions, limits,
-            display, news, stop,
+            *base, machine, consent, repeats, executor, self.undoer, questions, limits, news
         )
-        # fmt: on

@@ -12,9 +12,8 @@ from ..plan.events import Event
 from ..plan.model import Plan, PlanStatus
 from ..store.plan_file import PlanFile
 from ..store.private import EventLog, remember_folder
-from .config import Config
 from .consent import Consent
-from .display import Display
+from .part import RunPart
 from .repeats import Repeats
 
 # The fields that change while stored code is only being repeated.
@@ -24,19 +23,16 @@ _REVIEW = {"approved", "step_by_step", "rejected"}
 
 
 @dataclass(eq=False)
-class Autosave:
+class Autosave(RunPart):
     """Saves the plan after every change, but not for the mere repeating of its stored code.
 
     So a replay that fails or is killed leaves the good file alone.
     """
 
-    plan: Plan
     file: PlanFile | None
     """None until the run has found its plan."""
-    config: Config
     consent: Consent
     repeats: Repeats
-    display: Display
 
     def __post_init__(self) -> None:
         self.is_as_opened = False

@@ -7,29 +7,26 @@ from dataclasses import asdict, dataclass
 from ..agent import intent, parts
 from ..agent.news import News
 from ..data.credentials import redact_json
-from ..errors import PlannerError, StopSignal
+from ..errors import PlannerError
 from ..plan import commands as c
 from ..plan import edits, lifecycle
 from ..plan.code_box import box_text
 from ..plan.events import EventKind
-from ..plan.model import Plan, Remark, Step, StepStatus
-from .config import Config
+from ..plan.model import Remark, Step, StepStatus
 from .consent import Consent
-from .display import Display
 from .execute import Executor
 from .limits import Limits
 from .machine import TABLE, Cause, Machine, Move, Phase
+from .part import RunPart
 from .questions import Heard, Questions
 from .repeats import Repeats
 from .undo import Undoer
 
 
 @dataclass(eq=False)
-class Commands:
+class Commands(RunPart):
     """The caller holds the run's lock."""
 
-    plan: Plan
-    config: Config
     machine: Machine
     consent: Consent
     repeats: Repeats
@@ -37,9 +34,7 @@ class Commands:
     undoer: Undoer
     questions: Questions
     limits: Limits
-    display: Display
     news: News
-    stop: StopSignal
 
     def apply(self, command: c.Command) -> None:
         """Raises `PlannerError`, and changes nothing, if the command is not possible now."""

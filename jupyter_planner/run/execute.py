@@ -12,19 +12,19 @@ from pathlib import Path
 from ..agent import parts
 from ..agent.host import Proposal
 from ..agent.news import News
-from ..errors import Declined, LeftForReview, Stopped, StopSignal
+from ..errors import Declined, LeftForReview, Stopped
 from ..kernel.workspace import Work
 from ..plan import edits, lifecycle
 from ..plan.attempt import Failure, Result
 from ..plan.code_box import box_text
 from ..plan.events import EventKind
-from ..plan.model import Cell, Output, Plan, Remark, Step, StepStatus
+from ..plan.model import Cell, Output, Remark, Step, StepStatus
 from ..source.names import bound_names
 from .applied import AppliedWork
 from .autosave import Autosave
-from .config import Config
 from .consent import Consent, Verdict
-from .display import Attempt, Display
+from .display import Attempt
+from .part import RunPart
 from .provenance import ProvenanceTracker, parameters_for
 from .questions import Questions
 from .repeats import Repeats
@@ -32,9 +32,7 @@ from .risk_gate import ADVICE, Permit, Rejection, RiskGate
 
 
 @dataclass(eq=False)
-class Executor:
-    plan: Plan
-    config: Config
+class Executor(RunPart):
     consent: Consent
     gate: RiskGate
     repeats: Repeats
@@ -42,9 +40,7 @@ class Executor:
     provenance: ProvenanceTracker
     questions: Questions
     autosave: Autosave
-    display: Display
     news: News
-    stop: StopSignal
 
     def run_new(self, step: Step, proposal: Proposal) -> Result:
         """Run code that the model has just written."""

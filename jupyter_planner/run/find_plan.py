@@ -22,7 +22,7 @@ SIMILAR = 0.8
 
 def find_plan(finder: Finder, pinned: str, fresh: bool, follow: bool) -> Opened:
     """The last three are the options `--id`, `--fresh` and `--continue`."""
-    config, goal = finder.config, finder.blank.goal
+    config, goal = finder.config, finder.plan.goal
     for other in finder.others:
         # Until its first draft, a plan has no file by which to find it.
         if other.busy and other.has_plan and _same(other.plan.goal, goal):
@@ -34,13 +34,13 @@ def find_plan(finder: Finder, pinned: str, fresh: bool, follow: bool) -> Opened:
     if follow:
         return _follow(finder, entries, fits, fresh)
     if config.options.mode == Mode.OFF:
-        return new_plan(finder.blank, config.plans.new())
+        return new_plan(finder.plan, config.plans.new())
     if fits:
         return _reuse(finder, _pick(finder, fits), fresh)
     if not fresh and (amended := _offer_to_amend(finder, _similar(goal, entries))):
         return amended
-    finder.applied(finder.blank).take_back()  # Its last plan may have been rejected, or not saved.
-    return new_plan(finder.blank, config.plans.new())
+    finder.applied(finder.plan).take_back()  # Its last plan may have been rejected, or not saved.
+    return new_plan(finder.plan, config.plans.new())
 
 
 def _same(goal: str, other: str) -> bool:
@@ -60,7 +60,7 @@ def _pick(finder: Finder, fits: list[Entry]) -> Path:
 
 
 def _reuse(finder: Finder, path: Path, fresh: bool, earlier: Plan | None = None) -> Opened:
-    goal = finder.blank.goal
+    goal = finder.plan.goal
     plan, _, consent = read(finder.config, path)
     if fresh or plan.rejected:
         return plan_again(finder, finder.applied(plan), goal, earlier)
@@ -83,7 +83,7 @@ def _reuse(finder: Finder, path: Path, fresh: bool, earlier: Plan | None = None)
 
 def _follow(finder: Finder, entries: list[Entry], fits: list[Entry], fresh: bool) -> Opened:
     """`--continue`: resume the last plan, follow it up, or find the follow-up that it has."""
-    config, blank = finder.config, finder.blank
+    config, blank = finder.config, finder.plan
     before = [other for other in finder.others if other.plan.steps or other.plan.answer]
     if not before and not entries:
         raise PlannerError("There is no earlier plan to continue. Leave out --continue.")
@@ -121,7 +121,7 @@ def _similar(goal: str, entries: list[Entry]) -> Path | None:
 
 def _offer_to_amend(finder: Finder, path: Path | None) -> Opened | None:
     # Two cells may well differ by one word, so only a person can say that it is an edit.
-    config, new = finder.config, finder.blank
+    config, new = finder.config, finder.plan
     if path is None or not config.can_ask:
         return None
     old, _, consent = read(config, path)

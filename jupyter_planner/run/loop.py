@@ -109,9 +109,9 @@ class Loop(Assembly):
         if self.plan.question:
             self._ask_again()
         elif self.plan.answer:
-            self._fire(Cause.STEPS_ENDED)
+            self.machine.fire(Cause.STEPS_ENDED)
         elif self.plan.one_shot and self.plan.open_steps:  # The user has opened one meanwhile.
-            self._fire(Cause.NEEDS_KERNEL)
+            self.machine.fire(Cause.NEEDS_KERNEL)
         else:
             self.host.take_turn()
 
@@ -159,7 +159,7 @@ class Loop(Assembly):
     def _prepare(self) -> None:
         if self.consent.may_prepare:
             self.preparation.prepare()
-        self._fire(Cause.STEP_IS_DUE)
+        self.machine.fire(Cause.STEP_IS_DUE)
 
     def _execute(self) -> None:
         step, cell = lifecycle.due(self.plan)
@@ -175,7 +175,7 @@ class Loop(Assembly):
         elif not is_stored and self.consent.may_ask_for_code:
             self.host.take_turn()
         else:
-            self._fire(Cause.NEEDS_REVIEW)
+            self.machine.fire(Cause.NEEDS_REVIEW)
 
     def _may_run(self, cell: Cell | None) -> bool:
         if cell is None:
@@ -201,11 +201,11 @@ class Loop(Assembly):
         plan = self.plan
         is_owed = self._owes_an_answer or self.host.has_been_asked or self.news.user_spoke
         if lifecycle.due(plan)[0]:
-            self._fire(Cause.STEP_IS_DUE)
+            self.machine.fire(Cause.STEP_IS_DUE)
         elif plan.answer or (plan.steps and not is_owed):
             self._finish()
         elif not plan.approved:  # A follow-up.
-            self._fire(Cause.NEEDS_DRAFT)
+            self.machine.fire(Cause.NEEDS_DRAFT)
         else:
             try:
                 self.host.take_turn()
@@ -243,7 +243,3 @@ class Loop(Assembly):
             return Cause.NEEDS_REVIEW
         saved = {PlanStatus.COMPLETED: Cause.FINISHED, PlanStatus.FAILED: Cause.STEP_FAILED}
         return saved.get(plan.status, Cause.OPENED_STOPPED)
-
-    def _fire(self, trigger: Cause) -> None:
-        with self.display.lock:
-            self.machine.fire(trigger)

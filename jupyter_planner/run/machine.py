@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import get_args
@@ -198,13 +199,10 @@ def transition(state: State, trigger: Trigger, reason: str = "") -> State:
 
 
 class Machine:
-    """Holds a run's state, and alone writes the plan's `status`, `reason` and `rejected`.
+    """Holds a run's state, and alone writes the plan's `status`, `reason` and `rejected`."""
 
-    The caller holds the run's lock.
-    """
-
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, lock: AbstractContextManager[object]) -> None:
+        self._plan, self._lock = plan, lock
         self._state = State(Phase.OPENING)
 
     @property
@@ -220,7 +218,8 @@ class Machine:
 
     def fire(self, trigger: Trigger, reason: str = "") -> None:
         plan = self._plan
-        self._state = transition(self._state, trigger, reason)
-        plan.status, plan.reason = self._state.status, self._state.reason
-        was_rejected = plan.rejected or trigger is c.Reject
-        plan.rejected = was_rejected and plan.status == PlanStatus.STOPPED
+        with self._lock:
+            self._state = transition(self._state, trigger, reason)
+            plan.status, plan.reason = self._state.status, self._state.reason
+            was_rejected = plan.rejected or trigger is c.Reject
+            plan.rejected = was_rejected and plan.status == PlanStatus.STOPPED

@@ -8,14 +8,13 @@ from typing import Any
 
 from ..data.credentials import redact
 from ..data.files import project_root
-from ..errors import Stopped, StopSignal
+from ..errors import Stopped
 from ..models.interface import Model, RenderAgain, Reply, Request
 from ..plan.events import EventKind
 from ..plan.model import Option
 from ..store.private import allow_host, host_allowed
-from .config import Config
-from .display import Display
 from .limits import Limits
+from .part import RunPart
 from .questions import Questions
 
 _SEEN = {
@@ -26,12 +25,9 @@ _SEEN = {
 
 
 @dataclass(eq=False)
-class ModelRequests:
-    config: Config
-    display: Display
+class ModelRequests(RunPart):
     limits: Limits
     questions: Questions
-    stop: StopSignal
 
     def connect(self, model: Model) -> None:
         """Get consent for the model's host, and get the model ready."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from ..errors import PlannerError, StopSignal
+from ..errors import PlannerError
 from ..plan.commands import Command
 from ..plan.model import Plan, PlanStatus
 from ..store.plan_file import PlanFile
@@ -16,7 +16,7 @@ from ..store.trust import consented
 from .applied import AppliedWork
 from .config import Config, OtherRun
 from .consent import Consent
-from .display import Display
+from .part import RunPart
 from .questions import Questions
 
 
@@ -57,22 +57,17 @@ class Opened:
 
 
 @dataclass(eq=False)
-class Finder:
-    """What a run has at hand while it chooses its plan."""
+class Finder(RunPart):
+    """What a run has at hand while it chooses its plan. `plan` is a new one for the goal."""
 
-    blank: Plan
-    """A new plan for the goal."""
-    config: Config
     questions: Questions
-    display: Display
-    stop: StopSignal
 
     @property
     def others(self) -> list[OtherRun]:
         return [run for run in self.config.session.runs if run.config is not self.config]
 
-    def applied(self, plan: Plan, imported_from: Path | None = None) -> AppliedWork:
-        return AppliedWork(plan, imported_from, self.config, self.questions, self.stop)
+    def applied(self, plan: Plan) -> AppliedWork:
+        return AppliedWork(plan, self.config, self.display, self.stop, None, self.questions)
 
 
 Opener = Callable[[Finder], Opened]
@@ -145,7 +140,7 @@ def open_file(finder: Finder, path: Path, start: Start = Start.RESUME) -> Opened
         start = Start.REVIEW
     elif config.options.draft and start != Start.REVIEW:
         start = Start.HOLD
-    if consent.trusted and not finder.blank.goal and not config.named.get("model"):
+    if consent.trusted and not finder.plan.goal and not config.named.get("model"):
         config.refresh(plan, model=plan.options.get("model"))  # No cell is there to name it again.
 
     if file.twin_was_edited:

@@ -8,17 +8,18 @@ from functools import partial
 
 from ..data.credentials import find_secrets
 from ..errors import Stopped, StopSignal
-from ..kernel.workspace import Work, Workspace
+from ..kernel.workspace import Work
 from ..plan import code_box
 from ..plan.attempt import Failure
-from ..plan.model import Cell, Option, Plan
+from ..plan.model import Cell, Option
 from ..source.names import bound_names, free_names
 from ..source.parameters import parameter_lines
 from .applied import AppliedWork
-from .autosave import Autosave
 from .consent import Consent
-from .display import Attempt, Display
+from .display import Attempt
 from .execute import Executor
+from .open_plan import Opened, Start
+from .part import RunPart
 from .provenance import ProvenanceTracker, sources
 from .questions import Questions
 from .repeats import Repeats
@@ -37,12 +38,8 @@ class KernelIs(Enum):
 
 
 @dataclass(eq=False)
-class Preparation:
-    plan: Plan
-    kernel: KernelIs
-    may_set_up: bool
-    """Missing variables may be made by the plan's set-up cells, without a stop to say so first."""
-    workspace: Workspace
+class Preparation(RunPart):
+    opened: Opened
     consent: Consent
     applied: AppliedWork
     repeats: Repeats
@@ -50,11 +47,12 @@ class Preparation:
     executor: Executor
     gate: RiskGate
     questions: Questions
-    autosave: Autosave
-    display: Display
-    stop: StopSignal
 
     def __post_init__(self) -> None:
+        self.kernel = KernelIs.UNKNOWN if self.opened.source else KernelIs.IN_STEP
+        if self.opened.start in (Start.REVIEW, Start.REPLAY):
+            self.kernel = KernelIs.TO_BE_REWOUND
+        self._may_set_up = self.opened.may_set_up
         self._setup_cells: dict[str, Cell] = {}
         """By their saved code. They hold the user's edits from one try to the next."""
         self._left_as_they_are: frozenset[str] = frozenset()
@@ -81,7 +79,7 @@ class Preparation:
         self._rewind(0)
 
     def _rewind(self, first: int) -> None:
-        with self.autosave.changing():
+        with self.display.lock:
             self.consent.allow_again(self.plan.steps[first:])
             self.repeats.rewind(first)
 
@@ -115,12 +113,12 @@ class Preparation:
 
     def _bring_inputs(self) -> None:
         plan = self.plan
-        live = self.workspace.look(set, self.stop)
+        live = self.config.workspace.look(set, self.stop)
         made_by_setup = {name for cell in plan.setup for name in bound_names(cell.code)}
         read = [name for name in free_names(sources(plan.cells)) if name in made_by_setup]
         missing = [name for name in dict.fromkeys([*plan.inputs, *read]) if name not in live]
-        if missing and not self.may_set_up:
-            self.may_set_up = True
+        if missing and not self._may_set_up:
+            self._may_set_up = True
             raise Stopped(
                 f"The plan needs {', '.join(missing)}, which this kernel does not have. Run the "
                 "cells that make them, or resume to have the plan's set-up cells do it."
@@ -140,14 +138,14 @@ class Preparation:
         if any(cell.placeholder for cell in cells):
             unknown = ", ".join([name for name in missing if name not in made] or missing)
             raise Stopped(f"The plan cannot make {unknown}. Define that in a cell, then resume.")
-        before = self.workspace.look(lambda now: {n: now[n] for n in live & made}, self.stop)
+        before = self.config.workspace.look(lambda now: {n: now[n] for n in live & made}, self.stop)
         try:
             for cell in cells:
                 if failure := self._run(self._setup_cells.setdefault(cell.code, Cell(cell.code))):
                     why = f"{failure} {failure.hint}".strip()
                     raise Stopped(f"The plan's set-up failed: {why} Put that right, then resume.")
         finally:
-            self.workspace.look(lambda namespace: namespace.update(before), StopSignal())
+            self.config.workspace.look(lambda namespace: namespace.update(before), StopSignal())
 
     def _run(self, cell: Cell) -> Failure | None:
         again = "This risky set-up code has run before."

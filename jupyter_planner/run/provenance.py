@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import re
 import sys
-import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -21,7 +20,7 @@ from ..kernel.history import RanCode
 from ..plan.model import Cell, Plan, SetupCell
 from ..source.names import bound_names, free_names, imported_modules
 from ..source.parameters import data_files, lift, parameter_lines
-from .config import Config
+from .part import RunPart
 
 HASHED_BYTES = 50_000_000
 MAX_TABLES = 10
@@ -34,6 +33,14 @@ def sources(cells: Iterable[Cell]) -> list[str]:
     return [text for cell in cells for text in (cell.code, *cell.checks)]
 
 
+def own_parameters(plan: Plan, codes: Iterable[str]) -> str:
+    """The parameters that this code reads, and that the notebook does not set itself."""
+    read = _words(codes) - plan.inputs.keys()
+    return "\n".join(
+        line for name, line in parameter_lines(plan.parameters).items() if name in read
+    )
+
+
 def parameters_for(plan: Plan, cell: Cell, parameters: str) -> str:
     """The parameters that this cell is the first to need, and that the notebook does not set."""
     if not parameters:
@@ -44,15 +51,11 @@ def parameters_for(plan: Plan, cell: Cell, parameters: str) -> str:
 
 
 @dataclass(eq=False)
-class ProvenanceTracker:
+class ProvenanceTracker(RunPart):
     """Writes the plan's `inputs`, `setup` and `provenance`."""
 
-    plan: Plan
     tag: str
     """What the kernel's history knows the plan by."""
-    config: Config
-    lock: threading.RLock
-    stop: StopSignal
 
     def __post_init__(self) -> None:
         self.changed_inputs: list[str] = []
@@ -104,20 +107,15 @@ class ProvenanceTracker:
         if self.changed_inputs:
             self._first_seen, self.plan.inputs = {}, {}
 
-    def note_model(self, name: str) -> None:
-        self.plan.provenance.model = name
-        self.plan.options = self.config.lasting_options
-
     def update(self) -> None:
         """Bring the set-up cells and the provenance into line with the steps."""
         plan = self.plan
         codes = sources(plan.cells)
-        lines, read = parameter_lines(plan.parameters), _words(codes)
-        own = "\n".join(line for name, line in lines.items() if name in read - plan.inputs.keys())
+        own = own_parameters(plan, codes)
         codes = [own, *codes]
         if any(not step.written for step in plan.open_steps):
             codes.append("\n".join(self._likely_inputs()))
-        with self.lock:
+        with self.display.lock:
             self._update_setup(codes, own)
             codes = [*(cell.code for cell in plan.setup), *codes]
             plan.provenance.packages = _versions(codes, self._workspace.shell.user_ns)

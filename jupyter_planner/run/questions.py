@@ -8,14 +8,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ..data.credentials import redact
-from ..errors import PlannerError, Stopped, StopSignal
+from ..errors import PlannerError, Stopped
 from ..plan.commands import Answer
 from ..plan.events import EventKind
 from ..plan.model import NO_ANSWER, Decision, Option, Question, QuestionKind
 from .autosave import Autosave
-from .config import Config
-from .display import Display
 from .machine import Cause, Machine
+from .part import RunPart
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,9 @@ class Heard:
 
 
 @dataclass(eq=False)
-class Questions:
-    config: Config
+class Questions(RunPart):
     machine: Machine
-    display: Display
     autosave: Autosave
-    stop: StopSignal
 
     def __post_init__(self) -> None:
         self._closed = threading.Condition(self.display.lock)

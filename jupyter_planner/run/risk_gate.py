@@ -12,16 +12,15 @@ from typing import Any
 from ..data.credentials import MARK, redact
 from ..data.files import project_root
 from ..data.kinds import is_distributed, remote_database
-from ..errors import Stopped, StopSignal
+from ..errors import Stopped
 from ..plan.attempt import Failure
 from ..plan.code_box import box_text
 from ..plan.events import EventKind
-from ..plan.model import Cell, Option, Plan, Question, QuestionKind
+from ..plan.model import Cell, Option, Question, QuestionKind
 from ..source.parameters import parameter_lines
 from ..source.syntax import syntax_error
 from ..source.verdict import Assessment, RiskKind, Scene
-from .config import Config
-from .display import Display
+from .part import RunPart
 from .questions import Questions
 
 APPROVE = Option("Approve", recommended=True)
@@ -64,12 +63,8 @@ def assess_cell(cell: Cell, scene: Scene, parameters: str = "") -> Assessment:
 
 
 @dataclass(eq=False)
-class RiskGate:
-    plan: Plan
-    config: Config
+class RiskGate(RunPart):
     questions: Questions
-    display: Display
-    stop: StopSignal
 
     def admit(
         self,

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 
 from ..agent import parts
 from ..agent.news import News
-from ..errors import PlannerError, Stopped, StopSignal
+from ..errors import PlannerError, Stopped
 from ..plan import lifecycle
 from ..plan.commands import Undo
 from ..plan.events import EventKind
-from ..plan.model import Option, Plan, StepStatus
+from ..plan.model import Option, StepStatus
 from .applied import AppliedWork
 from .autosave import Autosave
-from .config import Config
-from .display import Display
 from .machine import Cause, Machine
+from .part import RunPart
 from .questions import Questions
 from .risk_gate import RiskGate
 
@@ -25,17 +24,13 @@ CANCEL = Option("Cancel")
 
 
 @dataclass(eq=False)
-class Undoer:
-    plan: Plan
-    config: Config
+class Undoer(RunPart):
     applied: AppliedWork
     gate: RiskGate
     machine: Machine
     questions: Questions
     autosave: Autosave
-    display: Display
     news: News
-    stop: StopSignal
 
     def request(self, command: Undo) -> None:
         """Note what `undo` is to do. Raises `PlannerError` if that is not possible."""

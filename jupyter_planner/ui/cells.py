@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from ..plan.model import Cell, Plan, Step, StepStatus
-from ..source.parameters import parameter_lines
+from ..run.provenance import own_parameters, sources
 from ..store.escaping import join_lines, write_block, write_line
 from ..store.generated import write_checks
 from . import wording
@@ -20,8 +19,8 @@ def plan_code(plan: Plan) -> str:
     parts = [f"# %% Parameters\n{parameters}"] if (parameters := _parameters(plan)) else []
     for number, step in enumerate(plan.steps, 1):
         title = " ".join(wording.printable(step.title).split())
-        if sources := [source for cell in _to_run(step) for source in _sources(cell)]:
-            parts.append(f"# %% Step {number}: {title}\n" + "\n\n# %%\n".join(sources))
+        if pieces := [source for cell in _to_run(step) for source in _sources(cell)]:
+            parts.append(f"# %% Step {number}: {title}\n" + "\n\n# %%\n".join(pieces))
     return "\n\n".join(parts)
 
 
@@ -47,12 +46,7 @@ def notebook_cells(plan: Plan) -> list[NotebookCell]:
 
 
 def _parameters(plan: Plan) -> str:
-    """Those that the steps read, and that the notebook does not set itself."""
-    cells = (cell for step in plan.steps for cell in _to_run(step))
-    code = "\n".join(source for cell in cells for source in _sources(cell))
-    words = set(re.findall(r"\w+", code)) - set(plan.inputs)
-    lines = parameter_lines(plan.parameters)
-    return "\n".join(line for name, line in lines.items() if name in words)
+    return own_parameters(plan, sources(cell for step in plan.steps for cell in _to_run(step)))
 
 
 def _to_run(step: Step) -> list[Cell]:

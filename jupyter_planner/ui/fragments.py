@@ -38,8 +38,7 @@ def header(view: RunView) -> str:
 
 
 def notices(view: RunView) -> str:
-    lines = [wording.UNTRUSTED] * view.live.untrusted + list(view.live.notices)
-    return "".join(text("notice", line) for line in lines)
+    return "".join(text("notice", line) for line in wording.notices(view))
 
 
 def background(view: RunView) -> str:

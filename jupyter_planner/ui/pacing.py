@@ -16,12 +16,11 @@ HEARTBEAT = 1.0
 """Seconds between draws while a busy run is silent, so that a clock can tick."""
 
 
-class Pacer:
-    """Calls `draw` from a thread that lives only while the run is busy or has news."""
+class PacedView:
+    """Follows a run, from a thread that lives only while the run is busy or has news."""
 
-    def __init__(self, run: Run, draw: Callable[[RunView], None]) -> None:
+    def __init__(self, run: Run) -> None:
         self._run = run
-        self._draw = draw
         self._news = threading.Event()
         self._thread_lock = threading.Lock()
         self._thread: threading.Thread | None = None
@@ -31,15 +30,25 @@ class Pacer:
         self.drawing = threading.RLock()
         """Held during a draw."""
 
-    def start(self, first: Callable[[RunView], None] | None = None) -> None:
-        """Follow the run, after a `first` draw on this thread."""
+    def draw(self, view: RunView) -> None:
+        """Show the run as it is now."""
+        raise NotImplementedError
+
+    def draw_in_full(self, view: RunView) -> None:
+        """The same when `flush` asks for it, which may show more."""
+        self.draw(view)
+
+    def show(self) -> None:
+        """Draw on this thread, and then follow the run."""
         # Output is routed by context variables. Drawing in the caller's context keeps it with
         # the caller's cell, and out of whichever step happened to cause the change.
         self._context = contextvars.copy_context()
-        if first:
-            first(RunView.of(self._run))
+        self.draw(RunView.of(self._run))
         self._unsubscribe = self._run.subscribe(self.wake)
         self.wake()
+
+    def flush(self) -> None:
+        self._draw_latest(self.draw_in_full)
 
     def wake(self) -> None:
         """Note that there is something new. Any thread may call this, holding any lock."""
@@ -49,7 +58,7 @@ class Pacer:
                 self._thread = threading.Thread(target=self._follow, name="plan view", daemon=True)
                 self._context.copy().run(self._thread.start)
 
-    def flush(self, draw: Callable[[RunView], None] | None = None) -> bool:
+    def _draw_latest(self, draw: Callable[[RunView], None]) -> bool:
         """Draw now, and say whether the run is busy."""
         while True:
             # The run's lock is never taken while drawing, so a caller may hold it.
@@ -59,10 +68,11 @@ class Pacer:
                     continue  # Another thread has drawn a later one meanwhile.
                 self._drawn = snapshot.serial
                 if self._unsubscribe:
-                    self._context.copy().run(draw or self._draw, snapshot)
+                    self._context.copy().run(draw, snapshot)
                 return snapshot.busy
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        self.flush()
         with self.drawing:
             unsubscribe, self._unsubscribe = self._unsubscribe, None
         if unsubscribe:
@@ -80,7 +90,7 @@ class Pacer:
 
     def _turn(self) -> bool:
         self._news.clear()
-        busy = self.flush()
+        busy = self._draw_latest(self.draw)
         with self._thread_lock:
             if self._unsubscribe and (busy or self._news.is_set()):
                 return True

@@ -115,7 +115,7 @@ def _state(view: RunView, holding: bool) -> Part:
         "holding": holding,
         "codeRuns": live.running is not None,
         "stopping": live.stopping,
-        "replay": wording.REPLAY if view.replaying else "",
+        "replay": view.replaying,
         "active": plan.active.id if plan.active else "",
         "hasCode": bool(plan.cells),
         "events": view.events,

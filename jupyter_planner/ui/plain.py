@@ -14,7 +14,7 @@ _OUTPUT_LIMIT = 4000
 
 
 def checklist(view: RunView, *, code: bool, results: bool, commands: bool) -> str:
-    lines = [headline(view), *notices(view), *background(view.plan)]
+    lines = [headline(view), *wording.notices(view), *background(view.plan)]
     if code:
         lines += setup(view.plan)
     elif view.plan.parameters:
@@ -30,12 +30,6 @@ def checklist(view: RunView, *, code: bool, results: bool, commands: bool) -> st
 def headline(view: RunView) -> str:
     status = " · ".join([view.plan.status, *wording.facts(view)])
     return f"{wording.title(view.plan)}  [{status}]"
-
-
-def notices(view: RunView) -> list[str]:
-    live = view.live
-    ours = [wording.UNTRUSTED] * (live.untrusted) + [wording.REPLAY] * view.replaying
-    return [*ours, *live.notices]
 
 
 def background(plan: Plan) -> list[str]:

@@ -14,7 +14,7 @@ from ..run.run import Run
 from . import fragments, markup, plain, wording
 from .markup import escape, tag, text
 from .outputs import PLOTLY, is_heavy, output_html
-from .pacing import Pacer
+from .pacing import PacedView
 from .run_view import RunView, ran_here, relative_path
 
 Bundle = dict[str, str]
@@ -59,30 +59,20 @@ class StaticOutput:
         return True
 
 
-class StaticView:
+class StaticView(PacedView):
     """For a notebook that runs with no person attached."""
 
     def __init__(self, run: Run) -> None:
+        super().__init__(run)
         self._output = StaticOutput()
-        self._pacer = Pacer(run, self._draw)
         self._figures_shown: set[str] = set()
 
-    def show(self) -> None:
-        self._pacer.start(self._draw)
-
-    def flush(self) -> None:
-        self._pacer.flush(self._draw_with_figures)
-
-    def close(self) -> None:
-        self.flush()
-        self._pacer.stop()
-
-    def _draw(self, view: RunView) -> None:
+    def draw(self, view: RunView) -> None:
         self._output.draw(view, commands=view.in_review or view.halted)
 
-    def _draw_with_figures(self, view: RunView) -> None:
+    def draw_in_full(self, view: RunView) -> None:
         """HTML without scripts cannot hold a Plotly figure, so each follows as its own output."""
-        self._draw(view)
+        self.draw(view)
         for cell in view.plan.cells:
             if not view.busy and ran_here(cell) and cell.id not in self._figures_shown:
                 self._figures_shown.add(cell.id)
@@ -111,8 +101,7 @@ def _styles() -> str:
 
 def _checklist(view: RunView, commands: bool) -> str:
     live = view.live
-    body = fragments.notices(view) + text("notice", wording.REPLAY if view.replaying else "")
-    body += fragments.background(view) + fragments.setup(view)
+    body = fragments.notices(view) + fragments.background(view) + fragments.setup(view)
     body += tag("div", "steps", "".join(_step(view, *s) for s in enumerate(view.plan.steps, 1)))
     body += _blocks(view, fragments.loose_blocks(view))
     if view.busy and live.activity:

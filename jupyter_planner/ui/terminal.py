@@ -14,44 +14,34 @@ from ..plan.model import StepStatus
 from ..run.run import Run
 from . import plain, wording
 from .outputs import output_text
-from .pacing import Pacer
+from .pacing import PacedView
 from .run_view import RunView
 
 _COLOURS = {"✓": 32, "✗": 31, "→": 36, "⚠": 33}
 
 
-class TerminalView:
+class TerminalView(PacedView):
     """Draws by itself only while the run is busy, so never over a prompt.
 
     Call `flush` once the run waits or ends, to print the question, the review or the answer.
     """
 
     def __init__(self, run: Run, stream: TextIO, commands: bool) -> None:
+        super().__init__(run)
         self._stream = stream
         self._commands = commands
         self._redraws = stream.isatty() and _understands_escapes()
-        self._pacer = Pacer(run, self._draw_progress)
         self._printed: set[object] = set()
         self._board: list[str] = []
         """The lines at the bottom that the next draw replaces."""
         self._summary = ""
 
-    def show(self) -> None:
-        self._pacer.start()
-
-    def flush(self) -> None:
-        self._pacer.flush(self._draw)
-
-    def close(self) -> None:
-        self.flush()
-        self._pacer.stop()
-
-    def _draw_progress(self, view: RunView) -> None:
+    def draw(self, view: RunView) -> None:
         if view.busy:
-            self._draw(view)
+            self.draw_in_full(view)
 
-    def _draw(self, view: RunView) -> None:
-        lines = list(self._news(view))
+    def draw_in_full(self, view: RunView) -> None:
+        lines = list(self._new_lines(view))
         if view.busy:
             self._summary = ""
         elif (summary := self._summarise(view)) != self._summary:
@@ -76,13 +66,13 @@ class TerminalView:
         self._printed.add(key)
         return new
 
-    def _news(self, view: RunView) -> Iterator[str]:
+    def _new_lines(self, view: RunView) -> Iterator[str]:
         """The lines that are printed once, and stay."""
         live = view.live
         if live.model and self._is_new(where := " · ".join(wording.destination(view))):
             yield f"Model: {where}"
         if view.busy:  # Otherwise the summary has them.
-            yield from (notice for notice in plain.notices(view) if self._is_new(notice))
+            yield from (notice for notice in wording.notices(view) if self._is_new(notice))
         for number, step in enumerate(view.plan.steps, 1):
             body = []
             for attempt in live.failed:

@@ -15,7 +15,7 @@ from . import markup
 from .cells import notebook_cells, plan_code
 from .channel import Channel, Message
 from .listings import event_details, event_line
-from .pacing import Pacer
+from .pacing import PacedView
 from .parts import Parts
 from .run_view import RunView
 from .static_view import Bundle, StaticOutput
@@ -26,17 +26,16 @@ _latest: dict[str, str] = {}
 """The key of the checklist that each cell showed last, by the cell's id."""
 
 
-class Checklist:
+class Checklist(PacedView):
     """Two outputs: the widget, and the static checklist that the widget hides while it lives."""
 
     def __init__(self, run: Run, on_free: Callable[[], None], cell: str = "") -> None:
         self.reported = threading.Event()
         """Set once the widget's JavaScript has been heard from."""
-        self._run = run
+        super().__init__(run)
         self._on_free = on_free
         self._holding = False
         self._cell = cell
-        self._pacer = Pacer(run, self._draw)
         self._parts = Parts()
         self._static = StaticOutput()
         self._channel: Channel | None = None
@@ -52,7 +51,7 @@ class Checklist:
     @holding.setter
     def holding(self, value: bool) -> None:
         self._holding = value
-        self._pacer.wake()
+        self.wake()
 
     def show(self) -> None:
         """Call this inside the cell."""
@@ -61,15 +60,11 @@ class Checklist:
         facts = {"key": self._static.key, "cell": self._cell}
         self._channel = Channel("checklist.js", css, self._receive, **facts)
         self._static.after_widget = self._channel.is_open
-        self._pacer.start(self._draw)
-
-    def flush(self) -> None:
-        self._pacer.flush()
+        super().show()
 
     def close(self) -> None:
         """Leave the static checklist in the widget's place."""
-        self.flush()
-        self._pacer.stop()
+        super().close()
         if self._channel:
             self._channel.close()
 
@@ -77,7 +72,7 @@ class Checklist:
         if self._channel:
             self._channel.send(message)
 
-    def _draw(self, view: RunView) -> None:
+    def draw(self, view: RunView) -> None:
         if changes := self._parts.changes(view, self._holding):
             patch = {"serial": self._serial, "parts": changes, "now": time.time()}
             self._send({"kind": "patch", **patch})
@@ -125,7 +120,7 @@ class Checklist:
 
     def _greet(self, page: str) -> Bundle | None:
         """Start the page afresh. A reloaded one gets what it needs to put the outputs back."""
-        with self._pacer.drawing:
+        with self.drawing:
             self._pages.add(page)
             self._parts.forget()
             self._serial = 0

@@ -76,6 +76,12 @@ def destination(view: RunView) -> list[str]:
     return [part for part in (live.model, live.host, privacy) if part]
 
 
+def notices(view: RunView) -> list[str]:
+    if view.live.untrusted:
+        return [UNTRUSTED, *view.live.notices]
+    return [REPLAY, *view.live.notices] if view.replaying else list(view.live.notices)
+
+
 def decision(made: Decision) -> str:
     return f"{made.question} → {made.choice}" + (" (automatic)" if made.automatic else "")
 

@@ -11,7 +11,7 @@
  * @property {boolean} holding The cell is waiting for the plan.
  * @property {boolean} codeRuns
  * @property {boolean} stopping
- * @property {string} replay The notice to show, if this is a replay.
+ * @property {boolean} replay
  * @property {string} active The id of the step in progress.
  * @property {boolean} hasCode
  * @property {number} events

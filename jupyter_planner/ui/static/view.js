@@ -22,7 +22,6 @@ export class View {
   };
   #bar = element("div");
   #progress = element("div", "progress", { role: "progressbar", "aria-label": "Steps done" });
-  #replay = element("div", "notice");
   #body = element("div", "body");
   #problem = element("div", "problem", { role: "alert" });
   #spoken = element("div", "spoken", { role: "status" });
@@ -88,7 +87,6 @@ export class View {
     this.log.update(state.events);
     setChildren(this.#body, [
       slot("notices"),
-      state.replay && this.#replay,
       slot("background"),
       slot("setup"),
       this.steps.length > 0 && this.steps.node,
@@ -108,14 +106,13 @@ export class View {
     this.#activity.update(null);
   }
 
-  #fill({ title, status, tone, progress: [done, total], replay }) {
+  #fill({ title, status, tone, progress: [done, total] }) {
     const { parts, notebook } = this.connection;
     for (const [name, node] of Object.entries(this.#slots)) {
       const link = setHtml(node, parts.get(name).html) && node.querySelector("a.jpp-link");
       if (link) notebook.adoptLink(link);
     }
     setName(this.node, `Plan: ${title}`);
-    setText(this.#replay, replay);
     setText(this.#spoken, `Plan ${status}${total ? `, ${done}/${total}` : ""}`);
     Object.assign(this.node.dataset, { status, tone });
     this.#progress.setAttribute("aria-valuenow", String(done));
