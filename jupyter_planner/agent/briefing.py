@@ -87,6 +87,11 @@ def brief(host: Host, reading: Reading, budget: int) -> list[Part | str]:
         middle += [f"Decided then: {d.question} → {d.choice}" for d in earlier.decisions]
         middle += work_so_far(earlier, privacy, min(3000, room // 3))
         middle += [Part(f"Its answer: {clip(earlier.answer, room // 6)}", Privacy.SAMPLES)]
+    if plan.parameters and plan.approved:  # The steps' code no longer holds their values.
+        middle += [
+            "The plan's parameters:",
+            parts.source(clip(plan.parameters, room // 8), privacy),
+        ]
     if plan.status == PlanStatus.DRAFTING:
         middle += _stored_code(plan, privacy, min(12_000, room // 2))
     if any(step.has_run for step in plan.steps):

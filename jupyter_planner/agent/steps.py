@@ -144,8 +144,8 @@ class Steps:
             self._failures.pop(step.id, None)
         elif not result.feedback:
             self._failures[step.id] += 1
-            if (count := self._failures[step.id]) > host.options.max_repairs:
-                self.give_up(step, f"{count} attempts failed." if count > 1 else "")
+            if self._failures[step.id] > host.options.max_repairs:
+                self.give_up(step, "It has used up its repairs.")
         return report(asked.code, result, host.options.privacy, self.output_bytes)
 
     def _step_outside_a_plan(self) -> Step:
@@ -208,7 +208,7 @@ class Steps:
 
 def evidence(plan: Plan) -> list[str]:
     """The texts that an answer's numbers may come from."""
-    texts = [parts.render(briefing.wishes(plan), Privacy.SCHEMA)]
+    texts = [parts.render(briefing.wishes(plan), Privacy.SCHEMA), plan.parameters]
     for cell in plan.cells:
         texts.append(output_text(cell.outputs, 1_000_000))
         changes = " ".join(

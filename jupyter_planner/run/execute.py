@@ -242,6 +242,7 @@ class Executor(RunPart):
         reason = rejection.reason
         if rejection.stops:
             self._tell("The user rejected this code, so it did not run:", box_text([cell]))
+            self.news.tell("Do not send it again. Do it another way, or ask what they want.")
             raise Declined("You rejected the code. Resume, or say what to do instead.")
         if reason:
             with self.autosave.changing() as plan:

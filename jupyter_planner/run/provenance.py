@@ -68,7 +68,12 @@ class ProvenanceTracker(RunPart):
 
     def lift_parameters(self, code: str) -> tuple[str, str]:
         """The step's code without its paths and thresholds, and the parameters cell with them."""
-        parameters = self.plan.parameters
+        plan, parameters = self.plan, self.plan.parameters
+        # A parameter of code that was undone and dropped must not outlast its new value.
+        others = _words([*sources(plan.cells), *(cell.code for cell in plan.setup), *plan.inputs])
+        for name, line in parameter_lines(parameters).items():
+            if name in bound_names(code) and name not in others.union(free_names([code])):
+                parameters = re.sub(rf"(?m)^{re.escape(line)}.*\n?", "", parameters)
         taken = self._workspace.look(set, self.stop) - parameter_lines(parameters).keys()
         return lift(code, parameters, taken, setup=False)
 

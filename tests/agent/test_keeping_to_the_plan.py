@@ -195,6 +195,11 @@ def test_a_number_from_nowhere_goes_back_once_and_is_then_flagged(planner, serve
     assert (run.status, run.plan.ungrounded) == ("completed", ["9,999"])
 
 
+def test_the_answer_may_name_a_parameters_value(planner, server):
+    server.add(plan("a"), code("LIMIT = 5000\nprint(LIMIT > 1)"), say("All are over 5000."))
+    assert planner.run("Work", yes=True).status == "completed"
+
+
 def test_rows_that_a_step_dropped_may_be_reported_as_a_count(planner, server):
     cell(planner, "import pandas as pd\ndf = pd.DataFrame({'k': [*range(80), *range(13)]})")
     server.add(plan("a"), code("df = df.drop_duplicates()"), say("Duplicates: 13"))

@@ -226,6 +226,15 @@ def test_the_model_is_shown_where_a_path_became_a_parameter(planner, server, pro
     assert "rates_path = 'rates.csv'\nrates = pd.read_csv(rates_path)" in told
 
 
+def test_a_constant_that_is_changed_after_an_undo_is_what_runs_and_replays(planner, server):
+    server.add(plan("a"), code("LIMIT = 5000\nx = LIMIT"), say("Done."))
+    server.add(code("LIMIT = 4500\nx = LIMIT"), say("Done."))
+    run = send(attended(planner, yes=True), c.Undo(), c.Say("Lower"))
+    assert "LIMIT = 5000" in last_said(server.requests[3]) and run.namespace["x"] == 4500
+    assert "5000" not in run.plan.parameters + run.plan.steps[0].code
+    assert restarted(planner).run("Do the work").namespace["x"] == 4500
+
+
 def test_a_cell_whose_imported_function_changes_an_input_is_in_the_set_up(planner, server, project):
     (project / "tidying.py").write_text("def clean(df):\n    df['a'] *= 2\n    return len(df)\n")
     cell(planner, f"import sys\nsys.path.insert(0, {str(project)!r})")
