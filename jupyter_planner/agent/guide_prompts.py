@@ -66,9 +66,10 @@ AVOID = "Avoid this error, which an earlier try had:"
 ANSWER = Lesson(
     "You answer the question briefly, copying the values from the output.",
     _turns(
-        "Question: Which shop sells more?\nOutput:\n<data>\nCount the units by shop:\n"
-        "North 431\nSouth 208\n</data>",
-        "North sells more: 431 units, against 208 in South.",
+        # An example that ranks its values has the model rank them too, and often wrongly.
+        "Question: Compare the shops' prices.\nOutput:\n<data>\nFind the mean price by shop:\n"
+        "North 4.318274\nSouth 12.081936\n</data>",
+        "The mean price is 4.32 in North and 12.08 in South.",
     ),
     max_tokens=200,
 )
