@@ -66,12 +66,12 @@ class Move(Enum):
 
 
 @dataclass(frozen=True)
-class State:
+class RunState:
     phase: Phase
     reason: str = ""
     """Why it stopped or failed."""
     resume_to: Phase = Phase.PREPARING
-    back_to: State | None = None
+    back_to: RunState | None = None
 
     @property
     def status(self) -> PlanStatus:
@@ -180,7 +180,7 @@ TABLE: dict[Phase, Row] = {
 _DETOURS = (Phase.ASKING, Phase.CONFIRMING, Phase.ASKING_AT_REST, Phase.UNDOING, Phase.REPLANNING)
 
 
-def transition(state: State, trigger: Trigger, reason: str = "") -> State:
+def transition(state: RunState, trigger: Trigger, reason: str = "") -> RunState:
     """The next state. Raises `KeyError` for a pair that the table does not have."""
     match TABLE[state.phase][trigger]:
         case Move.STAY:
@@ -189,13 +189,13 @@ def transition(state: State, trigger: Trigger, reason: str = "") -> State:
             assert state.back_to
             return state.back_to
         case Move.RESUME:
-            return State(state.resume_to)
+            return RunState(state.resume_to)
         case phase if phase in _DETOURS:
             return replace(state, phase=phase, back_to=state)
         case phase if trigger == Cause.HALTED and state.phase in (Phase.OPENING, Phase.DRAFTING):
-            return State(phase, reason, resume_to=state.phase)
+            return RunState(phase, reason, resume_to=state.phase)
         case phase:
-            return State(phase, reason, state.resume_to)
+            return RunState(phase, reason, state.resume_to)
 
 
 class Machine:
@@ -203,10 +203,10 @@ class Machine:
 
     def __init__(self, plan: Plan, lock: AbstractContextManager[object]) -> None:
         self._plan, self._lock = plan, lock
-        self._state = State(Phase.OPENING)
+        self._state = RunState(Phase.OPENING)
 
     @property
-    def state(self) -> State:
+    def state(self) -> RunState:
         return self._state
 
     @property

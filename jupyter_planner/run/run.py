@@ -21,7 +21,7 @@ from .consent import how_to_trust
 from .display import Display, Live
 from .limits import Limits
 from .loop import Loop
-from .machine import State
+from .machine import RunState
 from .open_plan import Opened, Opener, Start, new_plan
 
 
@@ -51,7 +51,7 @@ class Run:
         return self._loop.plan
 
     @property
-    def state(self) -> State:
+    def state(self) -> RunState:
         return self._loop.machine.state
 
     @property

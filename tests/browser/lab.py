@@ -19,7 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import nbformat
@@ -121,8 +121,9 @@ class Server:
         deadline = time.monotonic() + 2 * PATIENCE / 1000
         while time.monotonic() < deadline and self._process.poll() is None:
             if "is running at" in self.log:
-                info = next((self._home / "runtime").glob("jpserver-*.json"))
-                return json.loads(info.read_text())["url"]
+                for info in (self._home / "runtime").glob("jpserver-*.json"):
+                    with suppress(ValueError):  # The server is still writing it.
+                        return json.loads(info.read_text())["url"]
             time.sleep(0.1)
         raise RuntimeError(f"The Jupyter server did not start:\n{self.log}")
 

@@ -11,7 +11,7 @@ import pytest
 import jupyter_planner
 from jupyter_planner import Planner, PlannerError
 from jupyter_planner.plan import commands as c
-from jupyter_planner.run.machine import TABLE, Phase, State, transition
+from jupyter_planner.run.machine import TABLE, Phase, RunState, transition
 from tests.run.situations import SITUATIONS, example
 
 ACCEPTED = json.loads((Path(__file__).parents[1] / "released/caa01bf/accepted.json").read_text())
@@ -27,7 +27,7 @@ def reachable_from(state):
 
 
 def test_every_phase_is_reached_and_has_a_status_and_a_way_to_rest():
-    states = reachable_from(State(Phase.OPENING))
+    states = reachable_from(RunState(Phase.OPENING))
     assert {state.phase for state in states} == set(Phase) == set(TABLE)
     for state in states:
         assert state.status
