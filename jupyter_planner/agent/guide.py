@@ -188,7 +188,7 @@ class Guide:
             + output_text(step.outputs, 1500 // len(shown))
             for step in shown
         )
-        output = Part(text, Privacy.SAMPLES, data=True)
+        output = parts.from_the_data(text)
         told: Parts = [f"Question: {plan.request}", "Output:", output, self._objection]
         reply = self._complete(wording.ANSWER, [self._user(told)], "writing the answer")
         # It may ramble until it is cut off, and the sentences before that are still an answer.

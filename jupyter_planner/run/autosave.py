@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 from ..errors import PlannerError
 from ..options import Mode
@@ -41,7 +42,7 @@ class Autosave(RunPart):
         self._ignored = _PLAN_PROGRESS
         self._owes_completion = False
         self._problem = ""
-        self._logs: dict[str, EventLog] = {}
+        self._log_of = cache(EventLog)
 
     def opened(self, *, for_review: bool) -> None:
         """The plan is as its file has it. Reviewing it, whatever the verdict, changes no file."""
@@ -69,7 +70,7 @@ class Autosave(RunPart):
 
     def log(self, event: Event) -> None:
         """A save may give the plan a new id, and so a new log."""
-        self._logs.setdefault(self.plan.id, EventLog(self.plan.id)).append(event)
+        self._log_of(self.plan.id).append(event)
 
     def save(self) -> None:
         """The caller holds the run's lock."""

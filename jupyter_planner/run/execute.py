@@ -204,9 +204,8 @@ class Executor(RunPart):
         work = Work(code, cell.checks, parameters, self.applied.tag, key, proposal.protected)
         result = self.watch(Attempt(step.id, cell.code, worker=cell.worker), work)
         self._own([path for pattern in permit.patterns for path in sorted(glob.glob(pattern))])
-        changes = [
-            change for change in result.changes if change.name not in bound_names(parameters)
-        ]
+        assigned = bound_names(parameters)
+        changes = [change for change in result.changes if change.name not in assigned]
         ran = "\n".join(filter(None, [parameters, box_text([replace(cell, code=code)])]))
         result = replace(result, changes=changes, code=ran)
         if result.failure is None:

@@ -68,14 +68,23 @@ class ProvenanceTracker(RunPart):
 
     def lift_parameters(self, code: str) -> tuple[str, str]:
         """The step's code without its paths and thresholds, and the parameters cell with them."""
-        plan, parameters = self.plan, self.plan.parameters
-        # A parameter of code that was undone and dropped must not outlast its new value.
-        others = _words([*sources(plan.cells), *(cell.code for cell in plan.setup), *plan.inputs])
-        for name, line in parameter_lines(parameters).items():
-            if name in bound_names(code) and name not in others.union(free_names([code])):
-                parameters = re.sub(rf"(?m)^{re.escape(line)}.*\n?", "", parameters)
+        parameters = self._parameters_kept_by(code)
         taken = self._workspace.look(set, self.stop) - parameter_lines(parameters).keys()
         return lift(code, parameters, taken, setup=False)
+
+    def _parameters_kept_by(self, code: str) -> str:
+        """The parameters cell without those that this code sets anew and no other code names.
+
+        Otherwise a parameter of a step that was undone and rewritten would outlast its new value.
+        """
+        plan, parameters = self.plan, self.plan.parameters
+        lines = parameter_lines(parameters)
+        if not (set_anew := lines.keys() & bound_names(code)):
+            return parameters
+        others = _words([*sources(plan.cells), *(cell.code for cell in plan.setup), *plan.inputs])
+        for name in set_anew.difference(others, free_names([code])):
+            parameters = re.sub(rf"(?m)^{re.escape(lines[name])}.*\n?", "", parameters)
+        return parameters
 
     def note_inputs(self, codes: Sequence[str]) -> None:
         """Before code runs: remember the columns of the variables that it is the first to read."""
