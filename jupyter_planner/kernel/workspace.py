@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import threading
 import time
-import traceback
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import chdir, nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -14,13 +12,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..data.outputs import clip
 from ..plan.attempt import Failure, Result
 from ..plan.model import Output
-from ..source.hints import hint
 from ..source.syntax import to_python
-from . import checks, frontend, standalone
-from .capture import capture
+from . import frontend, step_code
 from .history import RanCode, history_of
 from .interrupts import Interrupter
 from .main_thread import MainThread
@@ -105,7 +100,9 @@ class Workspace:
             reach = "\n".join([work.parameters, to_python(work.code), *work.checks])
             snapshot = self.journal.take(namespace, reach)
             began, folder = time.perf_counter(), _working_directory()
-            failure = await self._run(work, outputs)
+            failure = await step_code.run(
+                self.shell, work.parameters, work.code, work.checks, outputs, self._interrupter
+            )
             result = Result(outputs.as_list(), seconds=time.perf_counter() - began)
             if failure is None:
                 changes = snapshot.seal()
@@ -126,63 +123,12 @@ class Workspace:
                 result = replace(result, failure=failure, lost=lost, left=left)
             return replace(result, interrupted=self._interrupter.asked)
 
-    async def _run(self, work: Work, outputs: Outputs) -> Failure | None:
-        shell = self.shell
-        in_kernel = getattr(shell, "kernel", None) is not None
-        quiet = work.code.rstrip().endswith(";")
-        surroundings = nullcontext() if in_kernel else standalone.like_a_kernel(shell)
-        with surroundings, capture(shell, outputs, quiet):
-            try:
-                with self._interrupter.armed():
-                    return await self._run_cell(work, outputs, in_kernel)
-            except (KeyboardInterrupt, asyncio.CancelledError):
-                return Failure("KeyboardInterrupt")
-            finally:
-                frontend.settle(shell)
-
-    async def _run_cell(self, work: Work, outputs: Outputs, in_kernel: bool) -> Failure | None:
-        shell, code = self.shell, work.code
-        try:
-            exec(work.parameters, shell.user_ns)
-        except Exception as error:
-            return Failure(type(error).__name__, str(error), "the parameters cell")
-        ran = await shell.run_cell_async(code, transformed_cell=shell.transform_cell(code))
-        # Inline figures are drawn by these events, which are the kernel's job to send.
-        shell.events.trigger("post_execute")
-        shell.events.trigger("post_run_cell", ran)
-        if not in_kernel:
-            standalone.show_figures()
-        if (raised := ran.error_before_exec or ran.error_in_exec) is not None:
-            return _failure(raised, code, shell.user_ns)
-        # Drawing a figure or formatting a result can fail after the code itself has ended.
-        for output in outputs.as_list():
-            if output["output_type"] == "error":
-                return Failure(output["ename"], output["evalue"])
-        for check in work.checks:
-            if (values := checks.failure(check, shell.user_ns)) is not None:
-                outputs.error("AssertionError", values, [f"Check failed: {check}", values])
-                return Failure("Check failed", values, check)
-        return None
-
 
 def _working_directory() -> str:
     try:
         return os.getcwd()
     except FileNotFoundError:  # It has been deleted.
         return os.curdir
-
-
-def _failure(error: BaseException, code: str, namespace: dict[str, Any]) -> Failure:
-    frames = traceback.walk_tb(error.__traceback__)
-    line = next((n for frame, n in frames if frame.f_globals is namespace), None)
-    # IPython drops leading blank lines, and a cell magic runs as one line.
-    lines = [] if code.lstrip().startswith("%%") else code.lstrip("\n").splitlines()
-    where = lines[line - 1].strip() if line and line <= len(lines) else ""
-    try:
-        message = clip(str(error), 1000)
-    except Exception:
-        message = ""
-    return Failure(type(error).__name__, message, where, hint(code, error, line, namespace))
 
 
 def _trespass(

@@ -1,0 +1,86 @@
+"""Running a step's code and its checks in the user's shell, as a cell would run."""
+
+from __future__ import annotations
+
+import asyncio
+import traceback
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
+
+from ..data.outputs import clip
+from ..plan.attempt import Failure
+from ..source.hints import hint
+from . import checks, frontend, standalone
+from .capture import capture
+from .interrupts import Interrupter
+from .outputs import Outputs
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+
+async def run(
+    shell: InteractiveShell,
+    parameters: str,
+    code: str,
+    expressions: Sequence[str],
+    outputs: Outputs,
+    interrupter: Interrupter,
+) -> Failure | None:
+    """Set the parameters, run the code, then test the checks. Returns how that failed, if so."""
+    in_kernel = getattr(shell, "kernel", None) is not None
+    quiet = code.rstrip().endswith(";")
+    surroundings = nullcontext() if in_kernel else standalone.like_a_kernel(shell)
+    with surroundings, capture(shell, outputs, quiet):
+        try:
+            with interrupter.armed():
+                return await _run_cell(shell, parameters, code, expressions, outputs, in_kernel)
+        except (KeyboardInterrupt, asyncio.CancelledError):
+            return Failure("KeyboardInterrupt")
+        finally:
+            frontend.settle(shell)
+
+
+async def _run_cell(
+    shell: InteractiveShell,
+    parameters: str,
+    code: str,
+    expressions: Sequence[str],
+    outputs: Outputs,
+    in_kernel: bool,
+) -> Failure | None:
+    try:
+        exec(parameters, shell.user_ns)
+    except Exception as error:
+        return Failure(type(error).__name__, str(error), "the parameters cell")
+    ran = await shell.run_cell_async(code, transformed_cell=shell.transform_cell(code))
+    # Inline figures are drawn by these events, which are the kernel's job to send.
+    shell.events.trigger("post_execute")
+    shell.events.trigger("post_run_cell", ran)
+    if not in_kernel:
+        standalone.show_figures()
+    if (raised := ran.error_before_exec or ran.error_in_exec) is not None:
+        return _failure(raised, code, shell.user_ns)
+    # Drawing a figure or formatting a result can fail after the code itself has ended.
+    for output in outputs.as_list():
+        if output["output_type"] == "error":
+            return Failure(output["ename"], output["evalue"])
+    for check in expressions:
+        if (values := checks.failure(check, shell.user_ns)) is not None:
+            outputs.error("AssertionError", values, [f"Check failed: {check}", values])
+            return Failure("Check failed", values, check)
+    return None
+
+
+def _failure(error: BaseException, code: str, namespace: dict[str, Any]) -> Failure:
+    frames = traceback.walk_tb(error.__traceback__)
+    line = next((n for frame, n in frames if frame.f_globals is namespace), None)
+    # IPython drops leading blank lines, and a cell magic runs as one line.
+    lines = [] if code.lstrip().startswith("%%") else code.lstrip("\n").splitlines()
+    where = lines[line - 1].strip() if line and line <= len(lines) else ""
+    try:
+        message = clip(str(error), 1000)
+    except Exception:
+        message = ""
+    return Failure(type(error).__name__, message, where, hint(code, error, line, namespace))
