@@ -6,7 +6,7 @@ OLDEST := build/venv-oldest
 ENGINES := build/venv-engines
 PEERS := build/peers
 
-.PHONY: demo test lint test-oldest test-embedded test-servers test-engines test-kills bench dabench
+.PHONY: demo test lint test-oldest test-embedded test-servers test-engines test-kills test-postgres bench dabench
 
 # $(call environment,FOLDER,WHAT TO INSTALL). Dependency groups need pip 25.1.
 define environment
@@ -52,6 +52,12 @@ test-engines: $(ENGINES)/.ready
 
 test-kills: $(VENV)/.test
 	KILLS=50 $(BIN)/pytest tests/run/test_faults.py -k kill
+
+# Writes to a real PostgreSQL on loopback. It needs the server's programs, on the PATH or where
+# Debian installs them.
+test-postgres: $(VENV)/.test
+	$(BIN)/python -m pip install --quiet --group postgres
+	$(BIN)/pytest -m slow tests/run/test_on_postgres.py
 
 bench: $(VENV)/.test $(PEERS)/agents/.ready $(PEERS)/magics/.ready
 	$(BIN)/python -m tests.bench --peers $(PEERS) $(ARGS)

@@ -12,6 +12,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--mode": {"metavar": "auto|always|off", "help": "whether to plan"},
     "--yes": {"help": "approve this run's draft, take recommended options, agree to a download"},
     "--allow-risky": {"help": "run risky code without asking"},
+    "--allow-repeats": {"help": "repeat writes that cannot be put back, without asking"},
     "--draft": {"help": "plan and save, run nothing"},
     "--step": {"help": "show each step's code, editable, before it runs"},
     "--fresh": {"help": "plan again although this goal has a plan"},

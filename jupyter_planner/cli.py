@@ -45,12 +45,13 @@ def _parser() -> Parser:
     verbs = parser.add_subparsers(dest="verb", required=True)
     running = all_but("--background", "--out")
     stored = [name for name in running if name not in ("--id", "--fresh", "--continue", "--draft")]
+    allowing = ["--allow-risky", "--allow-repeats"]
     for verb, does, options in (
         ("demo", "open the quickstart in JupyterLab, or run it here", ["--yes", "--model"]),
         ("run", "plan a goal and run it", running),
         ("replay", "run a plan's code again, with no model", stored),
         ("resume", "go on with an unfinished plan", stored),
-        ("verify", "run a plan in a fresh kernel and compare the results", ["--allow-risky"]),
+        ("verify", "run a plan in a fresh kernel and compare the results", allowing),
         ("list", "list the plans", []),
         ("doctor", "check the set-up", ["--model", "--yes"]),
     ):

@@ -39,3 +39,5 @@ class Options:
     remind_every: int = 5
     subagents: bool = True
     tools: tuple[Callable[..., Any], ...] = ()
+    allow_repeats: bool = False
+    undo_disk_mb: int = 4096

@@ -102,6 +102,7 @@ class Planner(Settings):
         chosen, session, front = resolve(options), self.session(namespace), self.frontend()
         megabytes = chosen.undo_memory_mb
         session.workspace.journal.budget = None if megabytes is None else megabytes << 20
+        session.workspace.writes.storages.shelf.budget = chosen.undo_disk_mb << 20
         session.workspace.main.attach()
         return Config(
             session,

@@ -115,6 +115,7 @@ class Settings(Configurable):
     privacy = Setting(Options.privacy, _one_of(Privacy), "What the model may see of the data.")
     yes = Setting(False, _switch, "Approve this run's draft and take recommended options.")
     allow_risky = Setting(False, _switch, "Run risky code without asking.")
+    allow_repeats = Setting(False, _switch, "Repeat writes that cannot be put back, unasked.")
     max_iterations = Setting(Options.max_iterations, _whole(1), "Model requests for one run.")
     max_cost = Setting[float | None](None, _dollars, "US dollars for one run.")
     max_repairs = Setting(Options.max_repairs, _whole(0), "New attempts after a step's code fails.")
@@ -123,6 +124,7 @@ class Settings(Configurable):
     planning = Setting(True, _switch, "False is the same as mode off.")
     subagents = Setting(True, _switch, "Whether the model may delegate.")
     undo_memory_mb = Setting[int | None](None, _whole(0), "Memory for undo, in megabytes.")
+    undo_disk_mb = Setting(Options.undo_disk_mb, _whole(0), "Disk space for undo, in megabytes.")
 
     @classmethod
     def all_settings(cls) -> dict[str, Setting[Any]]:

@@ -129,6 +129,7 @@ def work_so_far(plan: Plan, privacy: Privacy, budget: int) -> list[Part | str]:
             f"Step {number} {ending}:",
             parts.source(clip("\n".join(cell.code for cell in cells), share), privacy),
             parts.outputs(step.outputs, share),
+            parts.writes([write for cell in cells for write in cell.writes]),
         ]
         budget -= len(render(block, privacy).encode())
         if budget < 0 and told:

@@ -10,8 +10,9 @@ from ..data.credentials import redact
 from ..data.literals import mask_literals
 from ..data.outputs import output_kinds, output_text
 from ..data.privacy import Privacy
-from ..plan.attempt import Failure
-from ..plan.model import Change, Output
+from ..plan.attempt import Failure, Result
+from ..plan.model import Change, Output, Write
+from ..plan.rollback import Rollback, listed
 
 _DATA_TAG = re.compile(r"<(?=\s*/?\s*data\s*>)", re.IGNORECASE)
 
@@ -68,6 +69,35 @@ def changes(changed: Sequence[Change]) -> Part:
     full = [" ".join([f"{c.name} {c.kind}: {c.summary}", *_warnings(c)]) for c in changed[:12]]
     plain = [f"{c.name} {c.kind} {c.schema}".strip() for c in changed[:12]]
     return Part("\n".join(full), Privacy.STATS, "\n".join(plain), data=True)
+
+
+def writes(written: Sequence[Write]) -> Part:
+    """The files and tables that code wrote. Their sizes are statistics."""
+    shown = written[:12]
+    more = [f"and {len(written) - len(shown)} more"] if written[12:] else []
+    full = [_write(write, write.summary) for write in shown]
+    plain = [_write(write, "") for write in shown]
+    return Part("\n".join(full + more), Privacy.STATS, "\n".join(plain + more), data=True)
+
+
+def rollback(result: Result) -> list[Part | str]:
+    """What is left of a failed attempt."""
+    undone = Rollback(result)
+    told: list[Part | str] = []
+    if undone.put_back:
+        told += ["Its writes to these were put back, so write them again if they are needed:"]
+        told += [Part(listed(undone.put_back), data=True)]
+    if undone.not_restored:
+        told += ["These were not put back:", Part(listed(undone.not_restored), data=True)]
+    if any(write.kind == "outside" for write in result.writes):
+        told += ["What reached a server stays there. Do not send it again: go on from there."]
+    return told
+
+
+def _write(write: Write, summary: str) -> str:
+    kind = "server" if write.kind == "outside" else "table" if write.table else "file"
+    said = ": ".join(filter(None, [f"{kind} {write.name} {write.action}".strip(), summary]))
+    return f"{said} ({write.stays})" if write.stays else said
 
 
 def failure(failed: Failure, privacy: Privacy) -> list[Part | str]:

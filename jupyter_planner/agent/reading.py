@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ..data.describe import describe_variables, inspect_variable
-from ..data.files import Files, project_root
+from ..data.files import Files
 from ..errors import PlannerError
 from ..plan.events import EventKind
 from ..plan.model import Option, Question
+from ..project_root import project_root
 from . import parts, schemas
 from .host import Host
 from .skills import find_skills

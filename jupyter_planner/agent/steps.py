@@ -27,9 +27,10 @@ def report(written: str, result: Result, privacy: Privacy, budget: int) -> ToolR
     differences = _differences(written, result, privacy)
     if (failure := result.failure) is None:
         told = ["It ran.", *differences, outputs, parts.changes(result.changes)]
+        told.append(parts.writes(result.writes))
         return ToolResult(told, waited=result.edited)
     lead = "Failed, and no variable changed." if not result.feedback else "It did not run."
-    told = [lead, outputs, *parts.failure(failure, privacy), *differences]
+    told = [lead, outputs, *parts.failure(failure, privacy), *parts.rollback(result), *differences]
     return ToolResult(told, ok=False, waited=bool(result.feedback), error=failure.kind)
 
 
@@ -214,5 +215,6 @@ def evidence(plan: Plan) -> list[str]:
         changes = " ".join(
             f"{change.summary} {' '.join(change.warnings)}" for change in cell.changes
         )
+        changes += "".join(f" {write.summary}" for write in cell.writes)
         texts += [changes, changes.replace("−", "")]  # −2 rows is also a count of 2.
     return texts

@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import PlannerError
+from ..project_root import project_root
 from .credentials import is_credential_file
 from .documents import visible_lines
 from .outputs import clip, shorten
@@ -32,17 +33,6 @@ _TABLE_ENDING = re.compile(
     rf"(?:{'|'.join(map(re.escape, sorted(TABLE_SUFFIXES)))})(?![A-Za-z0-9_]|\.\w)", re.IGNORECASE
 )
 _PARTIAL = "Not every file was looked at. Name a smaller folder."
-
-
-def project_root(folder: Path) -> Path:
-    """The nearest folder at or above this one with `.git` or `pyproject.toml`, else this one."""
-    folder, home = folder.resolve(), Path(os.path.expanduser("~")).resolve()
-    for candidate in (folder, *folder.parents):
-        if home.is_relative_to(candidate):
-            break
-        if any(os.path.exists(candidate / name) for name in (".git", "pyproject.toml")):
-            return candidate
-    return folder
 
 
 class Files:

@@ -1,4 +1,4 @@
-"""The user's namespace, as a run's thread may use it: look, attempt, undo."""
+"""The user's variables, files and tables, as a run's thread may use them: look, attempt, undo."""
 
 from __future__ import annotations
 
@@ -21,7 +21,11 @@ from .interrupts import Interrupter
 from .main_thread import MainThread
 from .outputs import Outputs
 from .undo.journal import Journal
+from .undo.snapshot import Snapshot
 from .undo.state import Loss
+from .writes.journal import WriteJournal
+from .writes.rules import Rules
+from .writes.transaction import Transaction
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -32,6 +36,8 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Work:
     code: str
+    rules: Rules
+    """What its writes to files, tables and servers are held to."""
     checks: Sequence[str] = ()
     parameters: str = ""
     """Assignments to make before the code, within the same transaction."""
@@ -48,6 +54,7 @@ class Workspace:
         self.main = MainThread()
         self.history = history_of(shell)
         self.journal = Journal()
+        self.writes = WriteJournal()
         self._interrupter = Interrupter()
         frontend.around_cells(shell, self.main.run_user_cell)
 
@@ -70,6 +77,7 @@ class Workspace:
         outputs = Outputs()
 
         def tick() -> None:
+            work.rules.ledger.note_alive()
             if outputs.changed:
                 show(outputs.as_list())
 
@@ -99,29 +107,36 @@ class Workspace:
         with self._interrupter.guarding():
             reach = "\n".join([work.parameters, to_python(work.code), *work.checks])
             snapshot = self.journal.take(namespace, reach)
+            writes = Transaction(self.writes, work.rules, work.code, namespace)
             began, folder = time.perf_counter(), _working_directory()
-            failure = await step_code.run(
-                self.shell, work.parameters, work.code, work.checks, outputs, self._interrupter
+            failure = await writes.around(
+                lambda: step_code.run(
+                    self.shell, work.parameters, work.code, work.checks, outputs, self._interrupter
+                )
             )
             result = Result(outputs.as_list(), seconds=time.perf_counter() - began)
             if failure is None:
                 changes = snapshot.seal()
                 failure = _trespass(snapshot.touched, work.protected, namespace)
             if failure is None:
-                if work.key:
-                    self.journal.keep(work.key, snapshot)
-                ran = [RanCode(work.parameters, True, work.plan, work.key)] * bool(work.parameters)
-                ran.append(RanCode(work.code, True, work.plan, work.key, snapshot.touched))
-                self.history.entries += ran
-                result = replace(result, changes=changes, touched=snapshot.touched)
+                self._keep(work, snapshot)
+                result = writes.keep(replace(result, changes=changes, touched=snapshot.touched))
             else:
                 with suppress(OSError):
                     os.chdir(folder)
                 losses = snapshot.restore()
+                del snapshot  # It may hold files and connections that the code opened.
                 lost = [str(loss) for loss in losses if loss.data]
                 left = [str(loss) for loss in losses if not loss.data]
-                result = replace(result, failure=failure, lost=lost, left=left)
+                result = writes.roll_back(replace(result, failure=failure, lost=lost, left=left))
             return replace(result, interrupted=self._interrupter.asked)
+
+    def _keep(self, work: Work, snapshot: Snapshot) -> None:
+        if work.key:
+            self.journal.keep(work.key, snapshot)
+        if work.parameters:
+            self.history.entries.append(RanCode(work.parameters, True, work.plan, work.key))
+        self.history.entries.append(RanCode(work.code, True, work.plan, work.key, snapshot.touched))
 
 
 def _working_directory() -> str:

@@ -31,6 +31,7 @@ _CHANGEABLE = (
     "privacy",
     "yes",
     "allow_risky",
+    "allow_repeats",
     "step",
     "max_iterations",
     "max_cost",

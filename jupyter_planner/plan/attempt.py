@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .model import Change, Output
+from .model import Change, Output, Write
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,15 @@ class Failure:
     def __str__(self) -> str:
         first_line = self.message.strip().partition("\n")[0]
         return f"{self.kind}: {first_line}" if first_line else self.kind
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Code was stopped, and rolled back, because of a write that needs the user's yes."""
+
+    reason: str
+    is_repeat: bool
+    """The write may have been done before. If not, what it changes is too large to copy."""
 
 
 @dataclass(frozen=True)
@@ -41,3 +50,8 @@ class Result:
     """The user changed the code before it ran."""
     feedback: str = ""
     """What the user said when they turned the code down."""
+    writes: list[Write] = field(default_factory=list)
+    """What it wrote. After a failure, all of it has been put back but for what `stays`."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should know about the files and tables that were put back."""
+    pause: Pause | None = None

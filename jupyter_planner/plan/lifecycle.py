@@ -5,6 +5,7 @@ At most one step is in progress, and no step changes its place here.
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 
 from .attempt import Result
@@ -97,6 +98,7 @@ def keep(step: Step, cell: Cell, code: str, result: Result) -> None:
     """Make a cell that has run, as this code, a part of its step."""
     cell.code, cell.ran, cell.edited = code, True, False
     cell.outputs, cell.changes, cell.seconds = result.outputs, result.changes, result.seconds
+    cell.writes = result.writes
     step.started = ""
     if cell not in step.cells:
         step.cells.append(cell)
@@ -121,6 +123,14 @@ def undo(plan: Plan, first: int) -> None:
             reopen(plan, step)
     rewind(plan, first)
     clear_answer(plan)
+
+
+def forget_writes(plan: Plan, cells: Iterable[Cell], put_back: Collection[str]) -> None:
+    """The files and tables with these names no longer hold what these cells wrote."""
+    for cell in cells:
+        made = {write.place for write in cell.writes if write.action == "made" and not write.table}
+        plan.own_files = [name for name in plan.own_files if name not in made & set(put_back)]
+        cell.writes = [write for write in cell.writes if write.name not in put_back]
 
 
 def drop_follow_up(plan: Plan) -> bool:

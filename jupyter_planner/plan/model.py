@@ -68,6 +68,38 @@ class Change:
     warnings: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Write:
+    """What code did to one file, one table, or something outside. It never holds a value."""
+
+    kind: str
+    """`file`, `sqlite`, `duckdb`, `outside` for a server, or `other`."""
+    place: str
+    """The path from the notebook's folder, or `:memory:`. For `outside`, what was done."""
+    table: str = ""
+    action: str = ""
+    """`made`, `changed` or `removed`. Empty if that is not known."""
+    summary: str = ""
+    """For example `3 → 6 rows (+3)`."""
+    before: str = ""
+    """A digest of what it held. Empty if it did not exist, and `?` if that is not known."""
+    after: str = ""
+    adds_up: bool = False
+    """Doing it twice is not the same as doing it once."""
+    stays: str = ""
+    """Why it cannot be put back, if it cannot."""
+
+    @property
+    def is_folder(self) -> bool:
+        return "folder" in (self.before, self.after)
+
+    @property
+    def name(self) -> str:
+        if not self.table:
+            return self.place
+        return f"{self.table} in {'memory' if self.place == ':memory:' else self.place}"
+
+
 @dataclass
 class Cell:
     """Code that a step keeps: an attempt that succeeded, or code that is waiting to run."""
@@ -85,6 +117,8 @@ class Cell:
     """Never stored, so that a replay leaves the file as it is."""
     edited: bool = False
     """The user typed this code, and it is still waiting to run."""
+    writes: list[Write] = field(default_factory=list)
+    """What it wrote when it last ran. It stays while the code waits to run again."""
 
 
 @dataclass

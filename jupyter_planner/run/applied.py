@@ -13,12 +13,14 @@ from ..plan.model import Cell, Option, StepStatus
 from ..source.names import still_derived
 from .part import RunPart
 from .questions import Questions
+from .written import Written
 
 
 @dataclass(eq=False)
 class AppliedWork(RunPart):
     imported_from: Path | None
     """The file that the plan was read from, if that is not the plan's own."""
+    written: Written
     questions: Questions
 
     def __post_init__(self) -> None:
@@ -63,10 +65,17 @@ class AppliedWork(RunPart):
         """The inputs that still hold the plan's changes."""
         return changed_inputs(self._entries()) - self._remade(self._entries())
 
+    def discard(self) -> None:
+        """Undo what the plan did here, for another plan to take its place."""
+        entries = self._entries()
+        self.take_back()
+        self._discard_writes([entry for entry in entries if entry.plan == self.tag])
+
     def take_back(self, cells: Sequence[Cell] | None = None) -> None:
         """Undo what the plan, or these last cells of it, did here. The user's changes stay.
 
-        Asks first if an input would keep changes that running the code again would repeat.
+        Asks first if an input would keep changes that running the code again would repeat. The
+        plan's own files and tables stay until each cell that wrote them runs again.
         """
         workspace, entries = self._workspace, self._entries()
         if cells is not None:
@@ -86,6 +95,12 @@ class AppliedWork(RunPart):
             self._confirm(applied)
             workspace.journal.forget(keys)
         workspace.history.forget({entry.plan for entry in entries}, ["", *keys])
+        self._discard_writes([entry for entry in entries if entry.plan != self.tag])
+
+    def _discard_writes(self, entries: list[RanCode]) -> None:
+        for plan in reversed(list(dict.fromkeys(entry.plan for entry in entries))):
+            cells = {entry.key.removeprefix(f"{plan}:") for entry in entries if entry.key}
+            self.written.discard(plan, cells)
 
     def _confirm(self, names: Collection[str]) -> None:
         if not names:

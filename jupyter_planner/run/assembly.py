@@ -21,6 +21,7 @@ from .questions import Questions
 from .repeats import Repeats
 from .risk_gate import RiskGate
 from .undo import Undoer
+from .written import Written
 
 
 class Assembly:
@@ -39,16 +40,18 @@ class Assembly:
         self.autosave = autosave = Autosave(*base, opened.file, consent, repeats)
         self.questions = questions = Questions(*base, machine, autosave)
         self.finder = Finder(*base, questions)
-        self.applied = applied = AppliedWork(*base, opened.imported_from, questions)
+        written = Written(*base, questions)
+        self.applied = applied = AppliedWork(*base, opened.imported_from, written, questions)
         self.provenance = provenance = ProvenanceTracker(*base, applied.tag)
-        gate, requests = RiskGate(*base, questions), ModelRequests(*base, limits, questions)
+        gate = RiskGate(*base, written, questions)
+        requests = ModelRequests(*base, limits, questions)
         self.executor = executor = Executor(
-            *base, consent, gate, repeats, applied, provenance, questions, autosave, news
+            *base, consent, gate, repeats, applied, written, provenance, questions, autosave, news
         )
         self.preparation = Preparation(
-            *base, opened, consent, applied, repeats, provenance, executor, gate, questions
+            *base, opened, consent, applied, written, repeats, provenance, executor, gate, questions
         )
-        self.undoer = Undoer(*base, applied, gate, machine, questions, autosave, news)
+        self.undoer = Undoer(*base, applied, written, gate, machine, questions, autosave, news)
         self.host = AgentHost(
             *base, opened.earlier, consent, machine, executor, requests, questions, autosave, news
         )

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
-from ..errors import PlannerError
+from ..errors import PlannerError, Stopped
 from ..options import Mode
 from ..plan.events import Event
 from ..plan.model import Plan, PlanStatus
@@ -20,6 +20,7 @@ from .repeats import Repeats
 # The fields that change while stored code is only being repeated.
 _PLAN_PROGRESS = {"status", "reason", "steps", "own_files"}
 _STEP_PROGRESS = {"status", "written", "started", "cells"}
+_IN_MEMORY = "It goes on in memory only."
 _REVIEW = {"approved", "step_by_step", "rejected"}
 
 
@@ -59,6 +60,14 @@ class Autosave(RunPart):
             self.save()
         self.display.notify()
 
+    def require_saved(self) -> None:
+        """Raise `Stopped` if the plan cannot be saved, and no person is there to see that."""
+        if self._problem:  # It may have been put right since.
+            with self.display.lock:
+                self.save()
+        if self._problem and not self.config.attended:
+            raise Stopped(f"{self._problem.removesuffix(_IN_MEMORY)}Nothing more runs until it is.")
+
     def claim(self) -> None:
         """Become the plan's one owner. Raises `PlannerError` if another kernel is."""
         if self.file and self.file.path:
@@ -82,7 +91,7 @@ class Autosave(RunPart):
             notice = file.save(plan, sign=self.consent.trusted)
             self.claim()
         except PlannerError as error:
-            self._report(f"{error} It goes on in memory only.")
+            self._report(f"{error} {_IN_MEMORY}")
             return
         self.is_as_opened, self._saved_content = False, self._content()
         self._report("")
@@ -111,7 +120,8 @@ class Autosave(RunPart):
             said += [(c.code, c.checks, c.ran or c in self.repeats) for c in step.cells]
             if not any(cell in self.repeats for cell in step.cells):
                 said += filter(None, [step.started])
-        gave_new_results = bool(self.repeats.differences) and not self.repeats.pending
+        differs = bool(self.repeats.differences) or self.repeats.wrote_otherwise
+        gave_new_results = differs and not self.repeats.pending
         return repr([said, gave_new_results])
 
     def _report(self, problem: str) -> None:

@@ -25,6 +25,8 @@ class Attempt:
     error: str = ""
     worker: str = ""
     id: str = field(default_factory=new_id)
+    rollback: str = ""
+    """Which files and tables were put back, and what could not be."""
 
 
 @dataclass(frozen=True)

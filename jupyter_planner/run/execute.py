@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from ..agent import parts
 from ..agent.host import Proposal
@@ -15,10 +13,11 @@ from ..agent.news import News
 from ..errors import Declined, LeftForReview, Stopped
 from ..kernel.workspace import Work
 from ..plan import edits, lifecycle
-from ..plan.attempt import Failure, Result
+from ..plan.attempt import Failure, Pause, Result
 from ..plan.code_box import box_text
 from ..plan.events import EventKind
 from ..plan.model import Cell, Output, Remark, Step, StepStatus
+from ..plan.rollback import Rollback, listed
 from ..source.names import bound_names
 from .applied import AppliedWork
 from .autosave import Autosave
@@ -28,7 +27,8 @@ from .part import RunPart
 from .provenance import ProvenanceTracker, parameters_for
 from .questions import Questions
 from .repeats import Repeats
-from .risk_gate import ADVICE, Permit, Rejection, RiskGate
+from .risk_gate import ADVICE, Permit, Rejection, RiskGate, real_paths
+from .written import Earlier, Written
 
 
 @dataclass(eq=False)
@@ -37,6 +37,7 @@ class Executor(RunPart):
     gate: RiskGate
     repeats: Repeats
     applied: AppliedWork
+    written: Written
     provenance: ProvenanceTracker
     questions: Questions
     autosave: Autosave
@@ -111,40 +112,57 @@ class Executor(RunPart):
             self.display.update(running=None)
         if result.interrupted:
             self.stop.set()
+        if result.failure is None:
+            for note in result.notes:
+                self.display.notice(note)
         return result
 
     def _execute(self, step: Step, cell: Cell, proposal: Proposal) -> Result:
         """If the user's own edit fails, they get it back in its box, beside the error."""
         written, error = box_text([cell]), ""
+        pauses: list[Pause] = []
         while True:
-            permit = self._admit(step, cell, proposal.ends_step, error)
+            self._check_consent(step, cell, proposal.ends_step)
+            earlier = self.written.earlier(step, cell, has_run=cell in self.repeats)
+            permit = self._admit(step, cell, proposal.ends_step, error, earlier, pauses)
             edited = box_text([cell]) != written
             if isinstance(permit, Rejection):
                 result = self._rejected(step, cell, permit)
             elif isinstance(permit, Failure):
                 result = self._failed(step, cell, Result(failure=permit))
             elif permit.left_out:
-                as_before = Result(self.repeats.old_outputs(cell))
+                as_before = Result(self.repeats.old_outputs(cell), writes=cell.writes)
                 return self._keep(step, cell, cell.code, as_before, proposal.ends_step)
             else:
-                result = self._attempt(step, cell, permit, proposal)
+                result = self._attempt(step, cell, permit, earlier, proposal)
+                if result.pause and result.pause not in pauses:
+                    pauses.append(result.pause)
+                    continue
                 if result.failure and cell.edited and permit.was_shown and self.config.has_a_box:
                     error = str(result.failure)
                     continue
             return replace(result, edited=edited)
 
-    def _admit(
-        self, step: Step, cell: Cell, ends_step: bool, error: str
-    ) -> Permit | Rejection | Failure:
-        config = self.config
+    def _check_consent(self, step: Step, cell: Cell, ends_step: bool) -> None:
         if step.halts:  # Another worker's attempt has lost data.
             raise Stopped
+        if self.consent.may_run(cell, self.config.options) == Verdict.REFUSE:
+            self._leave_waiting(step, cell, ends_step)
+            raise LeftForReview
+
+    def _admit(
+        self,
+        step: Step,
+        cell: Cell,
+        ends_step: bool,
+        error: str,
+        earlier: Earlier,
+        pauses: list[Pause],
+    ) -> Permit | Rejection | Failure:
+        config = self.config
         verdict = self.consent.may_run(cell, config.options)
         is_unplanned = self.consent.needs_its_own_yes(cell) and not config.options.yes
         can_show = config.attended or (config.ask_user and not config.approve)
-        if verdict == Verdict.REFUSE:
-            self._leave_waiting(step, cell, ends_step)
-            raise LeftForReview
         if is_unplanned and not can_show:
             if feedback := self._put_up_for_review(step, cell, ends_step):
                 return Rejection(feedback, stops=False)
@@ -163,6 +181,8 @@ class Executor(RunPart):
         return self.gate.admit(
             cell,
             partial(edits.retype, step, cell),
+            earlier,
+            pauses=pauses,
             parameters=parameters_for(self.plan, cell, self.plan.parameters),
             show=bool(error) or (verdict == Verdict.ASK and config.can_ask),
             again=again,
@@ -187,7 +207,9 @@ class Executor(RunPart):
             if cell not in step.cells:
                 lifecycle.add_waiting_code(step, cell, ends_step)
 
-    def _attempt(self, step: Step, cell: Cell, permit: Permit, proposal: Proposal) -> Result:
+    def _attempt(
+        self, step: Step, cell: Cell, permit: Permit, earlier: Earlier, proposal: Proposal
+    ) -> Result:
         plan = self.plan
         code, all_parameters = cell.code, plan.parameters
         if cell not in step.cells:
@@ -195,15 +217,19 @@ class Executor(RunPart):
         self.provenance.note_inputs([code, *cell.checks])
         with self.autosave.changing():
             self.consent.use(cell)
-            if permit.is_risky:
+            if permit.found.risks:
                 lifecycle.note_risky_start(step, cell.code)
-            self._own(permit.new_files)
+        self.autosave.require_saved()
 
         parameters = parameters_for(plan, replace(cell, code=code), all_parameters)
         key = self.applied.key_of(cell)
-        work = Work(code, cell.checks, parameters, self.applied.tag, key, proposal.protected)
+        rules = self.gate.rules(permit, earlier, step.id, cell.id)
+        work = Work(code, rules, cell.checks, parameters, self.applied.tag, key, proposal.protected)
+        new_files = [
+            p for p in real_paths(permit.found.writes, self.config) if not os.path.exists(p)
+        ]
         result = self.watch(Attempt(step.id, cell.code, worker=cell.worker), work)
-        self._own([path for pattern in permit.patterns for path in sorted(glob.glob(pattern))])
+        self._own(permit, new_files, result)
         assigned = bound_names(parameters)
         changes = [change for change in result.changes if change.name not in assigned]
         ran = "\n".join(filter(None, [parameters, box_text([replace(cell, code=code)])]))
@@ -211,9 +237,6 @@ class Executor(RunPart):
         if result.failure is None:
             plan.parameters = all_parameters
             return self._keep(step, cell, code, result, proposal.ends_step)
-        if permit.is_risky:
-            advice = f"{result.failure.hint} What it did to files or databases was not undone."
-            result = replace(result, failure=replace(result.failure, hint=advice.strip()))
         return self._failed(step, cell, result)
 
     def _keep(self, step: Step, cell: Cell, code: str, result: Result, ends_step: bool) -> Result:
@@ -256,28 +279,43 @@ class Executor(RunPart):
         number, failure = self.plan.number(step), result.failure
         assert failure
         error = str(failure) if failure.message else f"{failure}. {failure.hint}".strip()
-        self.display.show_failure(Attempt(step.id, cell.code, result.outputs, error, cell.worker))
-        summary, not_restored = f"Step {number} failed: {error}", result.lost + result.left
+        rollback = Rollback(result)
+        attempt = Attempt(step.id, cell.code, result.outputs, error, cell.worker)
+        if not result.pause:
+            self.display.show_failure(replace(attempt, rollback=rollback.for_the_user()))
+        summary, not_restored = f"Step {number} failed: {error}", rollback.not_restored
         self.display.record(EventKind.ATTEMPT, summary, code=cell.code, not_restored=not_restored)
-        if not (result.lost or result.interrupted):
+        if rollback.writes_that_stay:
+            stay = listed(rollback.writes_that_stay)
+            self.display.notice(f"An attempt at step {number} failed. Not put back: {stay}.")
+        if not (rollback.lost or result.interrupted):
             return result
         lead = "The user interrupted this code:" if result.interrupted else "This code failed:"
         self._tell(lead, result.code)
         with self.autosave.changing():
             self.news.tell(parts.outputs(result.outputs, 1000))
             self.news.tell(*parts.failure(failure, self.config.options.privacy))
-            if result.lost:
-                lost = f"It may have changed what could not be restored: {', '.join(result.lost)}."
-                self.news.tell(lost)
+            self.news.tell(*parts.rollback(result))
+            if rollback.lost:
+                lost = f"It may have changed what could not be restored: {listed(rollback.lost)}."
                 lifecycle.halt(step, f"{lost} Check or remake that, then retry.")
                 raise Stopped
             self.news.tell("Its variables were put back.")
-        raise Stopped(f"Step {number} was interrupted, and its variables were put back.")
+        also = f" So were: {listed(rollback.put_back)}." if rollback.put_back else ""
+        raise Stopped(f"Step {number} was interrupted, and its variables were put back.{also}")
 
     def _tell(self, lead: str, code: str) -> None:
         with self.display.lock:
             self.news.tell(lead, parts.source(code, self.config.options.privacy))
 
-    def _own(self, paths: Iterable[str | Path]) -> None:
-        made = [os.path.relpath(path, self.config.folder).replace(os.sep, "/") for path in paths]
+    def _own(self, permit: Permit, new_files: list[str], result: Result) -> None:
+        """Note the files that the attempt made, which later steps may overwrite unasked."""
+        paths = [path for path in new_files if os.path.exists(path)]
+        for pattern in [] if permit.found.risks else permit.found.patterns:
+            paths += sorted(glob.glob(pattern))
+        made = [os.path.relpath(path, self.written.project.home) for path in paths]
+        for write in [] if result.failure else result.writes:
+            if write.action == "made" and not (write.table or write.stays or write.is_folder):
+                made.append(write.place)
+        made = [path.replace(os.sep, "/") for path in made]
         self.plan.own_files = list(dict.fromkeys([*self.plan.own_files, *made]))

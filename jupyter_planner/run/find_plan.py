@@ -39,7 +39,7 @@ def find_plan(finder: Finder, pinned: str, fresh: bool, follow: bool) -> Opened:
         return _reuse(finder, _pick(finder, fits), fresh)
     if not fresh and (amended := _offer_to_amend(finder, _similar(goal, entries))):
         return amended
-    finder.applied(finder.plan).take_back()  # Its last plan may have been rejected, or not saved.
+    finder.applied(finder.plan).discard()  # Its last plan may have been rejected, or not saved.
     return new_plan(finder.plan, config.plans.new())
 
 
@@ -134,7 +134,7 @@ def _offer_to_amend(finder: Finder, path: Path | None) -> Opened | None:
     if finder.questions.choose(text, amend, anew, yes_answers=False) is not amend:
         return None
     release(finder, old.id)
-    finder.applied(old).take_back()
+    finder.applied(old).discard()
     new.title, new.context, new.decisions = old.title, old.context, old.decisions
     new.steps = [deepcopy(step) for step in old.steps if step.status != StepStatus.CANCELLED]
     new.parameters, new.options = old.parameters, old.options

@@ -61,6 +61,8 @@ class Loop(Assembly):
             state = self.machine.state
             if not state.is_idle:
                 self.stop.check()
+        if not state.is_idle:
+            self.autosave.require_saved()
         match state.phase:
             case Phase.OPENING:
                 return opener(self.finder)

@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..data.credentials import redact
-from ..data.files import project_root
 from ..errors import Stopped
 from ..models.interface import Model, RenderAgain, Reply, Request
 from ..plan.events import EventKind
 from ..plan.model import Option
+from ..project_root import project_root
 from ..store.private import allow_host, host_allowed
 from .limits import Limits
 from .part import RunPart

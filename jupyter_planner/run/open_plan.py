@@ -18,6 +18,7 @@ from .config import Config, OtherRun
 from .consent import Consent
 from .part import RunPart
 from .questions import Questions
+from .written import Written
 
 
 class Start(Enum):
@@ -67,7 +68,8 @@ class Finder(RunPart):
         return [run for run in self.config.session.runs if run.config is not self.config]
 
     def applied(self, plan: Plan) -> AppliedWork:
-        return AppliedWork(plan, self.config, self.display, self.stop, None, self.questions)
+        base = plan, self.config, self.display, self.stop
+        return AppliedWork(*base, None, Written(*base, self.questions), self.questions)
 
 
 Opener = Callable[[Finder], Opened]
@@ -81,9 +83,9 @@ def new_plan(plan: Plan, file: PlanFile | None, earlier: Plan | None = None) -> 
 
 
 def plan_again(finder: Finder, old: AppliedWork, goal: str, earlier: Plan | None) -> Opened:
-    """Draft anew in an old plan's place. Its file stays, and its effect on the variables goes."""
+    """Draft anew in an old plan's place. Its file stays, and what it did here is undone."""
     release(finder, old.plan.id)
-    old.take_back()
+    old.discard()
     plan = Plan(goal or old.plan.goal, notebook=finder.config.notebook)
     plan.continues, plan.options = old.plan.continues, old.plan.options
     plan.replaces = old.plan.replaces if old.plan.rejected else old.plan.id

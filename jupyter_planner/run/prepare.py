@@ -10,7 +10,7 @@ from ..data.credentials import find_secrets
 from ..errors import Stopped, StopSignal
 from ..kernel.workspace import Work
 from ..plan import code_box
-from ..plan.attempt import Failure
+from ..plan.attempt import Failure, Pause
 from ..plan.model import Cell, Option
 from ..source.names import bound_names, free_names
 from ..source.parameters import parameter_lines
@@ -24,6 +24,7 @@ from .provenance import ProvenanceTracker, sources
 from .questions import Questions
 from .repeats import Repeats
 from .risk_gate import Rejection, RiskGate
+from .written import Earlier, Written
 
 
 class KernelIs(Enum):
@@ -42,6 +43,7 @@ class Preparation(RunPart):
     opened: Opened
     consent: Consent
     applied: AppliedWork
+    written: Written
     repeats: Repeats
     provenance: ProvenanceTracker
     executor: Executor
@@ -59,6 +61,7 @@ class Preparation(RunPart):
 
     def prepare(self) -> None:
         """Leave the kernel as the plan's next code expects it, with no step applied twice."""
+        self.written.catch_up()
         if self.kernel == KernelIs.UNKNOWN and not self.applied.is_in_effect():
             self.kernel = KernelIs.TO_BE_REWOUND
         if self.kernel == KernelIs.TO_BE_REWOUND:
@@ -147,17 +150,24 @@ class Preparation(RunPart):
         finally:
             self.config.workspace.look(lambda namespace: namespace.update(before), StopSignal())
 
-    def _run(self, cell: Cell) -> Failure | None:
+    def _run(self, cell: Cell, pauses: tuple[Pause, ...] = ()) -> Failure | None:
         again = "This risky set-up code has run before."
         on_edit = partial(code_box.take_text, cell)
-        permit = self.gate.admit(cell, on_edit, show=cell.edited, again=again)
+        earlier = Earlier(is_unrecorded=True)  # It first ran as a cell of the user's.
+        permit = self.gate.admit(
+            cell, on_edit, earlier, pauses=pauses, show=cell.edited, again=again
+        )
         if isinstance(permit, Rejection):
             return Failure("You declined its code.", hint=permit.reason)
         if isinstance(permit, Failure):
             return permit
         if permit.left_out:
             return None
-        return self.executor.watch(Attempt("", cell.code), Work(cell.code, cell.checks)).failure
+        work = Work(cell.code, self.gate.rules(permit, earlier), cell.checks)
+        result = self.executor.watch(Attempt("", cell.code), work)
+        if result.pause and result.pause not in pauses:
+            return self._run(cell, (*pauses, result.pause))
+        return result.failure
 
     def _compare_inputs(self) -> None:
         columns = self.provenance.compare_inputs()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..plan import lifecycle
-from ..plan.model import Cell, Output, Plan, Step
+from ..plan.model import Cell, Output, Plan, Step, Write
 from ..store.results import difference
 
 
@@ -12,7 +12,10 @@ class Repeats:
         self._plan = plan
         self._outputs: dict[str, list[Output]] = {}
         """What each waiting cell showed when it last ran, by its id."""
+        self._writes: dict[str, list[Write]] = {}
         self.differences: list[str] = []
+        self.wrote_otherwise = False
+        """A cell has left a file or a table otherwise than the plan's file says."""
 
     def __contains__(self, cell: Cell) -> bool:
         return cell.id in self._outputs
@@ -25,12 +28,14 @@ class Repeats:
         """Make the kept code of the steps from this index on wait to run again."""
         cells = [cell for step in self._plan.steps[first:] for cell in step.cells]
         self._outputs |= {cell.id: cell.outputs for cell in cells if cell.ran}
+        self._writes |= {cell.id: cell.writes for cell in cells if cell.ran}
         lifecycle.rewind(self._plan, first)
 
     def old_outputs(self, cell: Cell) -> list[Output]:
         return self._outputs.get(cell.id, [])
 
     def ran(self, step: Step, cell: Cell) -> None:
+        self.wrote_otherwise |= self._writes.pop(cell.id, cell.writes) != cell.writes
         before = self._outputs.pop(cell.id, None)
         if before and (differs := difference(before, cell.outputs)):
             self.differences.append(f"step {self._plan.number(step)}: {differs}")

@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..data.credentials import MARK, redact
-from ..data.files import project_root
 from ..data.kinds import is_distributed, remote_database
 from ..errors import Stopped
-from ..plan.attempt import Failure
+from ..kernel.writes.files import size_of
+from ..kernel.writes.recorder import too_large
+from ..kernel.writes.rules import Rules
+from ..kernel.writes.target import Target
+from ..plan.attempt import Failure, Pause
 from ..plan.code_box import box_text
 from ..plan.events import EventKind
 from ..plan.model import Cell, Option, Question, QuestionKind
 from ..source.parameters import parameter_lines
 from ..source.syntax import syntax_error
-from ..source.verdict import Assessment, RiskKind, Scene
+from ..source.verdict import Assessment, Risk, RiskKind, Scene
+from .config import Config
 from .part import RunPart
 from .questions import Questions
+from .written import Earlier, Written
 
 APPROVE = Option("Approve", recommended=True)
 REJECT = Option("Reject")
@@ -34,13 +41,11 @@ ADVICE = "Do it another way, or skip it."
 
 @dataclass(frozen=True)
 class Permit:
-    is_risky: bool = False
-    new_files: list[Path] = field(default_factory=list)
-    patterns: list[str] = field(default_factory=list)
-    """Globs for further files that it may make."""
     was_shown: bool = False
     left_out: bool = False
     """The user wants the plan to go on without running it."""
+    found: Assessment = field(default_factory=Assessment)
+    """What the code was found to do. All of its risks have been agreed to."""
 
 
 @dataclass(frozen=True)
@@ -64,13 +69,36 @@ def assess_cell(cell: Cell, scene: Scene, parameters: str = "") -> Assessment:
 
 @dataclass(eq=False)
 class RiskGate(RunPart):
+    written: Written
     questions: Questions
+
+    def rules(self, permit: Permit, earlier: Earlier, step: str = "", cell: str = "") -> Rules:
+        """What the kernel is to hold admitted code to."""
+        found, options = permit.found, self.config.options
+        agreed = {risk.kind for risk in found.risks}
+        foreseen = {Target("file", path): line for path, line in found.unhooked.items()}
+        foreseen |= {Target("outside", what): line for what, line in found.outside.items()}
+        return Rules(
+            self.written.project,
+            self.written.ledger,
+            step,
+            cell,
+            {*real_paths(found.writes, self.config), *earlier.places},
+            foreseen,
+            earlier.rewinds,
+            earlier.done,
+            earlier.is_unrecorded,
+            may_repeat=options.allow_repeats or RiskKind.REPEAT in agreed,
+            may_go_uncopied=options.allow_risky or RiskKind.TOO_LARGE in agreed,
+        )
 
     def admit(
         self,
         cell: Cell,
         on_edit: Callable[[str], None],
+        earlier: Earlier,
         *,
+        pauses: Sequence[Pause] = (),
         parameters: str = "",
         show: bool = False,
         again: str = "",
@@ -79,21 +107,25 @@ class RiskGate(RunPart):
         """Decide whether a cell runs now.
 
         `show` asks even if it is not risky, `again` says why running it would be a repeat, and
-        `error` is how it has just failed. `on_edit` has to put the text of the box into the cell.
+        `error` is how it has just failed. `pauses` are what has stopped it as it ran. `on_edit` has
+        to put the text of the box into the cell.
         """
         can_correct = self.config.has_a_box and cell.edited and show
         if flaw := _flaw(cell):
             if not can_correct:
                 return flaw
             error = f"{flaw} {flaw.hint}"
-        found = Assessment() if flaw else self._assess(cell, parameters)
-        is_risky = bool(found.risks) and not self.config.options.allow_risky
-        if not is_risky and not show:
-            return self._permit(found)
-        if is_risky and not self.config.can_ask:
-            return self._refuse(found)
+        assess = partial(self._assess, cell, parameters, earlier, pauses)
+        found = Assessment() if flaw else assess()
+        to_ask = [risk for risk in found.risks if not self._is_allowed(risk)]
+        if not to_ask and not show:
+            return Permit(found=found)
+        if to_ask and not self.config.can_ask:
+            return self._refuse(to_ask)
 
-        question = _question(cell, found, is_risky, again, error)
+        if any(risk.kind == RiskKind.REPEAT for risk in to_ask):
+            again = "What this code writes cannot be put back, and would be done twice."
+        question = _question(cell, found, bool(to_ask), again, error)
         heard = self.questions.confirm(question)
         if is_edited := heard.code.strip() != question.code.strip():
             on_edit(heard.code)
@@ -107,26 +139,55 @@ class RiskGate(RunPart):
         if heard.choice == ALLOW_READS.label:
             self.config.session.readable_hosts.update(risk.host for risk in found.risks)
         if _flaw(cell):
-            return self.admit(cell, on_edit, parameters=parameters, show=True, again=again)
-        found = self._assess(cell, parameters) if is_edited else found
-        return replace(self._permit(found), was_shown=True)
+            return self.admit(
+                cell, on_edit, earlier, pauses=pauses, parameters=parameters, show=True, again=again
+            )
+        return Permit(was_shown=True, found=assess() if is_edited else found)
 
-    def outside_effects(self, cell: Cell) -> list[str]:
-        """What code that has run did beyond the variables, which no undo takes back."""
-        found = self._assess(cell, "")
-        passing = (RiskKind.OVERWRITE, RiskKind.DATABASE_READ, RiskKind.COLLECT)
-        effects = [risk.reason.rstrip(".") for risk in found.risks if risk.kind not in passing]
-        return [*(f"the file {name}" for name in found.writes), *effects]
+    def other_effects(self, cell: Cell) -> list[str]:
+        """What code that has run did beyond variables, files and tables: a command, an install."""
+        risks = self._read(cell, "", []).risks
+        unseen = [RiskKind.SHELL, RiskKind.INSTALL, RiskKind.DYNAMIC]
+        if not any(write.kind == "outside" for write in cell.writes):
+            unseen.append(RiskKind.NETWORK)
+        return [risk.reason.rstrip(".") for risk in risks if risk.kind in unseen]
 
-    def _assess(self, cell: Cell, parameters: str) -> Assessment:
+    def _is_allowed(self, risk: Risk) -> bool:
+        options = self.config.options
+        return options.allow_repeats if risk.kind == RiskKind.REPEAT else options.allow_risky
+
+    def _assess(
+        self, cell: Cell, parameters: str, earlier: Earlier, pauses: Sequence[Pause]
+    ) -> Assessment:
+        """The risks in the source, and those that come of what the files and tables hold now."""
+        own = [os.path.realpath(self.config.folder / name) for name in self.plan.own_files]
+        found = self._read(cell, parameters, [*own, *earlier.places])
+        paths = real_paths(found.writes, self.config)
+        if changed := self.written.changed_by_others(set(paths) - set(earlier.places)):
+            found = self._read(cell, parameters, {*own, *earlier.places} - set(changed))
+        risks = []
+        if earlier.is_same_code or found.outside or any(p.is_repeat for p in pauses):
+            risks += [Risk(RiskKind.REPEAT, sentence) for sentence in earlier.done.values()]
+        if earlier.is_unrecorded:
+            risks += [Risk(RiskKind.REPEAT, f"Perhaps done already: {x}.") for x in found.outside]
+        for name, path in zip(found.writes, paths, strict=True):
+            if (size := size_of(path)) > self.config.workspace.writes.storages.shelf.largest:
+                risks.append(Risk(RiskKind.TOO_LARGE, too_large(name, size)))
+        for pause in pauses:
+            risks.append(
+                Risk(RiskKind.REPEAT if pause.is_repeat else RiskKind.TOO_LARGE, pause.reason)
+            )
+        return replace(found, risks=[*risks, *found.risks])
+
+    def _read(self, cell: Cell, parameters: str, own_files: Collection[str]) -> Assessment:
         config = self.config
 
         def see(namespace: dict[str, Any]) -> Assessment:
             scene = Scene(
                 config.workdir or Path.cwd(),
-                project_root(config.folder),
+                self.written.project.root,
                 {**namespace, **_values(parameters)},
-                [str(config.folder / name) for name in self.plan.own_files],
+                own_files,
                 config.session.readable_hosts,
                 remote_database,
                 is_distributed,
@@ -136,21 +197,25 @@ class RiskGate(RunPart):
 
         return config.workspace.look(see, self.stop)
 
-    def _permit(self, found: Assessment) -> Permit:
-        folder = self.config.workdir or Path.cwd()
-        paths = [folder / name for name in found.writes if name not in found.appends]
-        new_files = [path for path in paths if not path.exists()]
-        return Permit(bool(found.risks), new_files, [] if found.risks else found.patterns)
-
-    def _refuse(self, found: Assessment) -> Failure:
-        reasons = [redact(risk.reason) for risk in found.risks]
-        kinds = ", ".join(dict.fromkeys(risk.kind for risk in found.risks))
+    def _refuse(self, risks: list[Risk]) -> Failure:
+        if repeats := [risk.reason for risk in risks if risk.kind == RiskKind.REPEAT]:
+            raise Stopped(
+                f"{' '.join(repeats)} That cannot be put back, so the code did not run again. "
+                "--allow-repeats runs it."
+            )
+        reasons = [redact(risk.reason) for risk in risks]
+        kinds = ", ".join(dict.fromkeys(risk.kind for risk in risks))
         first = reasons[0].rstrip(".")
         self.display.notice(f"Risky code was refused ({first}). --allow-risky allows it.")
         # A reason can quote a path or a host from the data, so it is no part of the hint.
         failure = Failure("Refused as risky", " ".join(reasons), hint=f"({kinds}) {ADVICE}")
         self.display.record(EventKind.REFUSAL, f"{str(failure).rstrip('.')}. {failure.hint}")
         return failure
+
+
+def real_paths(names: Collection[str], config: Config) -> list[str]:
+    """Where the paths in a step's code lead."""
+    return [os.path.realpath((config.workdir or Path.cwd()) / name) for name in names]
 
 
 def _question(cell: Cell, found: Assessment, is_risky: bool, again: str, error: str) -> Question:

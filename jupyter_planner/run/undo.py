@@ -11,12 +11,14 @@ from ..plan import lifecycle
 from ..plan.commands import Undo
 from ..plan.events import EventKind
 from ..plan.model import Option, StepStatus
+from ..plan.rollback import listed
 from .applied import AppliedWork
 from .autosave import Autosave
 from .machine import Cause, Machine
 from .part import RunPart
 from .questions import Questions
 from .risk_gate import RiskGate
+from .written import Written
 
 KEEP = Option("Keep my changes", "Undo the rest", recommended=True)
 OVERWRITE = Option("Overwrite them")
@@ -26,6 +28,7 @@ CANCEL = Option("Cancel")
 @dataclass(eq=False)
 class Undoer(RunPart):
     applied: AppliedWork
+    written: Written
     gate: RiskGate
     machine: Machine
     questions: Questions
@@ -50,25 +53,43 @@ class Undoer(RunPart):
         workspace, steps = self.config.workspace, self.plan.steps[self._number - 1 :]
         cells = [cell for step in steps for cell in step.cells if cell.ran]
         keys = [self.applied.key_of(cell) for cell in cells]
-        outside = [effect for cell in cells for effect in self.gate.outside_effects(cell)]
-        keep = [] if self._overwrite else self._to_keep(workspace.conflicts(keys, self.stop))
+        other_effects = [effect for cell in cells for effect in self.gate.other_effects(cell)]
+        name = self.written.name
+        chains = self.written.of_cells({cell.id for cell in cells})
+        changed = [name(chain.target) for chain in chains if chain.is_changed and not chain.stays]
+        keep = self._to_keep([*workspace.conflicts(keys, self.stop), *changed])
+
+        # The variables go first, which closes the files and connections that the steps opened.
         not_restored = [str(loss) for loss in workspace.undo(keys, keep, self.stop)]
-        not_restored += [*(f"{name} (you changed it)" for name in keep), *outside]
-        left = f" Not restored: {'; '.join(not_restored)}." if not_restored else ""
+        chains = [chain for chain in chains if name(chain.target) not in keep]
+        restored = self.written.put_back(chains)
+        put_back = [name(chain.target) for chain in chains if chain.target not in restored.stays]
+        stays = {write.name: write.stays for cell in cells for write in cell.writes if write.stays}
+        stays |= {name(target): why for target, why in restored.stays.items()}
+        stays |= dict.fromkeys(keep, "you changed it")
+        not_restored += [*(f"{one} ({why})" for one, why in stays.items()), *other_effects]
+
+        said = [f"Put back: {listed(put_back)}."] if put_back else []
+        if not_restored:
+            said.append(f"Not restored: {'; '.join(not_restored)}.")
+        reason = " ".join([f"Undone to before step {self._number}.", *said])
+        for note in restored.notes:  # Not in the reason, which is saved and may be shared.
+            self.display.notice(note)
         with self.autosave.changing() as plan:
             lifecycle.undo(plan, self._number - 1)
-            self.machine.fire(Cause.UNDONE, f"Undone to before step {self._number}.{left}")
+            lifecycle.forget_writes(plan, cells, put_back)
+            self.machine.fire(Cause.UNDONE, reason)
             self.display.forget_failures({step.id for step in steps})
             self.display.update(replay=False)
             self.display.record(EventKind.UNDO, plan.reason, not_restored=not_restored)
             told = f"The user undid step {self._number} and all after it."
-            self.news.tell(told, parts.from_the_data(left.strip()), afresh=True)
+            self.news.tell(told, parts.from_the_data(" ".join(said)), afresh=True)
 
     def _to_keep(self, changed: list[str]) -> list[str]:
-        """Ask about the variables that the user has changed since. Returns those that stay."""
-        if not changed:
+        """Ask about what the user has changed since. Returns the names of what stays."""
+        if self._overwrite or not changed:
             return []
-        text = f"You have changed {', '.join(changed)} since. What should undo do with that?"
+        text = f"You have changed {listed(changed)} since. What should undo do with that?"
         choice = self.questions.choose(text, KEEP, OVERWRITE, CANCEL, yes_answers=False)
         if choice is CANCEL:
             raise Stopped

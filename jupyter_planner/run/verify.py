@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from ..data.files import project_root
 from ..errors import PlannerError
+from ..kernel.writes.ledger import Entry, Ledger
+from ..kernel.writes.project import Project
+from ..kernel.writes.records import name_of, unknown_to
 from ..options import Options
 from ..plan.code_box import box_text
-from ..plan.model import Cell
-from ..source.verdict import Scene
+from ..plan.model import Cell, Plan
+from ..plan.rollback import listed
+from ..project_root import project_root
+from ..source.verdict import SOME_DATABASE, Scene
 from ..store.folder import PlanFolder
 from ..store.trust import consented
 from ..store.verify import Verification, verify
 from .consent import Consent, Verdict, how_to_trust
 from .risk_gate import assess_cell
+from .scratch_kernel import scratch_kernel
 
 
 class NeedsConsent(PlannerError):
@@ -43,22 +49,75 @@ def verify_plan(
         raise NeedsConsent(how_to_trust(path))
     if not plan.cells:
         raise PlannerError(f"{path.name} has no code yet, so there is nothing to verify.")
+    if not os.path.isdir(plans.home):
+        raise PlannerError(f"The plan runs in {plans.home}, which is not a folder. Check the path.")
 
+    home = plans.home.resolve()
+    project = Project(project_root(home), home, plans.path.resolve())
+    entries = _written(plan, project)
+    review = _Review(plan, project, entries, options, ask)
     setup = [Cell(cell.code, id=f"setup-{n}") for n, cell in enumerate(plan.setup, 1)]
-    earlier, skip = [plan.parameters], []
-    for cell in [] if options.allow_risky else [*setup, *plan.cells]:
-        scene = Scene(plans.home, project_root(plans.home), {}, plan.own_files, earlier=earlier)
-        reasons = " ".join(risk.reason for risk in assess_cell(cell, scene).risks)
-        if reasons and ask is None:
-            raise NeedsConsent(f"The plan has risky code: {reasons} Add --allow-risky to run it.")
-        if reasons and ask:
-            said = ask(f"{box_text([cell])}\n\n{reasons}\nRun this again? [y/N] ")
-            skip += [] if said.strip().lower() in ("y", "yes") else [cell.id]
-        earlier = [*earlier, cell.code]
+    for cell in [*setup, *plan.cells]:
+        review.weigh(cell)
     wanted: Future[None] = Future()
-    work = partial(verify, path, plan, home=plans.home, skip=skip, timeout=timeout, wanted=wanted)
+    kernel = scratch_kernel(project, entries, review.named, review.may_repeat, timeout, wanted)
+    work = partial(verify, path, plan, kernel=kernel, skip=review.left_out)
     with ThreadPoolExecutor(1) as pool:  # nbclient needs a thread with no event loop running.
         try:
             return pool.submit(work).result()
         finally:
             wanted.cancel()
+
+
+class _Review:
+    """Decides, cell by cell, what runs. What stays inside the scratch copy needs no yes."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        project: Project,
+        entries: list[Entry],
+        options: Options,
+        ask: Callable[[str], str] | None,
+    ) -> None:
+        self.left_out: list[str] = []
+        """The ids of the cells that are not to run."""
+        self.may_repeat: list[str] = []
+        """The code that may write to a server, or outside the project, once more."""
+        self.named: set[str] = set()
+        self._project, self._options, self._ask = project, options, ask
+        self._beyond = [e for e in entries if not Path(e.target.place).is_relative_to(project.root)]
+        within = [entry.target.place for entry in entries if entry not in self._beyond]
+        self._own_files = [*plan.own_files, *within]
+        self._earlier = [plan.parameters]
+
+    def weigh(self, cell: Cell) -> None:
+        project, options = self._project, self._options
+        scene = Scene(project.home, project.root, {}, self._own_files, earlier=self._earlier)
+        found = assess_cell(cell, scene)
+        self._earlier = [*self._earlier, cell.code]
+        self.named |= {os.path.realpath(project.home / name) for name in found.writes}
+        self.named |= found.unhooked.keys()
+        done = [name_of(e.target, project) for e in self._beyond if e.cell == cell.id]
+        done = done or [what for what in found.outside if not what.endswith(SOME_DATABASE)]
+        repeats = f"Done already: {listed(done)}." if done and not options.allow_repeats else ""
+        risks = "" if options.allow_risky else " ".join(risk.reason for risk in found.risks)
+        if repeats and self._ask is None:
+            raise NeedsConsent(
+                f"{repeats} A scratch copy cannot hold that, so verifying would do it twice. "
+                "Add --allow-repeats to run it."
+            )
+        if risks and self._ask is None:
+            raise NeedsConsent(f"The plan has risky code: {risks} Add --allow-risky to run it.")
+        if self._ask and (reasons := f"{repeats} {risks}".strip()):
+            said = self._ask(f"{box_text([cell])}\n\n{reasons}\nRun this again? [y/N] ")
+            if said.strip().lower() not in ("y", "yes"):
+                self.left_out.append(cell.id)
+        if repeats or options.allow_repeats:
+            self.may_repeat.append(cell.code)
+
+
+def _written(plan: Plan, project: Project) -> list[Entry]:
+    ledger = Ledger(project.home, plan.id)
+    ledger.read()
+    return [*ledger.entries, *unknown_to(ledger, plan, project)]

@@ -16,7 +16,7 @@ from .risky.files import FileEffects
 from .risky.values import GAP, UNKNOWN, Call, Database, Value, of_object, shown
 from .risky.walk import Walker
 from .syntax import Magic, parse, plain_tree, syntax_error, to_python
-from .verdict import Assessment, Risk, RiskKind, Scene
+from .verdict import SOME_DATABASE, Assessment, Risk, RiskKind, Scene
 
 
 def assess(code: str, scene: Scene) -> Assessment:
@@ -30,7 +30,15 @@ def assess(code: str, scene: Scene) -> Assessment:
     except RecursionError:
         check.flag(RiskKind.DYNAMIC, "is nested too deeply to check")
     risks, files = list(check.risks.values()), check.files
-    return Assessment(risks, check.writes, check.diff, files.patterns, files.appends)
+    return Assessment(
+        risks,
+        check.writes,
+        check.diff,
+        files.patterns,
+        files.appends,
+        check.unhooked,
+        check.outside,
+    )
 
 
 class _Earlier:
@@ -62,6 +70,8 @@ class _Check(Walker):
         self.files = FileEffects(scene.folder, scene.project, scene.own_files, self.flag)
         self.writes: list[str] = []
         self.diff = ""
+        self.unhooked: dict[str, int] = {}
+        self.outside: dict[str, int] = {}
         self._earlier = _Earlier.names(scene.earlier)
         self._live: dict[str, Value] = {}
         self._only_defined = False
@@ -85,6 +95,18 @@ class _Check(Walker):
         risk = Risk(kind, f"Line {self.line} {through}{action}.", host)
         if sum(key[:2] == (kind, self.line) for key in self.risks) < 3 or host:
             self.risks[kind, self.line, action] = risk
+
+    def _note_outside(self, what: str) -> None:
+        if what and not self._only_defined:
+            self.outside.setdefault(what, self.line)
+
+    def _note_writes(self, command: str | None) -> None:
+        """Note the writes of this line that no hook will see, with those of its command."""
+        self._note_outside(commands.lasting(command or ""))
+        for path in commands.redirected_to(command or ""):
+            self.files.foresee(Value(text=path))
+        for target in [] if self._only_defined else self.files.unhooked:
+            self.unhooked.setdefault(str(target), self.line)
 
     def from_before(self, name: str) -> Value | None:
         if name not in self.scene.namespace:
@@ -122,6 +144,7 @@ class _Check(Walker):
             self.flag(*harm)
         elif sent := network.traffic(call):
             self.flag(RiskKind.NETWORK, sent)
+            self._note_outside(network.lasting(call))
         elif use := databases.use_of(call):
             self._database(*use)
         if distributed.collects_whole(call):
@@ -129,6 +152,7 @@ class _Check(Walker):
                 RiskKind.COLLECT, f"pulls a whole distributed frame into memory with {call.method}"
             )
         file_or_text = self.files.follow(call, certain=not self.uncertain)
+        self._note_writes(commands.command_of(call))
         result = file_or_text or self.result_of(call, self.files.folder)
         if call.method in ("connect", "create_engine") and result.database:
             path = Value(text=result.database.place)
@@ -152,6 +176,7 @@ class _Check(Walker):
             self._database(Database(True, GAP), sql, databases.changes_data(sql))
         elif harm := commands.of_magic(replace(magic, line=line)):
             self.flag(*harm)
+            self._note_writes(commands.command_in(replace(magic, line=line)))
 
     def _interpolated(self, line: str) -> str:
         def fill(match: re.Match[str]) -> str:
@@ -168,6 +193,10 @@ class _Check(Walker):
             if database.remote or not place.known or not self.files.is_free(place):
                 where = f"the database {shown(place.text)}" if place.known else "a database"
                 self.flag(RiskKind.DATABASE_WRITE, f"may change {where}", host)
+            if database.remote or database.on_localhost:
+                self._note_outside(f"a change to the database on {host or 'a server'}")
+            elif not place.known:
+                self._note_outside(f"a change to {SOME_DATABASE}")
         elif database.remote and host not in self.scene.allowed_hosts:
             where = f"the database on {host}" if host else "a remote database"
             self.flag(RiskKind.DATABASE_READ, f"queries {where}, which may cost money", host)

@@ -10,6 +10,9 @@ from typing import Any
 
 from ..data import kinds
 
+SOME_DATABASE = "a database that is not known"
+"""It may be a server, or a local file that the hooks will see."""
+
 
 class RiskKind(StrEnum):
     DELETE = "delete"
@@ -21,6 +24,10 @@ class RiskKind(StrEnum):
     DATABASE_READ = "database_read"
     DYNAMIC = "dynamic"
     COLLECT = "collect"
+    REPEAT = "repeat"
+    """The code would do again what was done before, and cannot be put back."""
+    TOO_LARGE = "too_large"
+    """What the code changes cannot be copied first."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,10 @@ class Assessment:
     """Globs for the files that it will write under names that are only partly known."""
     appends: list[str] = field(default_factory=list)
     """Those of `writes` that it adds to, so that running it twice is not the same as once."""
+    unhooked: dict[str, int] = field(default_factory=dict)
+    """The real paths that compiled code or a command will write, each with its line."""
+    outside: dict[str, int] = field(default_factory=dict)
+    """What it may do to servers, each with its line."""
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ..errors import PlannerError
 from ..plan.model import Output
@@ -24,12 +24,16 @@ class CellResult:
     outputs: list[Output] = field(default_factory=list)
     error: str = ""
     """One line."""
+    is_final: bool = False
+    """The kernel has died or is still busy, so it can run no more."""
+
+
+class InKernel(Protocol):
+    def __call__(self, code: str, timed: bool = True) -> CellResult: ...
 
 
 @contextmanager
-def fresh_kernel(
-    folder: Path, timeout: float | None, wanted: Future[None]
-) -> Iterator[Callable[[str], CellResult]]:
+def fresh_kernel(folder: Path, timeout: float | None, wanted: Future[None]) -> Iterator[InKernel]:
     """Cancelling `wanted`, from any thread, kills the kernel."""
     from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
@@ -44,27 +48,29 @@ def fresh_kernel(
             argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
             return KernelSpec(argv=argv, language="python")
 
-    def execute(code: str) -> CellResult:
-        cell = v4.new_code_cell(code)
+    def execute(code: str, timed: bool = True) -> CellResult:
+        cell = v4.new_code_cell(code, metadata={"timeout": timeout if timed else None})
         client.nb.cells.append(cell)
         try:
             client.execute_cell(cell, len(client.nb.cells) - 1)
         except CellExecutionError as error:
-            message = error.evalue.strip().partition("\n")[0][:300]
-            return CellResult(error=f"{error.ename}: {message}" if message else error.ename)
+            # If showing a result raises, only the outputs hold the error, and not the reply.
+            shown = [output for output in cell.outputs if output.output_type == "error"]
+            raised = shown[-1] if shown else error
+            message = raised.evalue.strip().partition("\n")[0][:300]
+            return CellResult(error=f"{raised.ename}: {message}" if message else raised.ename)
         except CellTimeoutError:
-            return CellResult(error=f"it did not end within {timeout:g} s")
+            return CellResult(error=f"it did not end within {timeout:g} s", is_final=True)
         except DeadKernelError:
-            return CellResult(error="the kernel died")
+            return CellResult(error="the kernel died", is_final=True)
         return CellResult(json.loads(json.dumps(cell.outputs)))
 
     with ExitStack() as stack:
         manager = AsyncKernelManager(kernel_name="fresh", kernel_spec_manager=ThisPython())
-        seconds: Any = timeout
         client = NotebookClient(
             v4.new_notebook(),
             km=manager,
-            timeout_func=lambda cell: seconds,  # Unlike `timeout`, it takes a fraction.
+            timeout_func=lambda cell: cell.metadata.timeout,  # It takes a fraction too.
             shutdown_kernel="immediate",
             record_timing=False,
         )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import PlannerError
-from .private import file_name
+from ..user_files import file_name
 
 
 class PlanLock:

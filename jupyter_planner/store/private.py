@@ -5,63 +5,19 @@ None of it is worth failing a run for, so a folder that cannot be written is pas
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import threading
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..plan.events import Event, EventKind
+from ..user_files import append_line, file_name, read_records, user_folder
 from .deltas import apply_delta, make_delta
-from .replacing import sync_folder
 
 EVENT_DAYS = 30
-
-
-def user_folder() -> Path:
-    from jupyter_core.paths import jupyter_data_dir
-
-    return Path(jupyter_data_dir(), "jupyter_planner")
-
-
-def file_name(plan_id: str) -> str:
-    """A name for a file about this plan, which no id can turn into a path or a device."""
-    is_plain = plan_id.isascii() and plan_id.isalnum() and len(plan_id) <= 32
-    return "plan-" + (plan_id if is_plain else hashlib.sha256(ascii(plan_id).encode()).hexdigest())
-
-
-def append_line(path: Path, line: bytes, *, durable: bool = False) -> None:
-    """The one way to write a private file. Raises OSError. Processes may append at once."""
-    if is_new := not path.exists():
-        for folder in (user_folder(), path.parent):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        ignore = user_folder() / ".gitignore"  # Some people keep their home folder in git.
-        if not ignore.exists():
-            ignore.touch(0o600)
-            ignore.write_text("*\n")
-    with open(path, "a+b", opener=partial(os.open, mode=0o600)) as file:
-        end = file.seek(0, os.SEEK_END)
-        file.seek(max(0, end - 1))
-        is_torn = file.read(1) not in (b"", b"\n")
-        file.write(b"\n" * is_torn + line + b"\n")
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-    if durable and is_new:
-        sync_folder(path.parent)
-
-
-def _read_records(path: Path) -> list[Any]:
-    records = []
-    with suppress(OSError), path.open("rb") as file:
-        for line in file:
-            with suppress(ValueError, RecursionError):  # A kill can tear the last line.
-                records.append(json.loads(line))
-    return records
 
 
 class EventLog:
@@ -94,7 +50,7 @@ class EventLog:
 
     def read(self) -> list[Event]:
         events, requests = [], dict[str, Any]()
-        for record in _read_records(self.path):
+        for record in read_records(self.path):
             with suppress(LookupError, TypeError, ValueError, AttributeError):
                 if "base" in record:
                     data = apply_delta(requests[record["base"]], record["delta"])
@@ -138,7 +94,7 @@ def allow_host(project: Path, host: str) -> None:
 
 def _pairs(name: str) -> list[tuple[str, str]]:
     pairs: dict[tuple[str, str], None] = {}
-    for record in _read_records(user_folder() / f"{name}.jsonl"):
+    for record in read_records(user_folder() / f"{name}.jsonl"):
         match record:
             case [str(first), str(second)]:
                 pairs[first, second] = None

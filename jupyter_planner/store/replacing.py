@@ -10,6 +10,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from ..user_files import sync_folder
+
 _TEMPORARY = ".planner-{}-{}.tmp"
 
 
@@ -46,15 +48,6 @@ def _replace(source: Path, target: Path) -> None:
             return os.replace(source, target)
         time.sleep(pause)
     return os.replace(source, target)
-
-
-def sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # Windows and some network file systems cannot.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def clear_temporaries(folder: Path, plan_id: str) -> None:

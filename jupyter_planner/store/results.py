@@ -28,6 +28,7 @@ _NOISE = [
         ),
         r"\1 …",
     ),
+    (re.compile(r"(?m)^Overwriting(?= \S)"), "Writing"),  # What %%writefile says.
     # The time of fitting, in a statsmodels summary.
     (re.compile(r"(?<=Date:) +\w{3}, \d\d \w{3} \d{4}|(?<=Time:) +\d\d:\d\d:\d\d(?=   )"), " …"),
 ]

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from ..plan.model import Plan, Step
-from .private import append_line, file_name, user_folder
+from ..user_files import append_line, file_name, user_folder
 from .records import dump
 from .sanitising import INERT
 

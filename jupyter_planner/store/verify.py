@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection
-from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..data.credentials import redact, redact_json
-from ..errors import PlannerError
 from ..plan.model import Cell, Plan, Step, StepStatus
-from .fresh_kernel import CellResult, fresh_kernel
+from .fresh_kernel import CellResult
 from .generated import write_checks, write_go_home
 from .results import difference
 
@@ -82,17 +80,13 @@ def verify(
     path: Path,
     plan: Plan,
     *,
-    home: Path,
+    kernel: AbstractContextManager[Execute],
     skip: Collection[str] = (),
-    timeout: float | None = None,
-    wanted: Future[None] | None = None,
 ) -> Verification:
-    """`skip` holds ids of cells, or `setup-1`, `setup-2`… `timeout` is seconds for each cell."""
-    if not os.path.isdir(home):
-        raise PlannerError(f"The plan runs in {home}, which is not a folder. Check the path.")
+    """`skip` holds ids of cells, or `setup-1`, `setup-2`…"""
     compared = any(cell.outputs for cell in plan.cells)
     reports: list[StepReport] = []
-    with fresh_kernel(home, timeout, wanted or Future()) as execute:
+    with kernel as execute:
         for number, step in enumerate([_setup_step(plan), *plan.steps]):
             report = StepReport(number, step.title)
             if any(earlier.error for earlier in reports):

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..plan.model import Cell, Change, Output, Question, Step, StepStatus
+from ..plan.model import Cell, Change, Output, Question, Step, StepStatus, Write
 from ..run.display import Attempt, Worker
 from . import markup, wording
 from .markup import escape, fold, tag, text
@@ -113,7 +113,9 @@ def _attempt(running: Attempt, shown: bool) -> Iterator[Block]:
 
 
 def _results(cell: Cell) -> Iterator[Block]:
-    yield tag("div", "changes", " ".join(map(_change, cell.changes)))
+    writes, more = wording.writes(cell)
+    chips = [*map(_change, cell.changes), *map(_write, writes), text("muted", more, "span")]
+    yield tag("div", "changes", " ".join(filter(None, chips)))
     for change in cell.changes:
         for warning in change.warnings:
             named = warning if change.name in warning else f"{change.name}: {warning}"
@@ -143,6 +145,13 @@ def _change(change: Change) -> str:
     return tag("span", "change", f"{name} {escape(main)}{more}")
 
 
+def _write(write: Write) -> str:
+    kind = text("muted", wording.write_kind(write), "span")
+    name = tag("code", "", escape(wording.write_name(write)))
+    stays = text("muted", write.stays and f"· undo leaves it: {write.stays}", "span")
+    return tag("span", "change", " ".join(filter(None, [kind, name, escape(write.summary), stays])))
+
+
 def _checks(checks: list[str], held: bool) -> str:
     sign = tag("span", "green", "✓") if held else "Check:"
     items = (tag("span", "check", f"{sign} <code>{escape(check)}</code>") for check in checks)
@@ -155,6 +164,7 @@ def _failures(attempts: list[Attempt]) -> str:
         inner += markup.code(attempt.code) + "".join(map(output_html, attempt.outputs))
         if not any(output.get("output_type") == "error" for output in attempt.outputs):
             inner += text("console stderr", attempt.error, "pre")
+        inner += text("files", attempt.rollback)
     last = attempts[-1].error.strip().partition("\n")[0][:120] if attempts else ""
     summary = wording.count(len(attempts), "failed attempt")
     return fold(f"{summary} {tag('code', 'preview', escape(last))}", inner, style="failures")

@@ -66,6 +66,12 @@ def cell_lines(cell: Cell, *, code: bool, results: bool) -> list[str]:
         for change in cell.changes:
             lines.append(f"{'+ ' * (change.kind == 'made')}{change.name}  {change.summary}")
             lines += [f"⚠ {warning}" for warning in change.warnings]
+        writes, more = wording.writes(cell)
+        for write in writes:
+            stays = write.stays and f"(undo leaves it: {write.stays})"
+            words = [wording.write_kind(write), wording.write_name(write), write.summary, stays]
+            lines.append("  ".join(filter(None, words)))
+        lines.append(more)
         lines += [wording.clip(output_text(output), _OUTPUT_LIMIT) for output in cell.outputs]
     return [quoted(cell.code)] * code + [indent(line, INDENT) for line in lines if line]
 

@@ -79,6 +79,8 @@ class TerminalView(PacedView):
                 if attempt.step == step.id and self._is_new(attempt.id):
                     failure = indent(f"✗ {wording.clip(attempt.error, 1000)}", plain.INDENT)
                     body += [plain.quoted(attempt.code), failure]
+                    if attempt.rollback:
+                        body.append(indent(attempt.rollback, plain.INDENT))
             for cell in step.cells:
                 if not cell.ran:
                     self._printed.discard((cell.id,))  # Undone, so it may run again.

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from pathlib import PurePosixPath
 
 from ..plan.events import Usage
-from ..plan.model import Decision, Plan, PlanStatus, QuestionKind, Step
+from ..plan.model import Cell, Decision, Plan, PlanStatus, QuestionKind, Step, Write
 from .run_view import RunView
 
 # Control characters, lone surrogates, and the overrides that make code read other than it runs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_WRITES_SHOWN = 12
 
 REPLAY = "This is a replay of the saved plan, with no model request."
 UNTRUSTED = "You have not approved this version of the plan. Read its code before you do."
@@ -121,3 +123,21 @@ def commands(view: RunView) -> list[str]:
     else:
         words = ["interrupt" if view.live.stopping else "stop", "say TEXT"]
     return [f"%plan {word}" for word in words]
+
+
+def writes(cell: Cell) -> tuple[list[Write], str]:
+    """The writes to show under a cell, tables first, and how many more there are."""
+    holders = {write.place for write in cell.writes if write.table}
+    holders |= {parent.as_posix() for w in cell.writes for parent in PurePosixPath(w.place).parents}
+    shown = [w for w in cell.writes if cell.ran and (w.table or w.place not in holders)]
+    shown.sort(key=lambda write: not write.table)
+    more = len(shown) - _WRITES_SHOWN
+    return shown[:_WRITES_SHOWN], f"and {more:,} more" if more > 0 else ""
+
+
+def write_kind(write: Write) -> str:
+    return "table" if write.table else {"outside": "server", "other": ""}.get(write.kind, "file")
+
+
+def write_name(write: Write) -> str:
+    return {"made": "+ ", "removed": "− "}.get(write.action, "") + write.name

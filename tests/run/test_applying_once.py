@@ -175,14 +175,3 @@ def test_rejecting_a_new_draft_leaves_the_cell_with_its_old_plan(done, planner, 
     assert load_plan(draft.path).rejected
     run = planner.run(GOAL)
     assert (run.path, run.status, units(planner)) == (done.path, "completed", [2, 4])
-
-
-def test_a_file_that_the_plan_began_by_appending_asks_on_replay(planner, server, project):
-    cell(planner, LOAD)
-    appends = ["open('a.txt', 'a').close()", "sales.to_csv('b.csv', mode='a')"]
-    server.add(plan("a", "b"), *map(code, appends), say("Done."))
-    assert planner.run("Log it", yes=True).status == "completed"
-    run = attended(planner, "Log it")
-    for name in ("a.txt", "b.csv"):
-        assert f"appends to {name}" in run.live.question.reasons[0].replace("`", "")
-        send(run, c.Answer("Go on without it"))

@@ -15,7 +15,9 @@ from jupyter_planner import Planner
 from jupyter_planner.models import faults
 from jupyter_planner.models import server as model_server
 from jupyter_planner.plan import commands as c
+from jupyter_planner.user_files import user_folder
 from tests.harness import code, plan, send, until
+from tests.run.writing import sql
 from tests.scripted import Scripted, dropped, error, raw, say, stall
 
 STEPS = 4
@@ -70,28 +72,62 @@ def test_100_plans_survive_a_fault_in_30_percent_of_requests(project, server, mo
     assert stops and 0.25 < len(injected) / len(server.requests) < 0.35
 
 
+KILLED_STEP = """\
+import sqlite3, time
+import duckdb
+xs = [*globals().get('xs', []), {n} * {n}]
+with open('log.txt', 'a') as log:
+    log.write('{n}')
+time.sleep(0.01)
+for con in (sqlite3.connect('shop.db'), duckdb.connect('shop.duckdb')):
+    con.execute('insert into sales values ({n})')
+    con.commit()
+    con.close()
+    time.sleep(0.01)
+with open('made.txt', 'a') as made:
+    made.write('{n}')
+print(xs)"""
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", "3"))))
 def test_a_kill_at_any_moment_leaves_a_valid_file_that_resumes(project, server, seed):
-    def step_code(n):
-        start = "import time\nxs = []" if n == 1 else "time.sleep(0.01)"
-        return f"{start}\nxs.append({n} * (len(xs) + 1))\nprint(xs)"
-
-    server.script = lambda request: next_move(request, step_code)
-    command = [sys.executable, "-m", "jupyter_planner"]
+    (project / "log.txt").write_text("0")
+    for name in ("shop.db", "shop.duckdb"):
+        sql(project / name, "create table sales as select 0 as n")
+    server.script = lambda request: next_move(request, lambda n: KILLED_STEP.format(n=n))
+    command, allowed = [sys.executable, "-m", "jupyter_planner"], "--allow-risky"
     chance = random.Random(seed)
-    with subprocess.Popen(
-        [*command, "run", "--yes", "Count"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
-    ) as process:
-        requests = chance.randint(2, STEPS + 2)
-        until(lambda: len(server.requests) >= requests)
-        time.sleep(chance.uniform(0, 0.04))
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+    with subprocess.Popen([*command, "run", "--yes", allowed, "Count"], **quiet) as process:
+        step = chance.randint(1, STEPS)
+        if seed % 3:  # Most kills land among a step's writes.
+            until(lambda: str(step) in (project / "log.txt").read_text())
+        else:
+            until(lambda: len(server.requests) > step)
+        time.sleep(chance.uniform(0, 0.25))
         process.kill()
     [path] = project.glob("plans/*.ipynb")
     nbformat.validate(nbformat.read(path, 4))
-    done = subprocess.run([*command, "resume", "--json"], capture_output=True, text=True)
+    done = subprocess.run([*command, "resume", allowed, "--json"], capture_output=True, text=True)
     assert (done.returncode, json.loads(done.stdout)["answer"]) == (0, "Done."), done.stderr
     printed = [o.text for cell in nbformat.read(path, 4).cells for o in cell.get("outputs", [])]
     assert printed == ["[1]\n", "[1, 4]\n", "[1, 4, 9]\n", "[1, 4, 9, 16]\n"]
+    assert [(project / name).read_text() for name in ("log.txt", "made.txt")] == ["01234", "1234"]
+    for name in ("shop.db", "shop.duckdb"):
+        assert sql(project / name, "select n from sales order by n") == [(n,) for n in range(5)]
+
+
+def test_what_the_user_changes_after_a_kill_is_not_put_back_or_added_to(project, server):
+    append = "import os\nwith open('log.txt', 'a') as f:\n    f.write('x')"
+    server.add(plan("Append"), code(f"{append}\nos._exit(9)"), code(append))
+    command = [sys.executable, "-m", "jupyter_planner", "run", "--yes", "--allow-risky", "Append"]
+    assert subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 9
+    [ledger] = (user_folder() / "writes").iterdir()
+    os.utime(ledger, (time.time() - 60,) * 2)  # A minute has passed.
+    (project / "log.txt").write_text("x and mine")
+    run = Planner(namespace={}).run("Append", allow_risky=True)
+    assert "changed since the kernel died" in run.reason and "--allow-repeats" in run.reason
+    assert (project / "log.txt").read_text() == "x and mine"
 
 
 def test_risky_code_that_had_started_is_not_silently_run_again(project, server):
@@ -104,4 +140,4 @@ def test_risky_code_that_had_started_is_not_silently_run_again(project, server):
     Planner(ask_user=lambda q, options: asked.append(q) or options[0]["label"], namespace={}).run(
         "Append"
     )
-    assert "had started before" in asked[-1] and (project / "ledger.txt").read_text() == "x"
+    assert "had started before" in asked[-1] and (project / "ledger.txt").read_text() == ""

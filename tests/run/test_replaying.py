@@ -12,7 +12,6 @@ from tests.scripted import call, say
 
 GOAL = "Double the sales and total them"
 LOAD = "import pandas as pd\nsales = pd.read_csv('sales.csv')"
-APPEND = code("with open('log.txt', 'a') as log:\n    log.write('x')")
 
 
 @pytest.fixture
@@ -148,14 +147,14 @@ def test_the_environment_can_consent(untrusted, done, monkeypatch):
 
 
 def test_risky_code_asks_again_on_replay(planner, server, project):
-    (project / "log.txt").write_text("")
-    server.add(plan("Log", "Next"), APPEND, code("after = 1"), say("Done."))
-    planner.run("Log it", yes=True, allow_risky=True)
-    assert restarted(planner).run("Log it", yes=True).status == "failed"
-    run = attended(restarted(planner), "Log it")
+    command = code("import os\nos.system('exit 0')")
+    server.add(plan("Run", "Next"), command, code("after = 1"), say("Done."))
+    planner.run("Run it", yes=True, allow_risky=True)
+    assert restarted(planner).run("Run it", yes=True).status == "failed"
+    run = attended(restarted(planner), "Run it")
     assert "has run before" in run.live.question.text
     assert send(run, c.Answer("Go on without it")).status == "completed"
-    assert (project / "log.txt").read_text() == "x" and run.namespace["after"] == 1
+    assert run.namespace["after"] == 1
 
 
 def test_a_new_kernel_rebuilds_the_variables_and_asks_the_open_question(planner, server, project):
@@ -229,11 +228,6 @@ def test_undo_asks_before_overwriting_the_users_change(done, planner, choice, le
     assert "total" in send(done, c.Undo()).live.question.text
     send(done, c.Answer(choice))
     assert planner.namespace.get("total") == left and statuses(done) == ["completed", "pending"]
-
-
-def test_undo_names_the_files_that_it_leaves(planner, server):
-    server.add(plan("Save"), code("open('out.txt', 'w').close()"), say("Done."))
-    assert "the file out.txt" in send(planner.run("Save", yes=True), c.Undo()).reason
 
 
 def test_undo_says_when_it_cannot(planner, server):

@@ -255,7 +255,7 @@ def test_the_user_can_force_a_retry_or_a_skip(planner, server, command, expected
 def test_a_plan_that_cannot_be_saved_stays_usable_and_says_so(project, server):
     (project / "blocked").write_text("a file, not a folder")
     server.add(plan("a"), code("a = 1"), say("Done."))
-    run = Planner(namespace={}, plans_dir="blocked/plans").run("Work", yes=True)
+    run = attended(Planner(namespace={}, plans_dir="blocked/plans"), "Work", yes=True)
     assert (run.status, run.path) == ("completed", None)
     [notice] = run.live.notices
     assert "JUPYTER_PLANNER_PLANS_DIR" in notice

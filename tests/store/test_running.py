@@ -3,13 +3,14 @@
 import json
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 
 from jupyter_planner.plan.model import Cell, Plan, SetupCell, Step
 from jupyter_planner.store.files import load_plan
 from jupyter_planner.store.folder import PlanFolder
+from jupyter_planner.store.fresh_kernel import fresh_kernel
 from jupyter_planner.store.verify import verify
 from tests.store.plans import add_sample_data, printed, sample
 
@@ -62,7 +63,8 @@ def test_verify_passes_a_plan_that_reproduces_whatever_python3_means(tmp_path):
         json.dump({"argv": ["no-such-python"], "display_name": "x", "language": "python"}, file)
     add_sample_data(tmp_path)
     with ThreadPoolExecutor() as pool:
-        report = pool.submit(verify, tmp_path / "p.ipynb", sample(), home=tmp_path).result()
+        kernel = fresh_kernel(tmp_path, None, Future())
+        report = pool.submit(verify, tmp_path / "p.ipynb", sample(), kernel=kernel).result()
     assert report.ok and json.loads(json.dumps(report.as_json()))["steps"][0]["matches"] is True
     assert report.text().split("\n")[1:] == [
         "✓ Set-up — ran",
@@ -82,7 +84,9 @@ def test_verify_tells_each_kind_of_failure_apart(tmp_path):
         Cell("open('made', 'w')"),
     ]
     plan = Plan("g", steps=[Step("s", cells=[cell]) for cell in cells])
-    report = verify(tmp_path / "p.ipynb", plan, home=tmp_path, skip=["risky"])
+    report = verify(
+        tmp_path / "p.ipynb", plan, kernel=fresh_kernel(tmp_path, None, Future()), skip=["risky"]
+    )
     assert not report.ok and not (tmp_path / "made").exists()
     assert [line.partition(" — ")[2] for line in report.text().split("\n")[2:]] == [
         "ran, results differ: was “1”, now “2”",
@@ -103,5 +107,5 @@ def test_verify_tells_each_kind_of_failure_apart(tmp_path):
 )
 def test_verify_survives_code_that_hangs_or_kills_the_kernel(tmp_path, code, timeout, error):
     plan = Plan("g", setup=[SetupCell(code)])
-    report = verify(tmp_path / "p.ipynb", plan, home=tmp_path, timeout=timeout)
+    report = verify(tmp_path / "p.ipynb", plan, kernel=fresh_kernel(tmp_path, timeout, Future()))
     assert not report.ok and error in report.setup.error

@@ -11,10 +11,10 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class Target:
-    """One file, or one table of a local database."""
+    """One file, one table of a local database, or one kind of write to a server."""
 
     kind: str
-    """`file`, `sqlite` or `duckdb`."""
+    """`file`, `sqlite`, `duckdb` or `outside`."""
     place: str
     """The real, absolute path of the file or the database.
 
@@ -28,6 +28,11 @@ class Target:
     def in_memory(self) -> bool:
         return self.place.startswith(":")
 
+    @property
+    def is_database(self) -> bool:
+        """It is a database's own file, and not one of its tables."""
+        return self.kind in ("sqlite", "duckdb") and not self.table
+
 
 @dataclass(frozen=True)
 class Version:
@@ -40,6 +45,7 @@ class Version:
 
 
 ABSENT = Version()
+UNKNOWN = Version("?")
 
 
 class Unavailable(Exception):
@@ -50,8 +56,8 @@ class Paused(BaseException):
     """Stops code before a write that needs the user's yes. `except Exception` does not catch it."""
 
 
-class Storage(Protocol):
-    """Reads and restores the targets of one kind. Each method may raise `Unavailable`.
+class Databases(Protocol):
+    """Reads and restores the tables of one engine. Each method may raise `Unavailable`.
 
     The journal calls these with the hooks muted. They leave the user's connections as they were.
     """
@@ -75,6 +81,12 @@ class Storage(Protocol):
 
     def watching(self, watcher: Watcher) -> AbstractContextManager[Watch]:
         """Hook the ways in which code writes to such targets, for the length of one attempt."""
+
+    def files_of(self, place: str) -> list[Path]:
+        """A database's file and its side files."""
+
+    def is_in_use(self, path: Path) -> bool:
+        """Whether this database is open in this process, or holds anything."""
 
 
 class Watch(Protocol):

@@ -26,6 +26,14 @@ _INSTALL = re.compile(
     r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get|brew|npm|poetry)\b"
     r".*\b((un)?install|add|remove|update)\b"
 )
+_REDIRECTION = re.compile(
+    r"""(?:>>?|\btee\s+(?:-a\s)?)\s*(?:"([^"]+)"|'([^']+)'|([^\s;&|<>()'"]+))"""
+)
+_SERVER_CLIENT = re.compile(
+    r"\b(psql|mysql|mongosh|redis-cli|sqlcmd|snowsql|bq|ssh|sendmail|git\s+(push|commit)"
+    r"|(sqlite3|duckdb)\s.*(?i:insert|update|delete|import)"
+    r"|(curl|wget)\s(.*\s)?(-X\s*(POST|PUT|PATCH|DELETE)|-[dFT]|--(data|json|form|post)))\b"
+)
 _POWERFUL = words("os shutil subprocess builtins __builtins__ pathlib importlib socket requests")
 _SHELL_MAGICS = words(
     "! sx sc system bash sh zsh cmd script perl ruby python python2 python3 pypy alias "
@@ -38,10 +46,38 @@ _QUIET_MAGICS = words(
 )
 
 
+def command_of(call: Call) -> str | None:
+    """The command that a call runs, if it runs one."""
+    first = call.argument(0, "args", "cmd", "command") or UNKNOWN
+    if _SHELL.match(call.name):
+        return " ".join(item.text for item in first.items or [first])
+    return None
+
+
+def command_in(magic: Magic) -> str | None:
+    """The command that a magic runs, if it runs one."""
+    name, line = magic.name, magic.line
+    if name in _SHELL_MAGICS or (name in ("ls", "ll") and re.search(r"[;&|>`$\n]", line)):
+        return f"{name} {line} {magic.body or ''}".lstrip("! ")
+    return None
+
+
+def redirected_to(command: str) -> list[str]:
+    """The paths that a command sends its output to."""
+    paths = [next(filter(None, groups)) for groups in _REDIRECTION.findall(command)]
+    return [path for path in paths if not re.search(rf"[$*`{GAP}]|^/dev/", path)]
+
+
+def lasting(command: str) -> str:
+    """What a command may do to a server, that running it twice would do twice."""
+    found = _SERVER_CLIENT.search(command)
+    return f"the command {found[0].split()[0]}" if found else ""
+
+
 def of_call(call: Call) -> Harm | None:
     name, first = call.name, call.argument(0, "args", "cmd", "command") or UNKNOWN
-    if _SHELL.match(name):
-        return _of_command(" ".join(item.text for item in first.items or [first]))
+    if (command := command_of(call)) is not None:
+        return _of_command(command)
     if re.match(r"(pip|ensurepip|micropip|piplite)\.", name):
         return RiskKind.INSTALL, "installs packages"
     if _DYNAMIC.match(name) and not (name == "timeit.timeit" and first.code):
@@ -63,8 +99,8 @@ def of_magic(magic: Magic) -> Harm | None:
         if re.match(r"(pip )?(list|show|freeze|info|--version)\b", line):
             return None
         return RiskKind.INSTALL, f"changes the installed packages: {name} {shown(line)}"
-    if name in _SHELL_MAGICS or (name in ("ls", "ll") and re.search(r"[;&|>`$\n]", line)):
-        return _of_command(f"{name} {line} {magic.body or ''}".lstrip("! "))
+    if (command := command_in(magic)) is not None:
+        return _of_command(command)
     if (
         name not in _QUIET_MAGICS
         or (name == "config" and "Planner" in line)

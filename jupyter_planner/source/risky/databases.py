@@ -72,6 +72,10 @@ def use_of(call: Call) -> tuple[Database, Value, bool] | None:
             return database, UNKNOWN, True
         table_only = sql.text == GAP or re.fullmatch(r"[\w.]+", sql.text)
         return database, sql, not table_only and changes_data(sql)
+    if method in ("drop", "create") and (bind := call.argument(0, "bind")) and bind.database:
+        return bind.database, UNKNOWN, True  # SQLAlchemy's `Table`, `Index` or `Sequence`.
+    if call.function.package == "polars" and method in ("execute", "sql"):
+        return None  # Its SQL works on frames in memory.
     if method in SQL_METHODS and (call.args or sql is not UNKNOWN):
         if database:
             reads = method == "query" and sql.text == GAP  # An ORM query names classes.
@@ -132,7 +136,7 @@ def of_connection(connection: Any, origin: str) -> Database | None:
         return Database(place=GAP)
     package = origin.partition(".")[0].lstrip("_")
     is_connection = re.search(r"(?i)(connection|cursor|client)\(\)$", origin)
-    return Database(place=GAP) if package in _DRIVERS and is_connection else None
+    return _server("localhost") if package in _DRIVERS and is_connection else None
 
 
 def _local(path: str) -> Database:
@@ -142,5 +146,5 @@ def _local(path: str) -> Database:
 
 def _server(host: str) -> Database:
     if host in ("", "localhost", "127.0.0.1"):
-        return Database(place=GAP)
+        return Database(place=GAP, on_localhost=True)
     return Database(True, host.lower())

@@ -27,6 +27,14 @@ _OPENERS = words(
     "open io.open io.FileIO codecs.open gzip.open gzip.GzipFile bz2.open lzma.open tarfile.open "
     "zipfile.ZipFile h5py.File fsspec.open smart_open.open aiofiles.open netCDF4.Dataset"
 )
+_COMPILED_OPENERS = words("h5py.File netCDF4.Dataset")
+_MAPPERS = {"numpy.memmap": 2, "numpy.lib.format.open_memmap": 1}
+"""The position of each one's `mode`, which lets it write unless it is given."""
+_HOOKED = re.compile(
+    r"(to|write|sink)_(csv|parquet|excel|(nd)?json|pickle|feather|stata|html|latex|markdown|xml"
+    r"|orc|ipc|avro|string|image)|savefig|tofile|dump|urlretrieve|\w+Writer|FileHandler|PdfPages"
+)
+"""Writers that the kernel's hooks see as they write."""
 _WRITER = re.compile(
     r"(to|write|sink)_(csv|parquet|excel|(nd)?json|pickle|feather|hdf|stata|html|latex|markdown|xml"
     r"|orc|ipc|avro|delta|netcdf|zarr|file|image|string)|save(fig|txt|z|z_compressed|mat|_\w+)?"
@@ -62,6 +70,8 @@ class FileEffects:
         """The text that each file will hold, with gaps where it is not known."""
         self.patterns: list[str] = []
         self.appends: list[str] = []
+        self.unhooked: list[Path] = []
+        """The files that compiled code or a command will write, where no hook can see it."""
 
     def locate(self, path: Value) -> Path | None:
         """Where a path leads. Its name may have gaps, but not the folder that it starts from."""
@@ -107,6 +117,10 @@ class FileEffects:
         elif verb != _APPENDS:
             self.patterns.append(glob.escape(str(target)).replace(GAP, "*"))
 
+    def foresee(self, path: Value) -> None:
+        if path.known and (target := self.locate(path)):
+            self.unhooked.append(target)
+
     def read(self, path: Value) -> str:
         target = self.locate(path) if path.known else None
         if target is None or not self._inside(target):
@@ -151,12 +165,20 @@ class FileEffects:
         elif method == "read_text" or (method == "read" and receiver.open_file and not call.args):
             return Value(text=self.read(receiver.open_file or receiver))
         elif name in _OPENERS:
-            return self._open(first, call.argument(1, "mode"), call.unpacked)
+            mode = call.argument(1, "mode")
+            if name in _COMPILED_OPENERS and mode and mode.text != "r":
+                self.foresee(first)
+            return self._open(first, mode, call.unpacked)
+        elif name in _MAPPERS or (name == "numpy.load" and "mmap_mode" in call.keywords):
+            mode = call.argument(_MAPPERS.get(name), "mode", "mmap_mode") or Value(text="r+")
+            if mode.text not in ("r", "c", "readonly", "copyonwrite") and mode.origin != "None":
+                self.write(first, verb="overwrites" if "w" in mode.text else "may change")
         elif method == "open" and (receiver.is_path or re.fullmatch(r"[wa][bt+]*", first.text)):
             return self._open(receiver, call.argument(0, "mode"), call.unpacked)
         elif name in ("os.open", "shelve.open", "dbm.open") or method == "HDFStore":
             if (call.argument(1, "mode", "flag") or UNKNOWN).text != "r":
                 self.write(first, verb="may change")
+                self.foresee(first if method == "HDFStore" else UNKNOWN)
         elif method in ("extractall", "unpack_archive"):
             folder = call.argument(int(method != "extractall"), "path", "extract_dir")
             self.write(joined_path([folder or Value(text="."), UNKNOWN]))
@@ -215,6 +237,8 @@ class FileEffects:
             suffix = ".png"
         if path.text != GAP and not _BUFFER.match(path.origin):
             path = replace(path, text=path.text.removesuffix(suffix) + suffix)
+        if not _HOOKED.fullmatch(method) and not name.startswith(("numpy.", "pyarrow.")):
+            self.foresee(path)
         if call.keywords.get("mode", UNKNOWN).text in ("a", "append"):
             self.write(path, verb=_APPENDS)
         else:

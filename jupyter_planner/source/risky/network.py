@@ -18,6 +18,9 @@ _OTHER_PROTOCOLS = re.compile(
     r"|anthropic|slack_sdk|twilio|sendgrid|kafka|wandb|http\.client|http\.server|socketserver)\."
     r"|socket\.(socket|create_|getaddrinfo|gethostby)|asyncio\.open_connection"
 )
+_MESSAGING = re.compile(
+    r"(smtplib|ftplib|paramiko|fabric|xmlrpc|slack_sdk|twilio|sendgrid|kafka)\."
+)
 _UPLOADS = re.compile(
     r"upload(_\w+)?|put_object|delete_objects?|delete_bucket|delete_blob|push_to_hub|sendmail|sendall"
 )
@@ -58,6 +61,18 @@ def traffic(call: Call) -> str:
         return fetch(url)
     if _READS.fullmatch(method) and re.match("(https?|ftp)://", url.text):
         return fetch(url)
+    return ""
+
+
+def lasting(call: Call) -> str:
+    """For a call that has `traffic`: what it may do that running it twice would do twice."""
+    url = call.argument(int(call.method in ("request", "stream")), "url") or UNKNOWN
+    verb = (call.argument(0, "method") or UNKNOWN).text if call.method == "request" else call.method
+    has_body = {"data", "json", "files", "content"} & call.keywords.keys()
+    if _MESSAGING.match(call.name) or call.method in ("sendmail", "sendall"):
+        return f"a message through {call.function.package or call.method}"
+    if verb.lower() in _SENDS or has_body:
+        return f"a request that sends data to {_host(url)}"
     return ""
 
 

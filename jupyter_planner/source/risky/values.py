@@ -26,6 +26,8 @@ class Database:
     remote: bool = False
     place: str = ""
     """The host or the file: empty for memory, and with a gap where it is not known."""
+    on_localhost: bool = False
+    """It is a server, although not a remote one."""
 
 
 @dataclass(frozen=True)

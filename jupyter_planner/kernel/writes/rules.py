@@ -1,0 +1,43 @@
+"""What one attempt's writes are held to."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .chains import Chain
+from .ledger import Ledger
+from .project import Project
+from .target import Target
+
+
+@dataclass(frozen=True)
+class Rewind:
+    """Earlier writes that must be out of the way while the code runs, so that none adds up."""
+
+    chain: Chain
+    is_replaced: bool
+    """The code takes their place. If not, a later step made them, and they come back after it."""
+    is_spared: bool = False
+    """The user has changed the target, and gets their own version back afterwards."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    project: Project
+    ledger: Ledger
+    step: str = ""
+    cell: str = ""
+    """Empty for a set-up cell, whose writes are never taken back once it has ended well."""
+    named: Collection[str] = ()
+    """The real paths that the source says it writes. They count wherever they are."""
+    foreseen: Mapping[Target, int] = field(default_factory=dict)
+    """The writes in the source that no hook may see, each with its line."""
+    rewinds: Sequence[Rewind] = ()
+    done: Collection[Target] = ()
+    """Written before and not put back, so that writing again pauses."""
+    is_unrecorded: bool = False
+    """The code has run before, and what it wrote then is not known."""
+    may_repeat: bool = False
+    may_go_uncopied: bool = False
+    """The user has agreed to writes that are too large to copy."""

@@ -1,0 +1,205 @@
+"""What a plan has written to files, tables and servers, so that none of it is done twice."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import Stopped
+from ..kernel.writes.chains import Chain, chains_of
+from ..kernel.writes.ledger import Entry, Ledger, imported
+from ..kernel.writes.project import Project
+from ..kernel.writes.records import name_of, unknown_to
+from ..kernel.writes.rules import Rewind
+from ..kernel.writes.storages import Restored
+from ..kernel.writes.target import Target
+from ..plan.model import Cell, Option, Step, StepStatus
+from ..plan.rollback import listed
+from ..project_root import project_root
+from .part import RunPart
+from .questions import Questions
+
+T = TypeVar("T")
+
+KEEP = Option("Keep my changes", "The step runs, and your version stays", recommended=True)
+OVERWRITE = Option("Overwrite them", "Your version is kept for seven days, outside the project")
+STOP = Option("Stop")
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The plan's earlier writes that bear on the code which is about to run."""
+
+    rewinds: list[Rewind] = field(default_factory=list)
+    done: dict[Target, str] = field(default_factory=dict)
+    """What adds up and cannot be put back, each with a sentence that says so."""
+    is_same_code: bool = False
+    """This very code did some of `done`."""
+    is_unrecorded: bool = False
+    """The code has run before, and what it wrote then is not known."""
+    places: frozenset[str] = frozenset()
+    """The files and databases that this user has let the code write, and that go back first."""
+
+
+@dataclass(eq=False)
+class Written(RunPart):
+    questions: Questions
+
+    def __post_init__(self) -> None:
+        self._journal = self.config.workspace.writes
+        self.ledger = self._journal.ledger(self.config.folder, self.plan.id)
+        """It goes by the plan's id from before any save changed that."""
+        self._choices: dict[tuple[Target, str], Option] = {}
+        """What the user said about each version of theirs."""
+
+    @cached_property
+    def project(self) -> Project:
+        config = self.config
+        home = config.folder.resolve()
+        notebook = home / config.notebook if config.notebook else None
+        return Project(project_root(home), home, config.plans.path.resolve(), notebook)
+
+    def catch_up(self) -> None:
+        """Roll back what a kill cut short, and learn of what was written on other machines."""
+        self.ledger.read()
+        if any(entry.after is None for entry in self.ledger.entries):
+            entries, restored = self._on_main_thread(lambda: self._journal.recover(self.ledger))
+            self._report("The kernel died while code ran.", entries, restored)
+        if elsewhere := unknown_to(self.ledger, self.plan, self.project):
+            self.ledger.change(put=elsewhere, cells=[imported(entry.cell) for entry in elsewhere])
+
+    def earlier(self, step: Step, cell: Cell, has_run: bool) -> Earlier:
+        """What is in the way of running this cell. Asks about what the user has changed since."""
+        cells = {known.id: known for known in self.plan.cells}
+        unfinished = {one.id for one in self.plan.steps if one.status != StepStatus.COMPLETED}
+
+        def is_own(entry: Entry) -> bool:
+            if not entry.cell:  # A failed attempt left it.
+                return entry.step == step.id or entry.step in unfinished
+            return entry.cell == cell.id or (entry.step == step.id and entry.cell not in cells)
+
+        def is_to_come(entry: Entry) -> bool:
+            return entry.cell in cells and not cells[entry.cell].ran
+
+        pending = [entry for entry in self.ledger.entries if is_own(entry) or is_to_come(entry)]
+        own = {entry.target for entry in pending if is_own(entry)}
+        chains = self._chains(_in_the_way(pending, own))
+        done = [c for c in chains if c.target in own and c.stays and c.adds_up and not c.is_gone]
+        changed = [c for c in chains if c.is_changed and c not in done]
+        spared = self._to_spare([chain for chain in changed if chain.target in own])
+        rewinds = [
+            Rewind(chain, chain.target in own, chain in spared)
+            for chain in chains
+            if chain.target in own or not (chain.is_changed or chain.is_gone)
+        ]
+        has_record = bool(cell.writes) or (cell.id if has_run else step.id) in self.ledger.cells
+        return Earlier(
+            rewinds,
+            {chain.target: self._done_already(chain) for chain in done},
+            any(entry.cell == cell.id for chain in done for entry in chain.entries),
+            (has_run or bool(step.started)) and not has_record,
+            self._agreed(cell, list(filter(is_own, pending))) - {c.target.place for c in done},
+        )
+
+    def _agreed(self, cell: Cell, entries: list[Entry]) -> frozenset[str]:
+        """Only the ledger shows consent. A plan's file could name any of the user's files."""
+        places = [entry.target.place for entry in entries if entry.cell in self.ledger.cells]
+        if cell.id in self.ledger.cells:
+            writes = [write for write in cell.writes if not write.stays]
+            places += [os.path.realpath(self.project.home / write.place) for write in writes]
+        return frozenset(places)
+
+    def changed_by_others(self, paths: Collection[str]) -> list[str]:
+        """Those of these files that the plan's finished code wrote, and that have changed since."""
+        entries = [e for e in self.ledger.entries if e.target.place in paths and not e.target.table]
+        last = {entry.target: entry for entry in entries}
+        return [c.target.place for c in self._chains(list(last.values())) if c.is_changed]
+
+    def of_cells(self, cells: Collection[str], ledger: Ledger | None = None) -> list[Chain]:
+        """What the cells with these ids wrote."""
+        entries = (ledger or self.ledger).entries
+        return self._chains([entry for entry in entries if entry.cell in cells])
+
+    def put_back(self, chains: Sequence[Chain], ledger: Ledger | None = None) -> Restored:
+        return self._on_main_thread(lambda: self._journal.put_back(ledger or self.ledger, chains))
+
+    def discard(self, plan_id: str, cells: Collection[str]) -> None:
+        """Take back what other code's writes would add to, as it gives way to new code."""
+        ledger = self._journal.ledger(self.config.folder, plan_id)
+        chains = [c for c in self.of_cells(cells, ledger) if c.adds_up and not c.is_gone]
+        if not chains:
+            return
+        restored = self.put_back([chain for chain in chains if not chain.is_changed], ledger)
+        restored.stays |= {c.target: "it has changed since" for c in chains if c.is_changed}
+        entries = [chain.entries[0] for chain in chains]
+        self._report("The earlier plan gives way.", entries, restored)
+
+    def name(self, target: Target) -> str:
+        return name_of(target, self.project)
+
+    def _to_spare(self, changed: list[Chain]) -> list[Chain]:
+        """Ask about what has changed since the plan wrote it. Returns what is to stay."""
+        new = [chain for chain in changed if (chain.target, chain.now.digest) not in self._choices]
+        if new:
+            names = listed([self.name(chain.target) for chain in new])
+            text = f"You have changed {names} since the plan wrote it. The step writes it again."
+            choice = self.questions.choose(text, KEEP, OVERWRITE, STOP, yes_answers=False)
+            if choice is STOP:
+                raise Stopped
+            if choice is KEEP:
+                self.display.notice(
+                    f"You have changed {names} since the plan wrote it, so your version stays. "
+                    "To have the plan's, move yours away and run it again."
+                )
+            self._choices |= {(chain.target, chain.now.digest): choice for chain in new}
+        return [c for c in changed if self._choices[c.target, c.now.digest] is KEEP]
+
+    def _done_already(self, chain: Chain) -> str:
+        certain = "Done already" if any(e.cell for e in chain.entries) else "Perhaps done already"
+        if chain.target.kind == "outside":
+            return f"{certain}: {chain.target.place}."
+        return f"{certain}: a change to {self.name(chain.target)} ({chain.stays})."
+
+    def _report(self, lead: str, entries: list[Entry], restored: Restored) -> None:
+        back = [self.name(entry.target) for entry in entries if entry.target not in restored.stays]
+        stay = [f"{self.name(target)} ({why})" for target, why in restored.stays.items()]
+        said = [lead]
+        if back:
+            said.append(f"Put back: {listed(back)}.")
+        if stay:
+            said.append(f"Not put back: {listed(stay)}.")
+        if back or stay:
+            self.display.notice(" ".join([*said, *restored.notes]))
+
+    def _chains(self, entries: list[Entry]) -> list[Chain]:
+        if not entries:
+            return []
+        return self._on_main_thread(lambda: chains_of(entries, self._journal.storages))
+
+    def _on_main_thread(self, work: Callable[[], T]) -> T:
+        """The user's connections may only be used there."""
+        return self.config.workspace.look(lambda _: work(), self.stop)
+
+
+def _in_the_way(pending: list[Entry], own: set[Target]) -> list[Entry]:
+    """The cell's own writes, and later steps' changes to what it may read or make anew.
+
+    What a later step made from nothing can stay, unless it is in a folder or a database that this
+    cell made.
+    """
+    made_here = {target.place for target in own if not target.table}
+    first: dict[Target, Entry] = {}
+    for entry in pending:
+        first.setdefault(entry.target, entry)
+
+    def matters(entry: Entry) -> bool:
+        place = Path(entry.target.place)
+        is_within = not made_here.isdisjoint(map(str, (place, *place.parents)))
+        existed = bool(first[entry.target].before.version.digest)
+        return entry.target in own or is_within or (existed and not entry.stays)
+
+    return list(filter(matters, pending))
