@@ -17,7 +17,7 @@ DIRECT = "Do the work with run_code. There is no plan: the user approves each pi
 CODING = """\
 One run_code does one step, and only that step. Use the live variables, and do not reload them.
 Print or display every result that you will report. Put paths, dates and thresholds in \
-UPPER_CASE constants. Write a file with %%writefile. Failed code is rolled back.
+UPPER_CASE constants. Write a file with %%writefile. Failed code is rolled back, local writes too.
 checks state what must hold on future data too (unique keys, no missing values), \
 never today's counts."""
 

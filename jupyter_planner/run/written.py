@@ -178,7 +178,8 @@ class Written(RunPart):
     def _chains(self, entries: list[Entry]) -> list[Chain]:
         if not entries:
             return []
-        return self._on_main_thread(lambda: chains_of(entries, self._journal.storages))
+        storages, all_entries = self._journal.storages, self.ledger.entries
+        return self._on_main_thread(lambda: chains_of(entries, storages, all_entries))
 
     def _on_main_thread(self, work: Callable[[], T]) -> T:
         """The user's connections may only be used there."""

@@ -55,6 +55,23 @@ def test_a_database_that_the_plan_makes_is_made_anew_and_undone(planner, server,
     assert not list(project.glob("shop*"))
 
 
+@pytest.mark.parametrize("where", ON_DISK)
+@pytest.mark.parametrize("start", ["shutil.copy('template', {!r})", "os.remove({!r})"])
+def test_a_database_that_is_also_written_as_a_file(planner, server, project, where, start):
+    sql(project / where, "create table notes (n int)")
+    template = shutil.copy(project / where, project / "template").read_bytes()
+    fill = (
+        f"{CONNECTIONS[where]}\ncon.execute('create table if not exists sales (n int)')\n{INSERT}"
+    )
+    first = f"import os, shutil\n{start.format(where)}\n{fill}"
+    finished(planner, server, [first + TYPO, first], f"{INSERT}\ncon.close()")
+    run = restarted(planner).run(GOAL, allow_risky=True)
+    assert run.status == "completed" and "You have changed" not in notices(run), run.reason
+    assert sql(project / where, COUNT) == [(6,)]
+    send(run, c.Undo(run.plan.steps[0].id))
+    assert (project / where).read_bytes() == template
+
+
 @pytest.fixture(params=ON_DISK)
 def shop(request, planner, server, project):
     """A database of the user's, into which a finished plan has inserted three rows."""

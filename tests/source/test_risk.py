@@ -285,6 +285,54 @@ def test_ordinary_code_does_not_pause(check, code):
     assert check(code).risks == []
 
 
+@pytest.mark.parametrize(
+    ("code", "pauses"),
+    [
+        ("np.memmap('out/array.npy', mode='w+', shape=3)", True),
+        ("np.memmap('out/array.npy')", True),
+        ("np.load('out/array.npy', mmap_mode='r+')", True),
+        ("np.lib.format.open_memmap('out/array.npy', 'w+')", True),
+        ("np.memmap('out/array.npy', 'f8', 'r')", False),
+        ("np.load('out/array.npy', mmap_mode='r')", False),
+        ("np.load('out/array.npy', mmap_mode=None)", False),
+        ("np.memmap('new.bin', mode='w+', shape=3)", False),
+        ("table.drop(create_engine('sqlite:///old.db'))", True),
+        ("table.drop(bind=warehouse)", True),
+        ("table.create(warehouse)", True),
+        ("table.drop(create_engine('sqlite://'))", False),
+        ("import polars as pl\npl.SQLContext(a=a).execute('CREATE TABLE b AS FROM a')", False),
+        ("context.execute('DROP TABLE b')", False),
+    ],
+)
+def test_mapped_files_and_tables_pause_only_if_they_are_on_disk(check, code, pauses):
+    context = pytest.importorskip("polars").SQLContext()
+    assert bool(check(code, context=context).risks) == pauses
+
+
+@pytest.mark.parametrize(
+    ("code", "lasts"),
+    [
+        ("requests.post('https://example.com', json=rows)", True),
+        ("requests.request('DELETE', 'https://example.com')", True),
+        ("warehouse.execute('insert into t values (1)')", True),
+        ("!psql -c 'insert into t values (1)'", True),
+        ("!curl -X POST https://example.com", True),
+        ("requests.get('https://example.com', params=rows)", False),
+        ("warehouse.execute('select 1')", False),
+        ("sqlite3.connect('old.db').execute('delete from t')", False),
+        ("!curl -o a.csv https://example.com", False),
+        ("def later():\n    requests.post('https://example.com')", False),
+    ],
+)
+def test_writes_to_servers_are_told_from_reads(check, code, lasts):
+    assert bool(check(code).outside) == lasts
+
+
+def test_writes_that_no_hook_sees_are_foreseen_with_their_lines(check):
+    found = check("df.to_csv('a.csv')\nmodel.save_model('m.json')\n!sort a.csv >> 'b c.txt' 2>&1")
+    assert {Path(path).name: n for path, n in found.unhooked.items()} == {"m.json": 2, "b c.txt": 3}
+
+
 def test_a_reason_names_the_line_and_the_target(check):
     (risk,) = check("\n%%time\nx = 1\nos.remove('data.csv')").risks
     assert risk.reason == "Line 4 deletes data.csv."

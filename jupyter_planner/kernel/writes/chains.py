@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from .files import size_of
@@ -19,6 +19,8 @@ class Chain:
     now: Version
     stays: str
     """Why the target cannot be put back, if it cannot."""
+    is_changed: bool = False
+    """Someone else has changed the target, since the last of the writes or between two."""
 
     @property
     def target(self) -> Target:
@@ -38,21 +40,35 @@ class Chain:
         """The target is as it was before the writes, so there is nothing to take back."""
         return self.now != UNKNOWN and self.now.digest == self.start.version.digest
 
-    @property
-    def is_changed(self) -> bool:
-        """Someone else has changed the target, since the last of the writes or between two."""
-        joints = [(one.after, later.before.version) for one, later in pairwise(self.entries)]
-        joints.append((self.entries[-1].after, self.now))
-        known = [(a.digest, b.digest) for a, b in joints if a and UNKNOWN not in (a, b)]
-        return not self.is_gone and any(left != found for left, found in known)
 
+def chains_of(
+    entries: Iterable[Entry], storages: Storages, all_entries: Iterable[Entry] = ()
+) -> list[Chain]:
+    """One chain for each target. It reads databases, so it has to run on the main thread.
 
-def chains_of(entries: Iterable[Entry], storages: Storages) -> list[Chain]:
-    """One chain for each target. It reads databases, so it has to run on the main thread."""
+    `all_entries` are the plan's. A file that the plan wrote whole, and later wrote tables in, is
+    judged by those tables, and it and they count as changed together.
+    """
     by_target: dict[Target, list[Entry]] = {}
     for entry in entries:
         by_target.setdefault(entry.target, []).append(entry)
-    return [_chain(target, tuple(own), storages) for target, own in by_target.items()]
+    chains = [_chain(target, tuple(own), storages) for target, own in by_target.items()]
+    files = {chain.target.place for chain in chains if chain.target.kind == "file"}
+    both = files & {entry.target.place for entry in all_entries if entry.target.table}
+    changed = {chain.target.place for chain in chains if chain.target.table and _is_changed(chain)}
+    return [
+        replace(
+            c, is_changed=c.target.place in changed if c.target.place in both else _is_changed(c)
+        )
+        for c in chains
+    ]
+
+
+def _is_changed(chain: Chain) -> bool:
+    joints = [(one.after, later.before.version) for one, later in pairwise(chain.entries)]
+    joints.append((chain.entries[-1].after, chain.now))
+    known = [(a.digest, b.digest) for a, b in joints if a and UNKNOWN not in (a, b)]
+    return not chain.is_gone and any(left != found for left, found in known)
 
 
 def _chain(target: Target, entries: tuple[Entry, ...], storages: Storages) -> Chain:

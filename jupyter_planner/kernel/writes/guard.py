@@ -56,6 +56,9 @@ class Guard:
     def before_file(self, path: str | Path) -> None:
         self.before_change(file_target(path))
 
+    def before_database(self, kind: str, path: str | Path) -> None:
+        self.before_file(path)
+
     def before_outside(self, what: str) -> None:
         if not Guard.may_repeat:
             _refuse(f"it would repeat {what}. --allow-repeats lets it")

@@ -142,6 +142,11 @@ class Recorder:
             if name == place or is_data_file(name):
                 self.before_change(file_target(name), adds_up=os.path.isdir(place))
 
+    def before_database(self, kind: str, path: str | Path) -> None:
+        file = file_target(path)
+        if file not in self.entries:  # Else the attempt has removed one that was there.
+            self.before_write(Target(kind, file.place))
+
     def before_outside(self, what: str) -> None:
         target = Target("outside", what)
         self.admit(target, 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 import time
@@ -12,12 +13,14 @@ from pathlib import Path
 
 from .duckdb import DuckdbTables
 from .files import FOLDER, Files, size_of
+from .open_files import is_open_here
 from .shelf import Shelf, free_path
 from .sqlite import SqliteTables
 from .target import ABSENT, UNKNOWN, Databases, Target, Unavailable, Version
 
 DATABASE = Version("database")
 """A database's own file, as opposed to its tables, only exists or does not."""
+_DATABASE_NAME = re.compile(r"\.(db|sqlite3?|duckdb|ddb)$")
 TOO_LARGE = "it is too large to copy"
 
 
@@ -113,6 +116,10 @@ class Storages:
             if group[first].version == ABSENT:  # Else putting its tables back makes it.
                 self._remove_database(first)
             return []
+        if first.kind == "file" and _DATABASE_NAME.search(first.place):
+            gc.collect()  # A connection that nothing refers to closes.
+            if is_open_here(first.place):
+                raise Unavailable("it is a database that is open")
         for target in group:
             if keep_in and now[target] != ABSENT:
                 self.save(target, keep_in)

@@ -124,6 +124,9 @@ class Watcher(Protocol):
     def before_file(self, path: str | Path) -> None:
         """Admit and copy a file, or each file of a folder, that is about to be written."""
 
+    def before_database(self, kind: str, path: str | Path) -> None:
+        """Note that opening a database is about to make its file."""
+
     def before_outside(self, what: str) -> None:
         """Note a write that cannot be put back, such as "a POST to api.example.com".
 
