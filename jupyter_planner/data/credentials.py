@@ -35,10 +35,16 @@ def remember(secret: str) -> None:
         _remembered.add(secret.strip())
 
 
-def redact(text: str, *, keep_lines: bool = False) -> str:
-    """`keep_lines` leaves the line breaks of a private key, so that line numbers still hold."""
+def redact(text: str, *, keep_lines: bool = False, before: int | None = None) -> str:
+    """The text with a mark in place of each credential.
+
+    `keep_lines` leaves the line breaks of a private key, so that line numbers still hold.
+    `before` leaves those that start from that position on, for text that is still growing.
+    """
     pieces, position = [], 0
     for secret in find_secrets(text):
+        if before is not None and secret.start >= before:
+            break
         breaks = text.count("\n", secret.start, secret.end) if keep_lines else 0
         pieces += [text[position : secret.start], MARK, "\n" * breaks]
         position = secret.end
