@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import inspect
 import os
+import select
 import sys
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 TRACEBACK_METHOD = "_showtraceback"
 """The shell's method that receives each formatted traceback."""
+EXIT_METHOD = "ask_exit"
+"""The shell's method that `exit()` and `quit()` call."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,10 @@ def detect(shell: InteractiveShell | None) -> Frontend:
     return Frontend(True, attended, version_info >= (7, 4), folder, notebook, cell)
 
 
+def in_kernel(shell: InteractiveShell) -> bool:
+    return getattr(shell, "kernel", None) is not None
+
+
 def cancel_queued_cells(shell: InteractiveShell) -> bool:
     """Cancel the cells that wait behind this one, as an error would. False if it cannot be done."""
     abort = getattr(getattr(shell, "kernel", None), "_abort_queues", None)
@@ -89,6 +97,40 @@ def around_cells(
 def forwards_subprocess_output(thread: threading.Thread) -> bool:
     """ipykernel copies what is written to file descriptors 1 and 2 on threads of its own."""
     return any(getattr(s, "watch_fd_thread", None) is thread for s in (sys.stdout, sys.stderr))
+
+
+def wait_for_subprocess_output(seconds: float = 1.0) -> None:
+    """Give those threads the time to pass on what has been written so far."""
+    deadline = time.monotonic() + seconds
+    for stream in (sys.stdout, sys.stderr):
+        thread, pipe = getattr(stream, "watch_fd_thread", None), getattr(stream, "_fid", None)
+        if thread is None or not thread.is_alive():
+            continue
+        quiet_looks = 0  # One is not enough: the thread may have read, and not yet woken.
+        while quiet_looks < 2 and time.monotonic() < deadline:
+            time.sleep(0.0002)
+            frame = sys._current_frames().get(thread.ident)
+            writing = frame is not None and frame.f_code.co_name != "_watch_pipe_fd"
+            unread = pipe is not None and select.select([pipe], [], [], 0)[0]
+            quiet_looks = 0 if writing or unread else quiet_looks + 1
+
+
+@contextmanager
+def keeping_exit_choice(shell: InteractiveShell) -> Iterator[None]:
+    """ipykernel reads the 1 in `exit(1)` as "keep the kernel", and remembers it."""
+    kernels_shell: Any = shell
+    before = getattr(shell, "keepkernel_on_exit", None)
+    try:
+        yield
+    finally:
+        if hasattr(shell, "keepkernel_on_exit"):
+            kernels_shell.keepkernel_on_exit = before
+
+
+def help_pages(shell: InteractiveShell) -> list[dict[str, Any]]:
+    """What `len?` and the like have left for the front end's pager, as display data."""
+    payloads = shell.payload_manager.read_payload() if shell.payload_manager else []
+    return [payload["data"] for payload in payloads if payload.get("source") == "page"]
 
 
 def failed_cells(shell: InteractiveShell) -> set[int] | None:

@@ -38,7 +38,7 @@ class Interrupter:
     @contextmanager
     def armed(self) -> Iterator[None]:
         """Around the step's own code."""
-        self._task, self._armed = _current_task(), True
+        self._task, self._armed = current_task(), True
         try:
             if self.asked:
                 raise KeyboardInterrupt
@@ -66,7 +66,7 @@ class Interrupter:
 
     def _strike(self) -> None:
         self.asked = True
-        if self._armed and self._task is _current_task():
+        if self._armed and self._task is current_task():
             raise KeyboardInterrupt
         self._cancel()
 
@@ -88,7 +88,7 @@ def interruptible(handler: Callable[..., Any] = signal.default_int_handler) -> I
         signal.signal(signal.SIGINT, before)
 
 
-def _current_task() -> asyncio.Task[Any] | None:
+def current_task() -> asyncio.Task[Any] | None:
     try:
         return asyncio.current_task()
     except RuntimeError:

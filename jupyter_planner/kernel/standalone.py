@@ -12,9 +12,7 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from . import frontend
-
-INLINE = "module://matplotlib_inline.backend_inline"
+from . import figures, frontend
 
 
 class _Shell(InteractiveShell):
@@ -53,22 +51,15 @@ def like_a_kernel(shell: InteractiveShell) -> Iterator[None]:
         if "" not in sys.path:  # A notebook imports from its working directory.
             sys.path.insert(0, "")
         if matplotlib := sys.modules.get("matplotlib"):
-            # Reading the setting in the ordinary way would pick a backend, and import pyplot.
-            chosen = dict.get(matplotlib.rcParams, "backend")
-            if chosen != INLINE:
-                matplotlib.use(INLINE)
-                if isinstance(chosen, str):
+            chosen = figures.backend()
+            if chosen != figures.INLINE:
+                matplotlib.use(figures.INLINE)
+                if chosen:
                     stack.callback(matplotlib.use, chosen)
         elif "MPLBACKEND" not in os.environ:
-            os.environ["MPLBACKEND"] = INLINE
+            os.environ["MPLBACKEND"] = figures.INLINE
             stack.callback(os.environ.pop, "MPLBACKEND", None)
         yield
-
-
-def show_figures() -> None:
-    inline = sys.modules.get("matplotlib_inline.backend_inline")
-    if inline and "matplotlib.pyplot" in sys.modules:
-        inline.show(close=True)
 
 
 def _png(figure: Any) -> Any:

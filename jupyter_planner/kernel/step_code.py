@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import io
+import sys
+import tokenize
 import traceback
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from ..data.outputs import clip
 from ..plan.attempt import Failure
 from ..source.hints import hint
-from . import checks, frontend, standalone
+from . import checks, figures, frontend, standalone
 from .capture import capture
 from .interrupts import Interrupter
 from .outputs import Outputs
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import InteractiveShell
+    from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
+
+_EXIT_HINT = "A step cannot exit. Let the code run to its end, or raise an error that says why not."
 
 
 async def run(
@@ -29,13 +34,11 @@ async def run(
     interrupter: Interrupter,
 ) -> Failure | None:
     """Set the parameters, run the code, then test the checks. Returns how that failed, if so."""
-    in_kernel = getattr(shell, "kernel", None) is not None
-    quiet = code.rstrip().endswith(";")
-    surroundings = nullcontext() if in_kernel else standalone.like_a_kernel(shell)
-    with surroundings, capture(shell, outputs, quiet):
+    surroundings = nullcontext() if frontend.in_kernel(shell) else standalone.like_a_kernel(shell)
+    with surroundings, capture(shell, outputs, quiet=_ends_in_semicolon(code)):
         try:
             with interrupter.armed():
-                return await _run_cell(shell, parameters, code, expressions, outputs, in_kernel)
+                return await _run_cell(shell, parameters, code, expressions, outputs)
         except (KeyboardInterrupt, asyncio.CancelledError):
             return Failure("KeyboardInterrupt")
         finally:
@@ -48,18 +51,21 @@ async def _run_cell(
     code: str,
     expressions: Sequence[str],
     outputs: Outputs,
-    in_kernel: bool,
 ) -> Failure | None:
     try:
         exec(parameters, shell.user_ns)
     except Exception as error:
         return Failure(type(error).__name__, str(error), "the parameters cell")
-    ran = await shell.run_cell_async(code, transformed_cell=shell.transform_cell(code))
+    backend = figures.backend()
+    ran = await _execute(shell, code)
+    figures.keep_visible(backend)
     # Inline figures are drawn by these events, which are the kernel's job to send.
     shell.events.trigger("post_execute")
     shell.events.trigger("post_run_cell", ran)
-    if not in_kernel:
-        standalone.show_figures()
+    if not frontend.in_kernel(shell):
+        figures.show_open()
+    for page in frontend.help_pages(shell):
+        outputs.display("display_data", page, None)
     if (raised := ran.error_before_exec or ran.error_in_exec) is not None:
         return _failure(raised, code, shell.user_ns)
     # Drawing a figure or formatting a result can fail after the code itself has ended.
@@ -73,6 +79,27 @@ async def _run_cell(
     return None
 
 
+async def _execute(shell: InteractiveShell, code: str) -> ExecutionResult:
+    try:
+        python, unreadable = shell.transform_cell(code), None
+    except Exception:  # IPython shows it as the cell's error.
+        python, unreadable = code, sys.exc_info()
+    return await shell.run_cell_async(
+        code, transformed_cell=python, preprocessing_exc_tuple=unreadable
+    )
+
+
+def _ends_in_semicolon(code: str) -> bool:
+    """Comments aside."""
+    last = ""
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(code).readline):
+            if token.type != tokenize.COMMENT and token.string.strip():
+                last = token.string
+        return last == ";"
+    return code.rstrip().endswith(";")  # A magic's line need not be Python.
+
+
 def _failure(error: BaseException, code: str, namespace: dict[str, Any]) -> Failure:
     frames = traceback.walk_tb(error.__traceback__)
     line = next((n for frame, n in frames if frame.f_globals is namespace), None)
@@ -83,4 +110,5 @@ def _failure(error: BaseException, code: str, namespace: dict[str, Any]) -> Fail
         message = clip(str(error), 1000)
     except Exception:
         message = ""
-    return Failure(type(error).__name__, message, where, hint(code, error, line, namespace))
+    advice = _EXIT_HINT if isinstance(error, SystemExit) else hint(code, error, line, namespace)
+    return Failure(type(error).__name__, message, where, advice)

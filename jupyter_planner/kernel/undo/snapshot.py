@@ -15,6 +15,7 @@ from ...data.compare import compare
 from ...plan.model import Change
 from ...source.names import PAST_CELLS
 from ...source.syntax import parse
+from . import process
 from .memory_use import memory_use
 from .object_graph import OVERHEAD, CodeGraph, ObjectGraph
 from .reach import Access, reach
@@ -74,6 +75,7 @@ class Snapshot:
         self._before = variables(namespace)
         self._after: dict[str, Any] = {}
         self._changes: list[Change] | None = None
+        self._settings = process.settings()
         self._left = ObjectGraph()
         self._saved = CodeGraph(namespace, self._before)
         self._saved.explore(reach(code, namespace))
@@ -86,6 +88,8 @@ class Snapshot:
         """After an attempt that succeeded: say what it did, and keep only what undoes that."""
         if self._changes is not None:
             return self._changes
+        for setting in self._settings:
+            setting.seal()
         saved, before, after = self._saved, self._before, variables(self.namespace)
         suspects = self._suspects()
         changed = {key for key in suspects if any(s.shows_change() for s in suspects[key])}
@@ -155,7 +159,9 @@ class Snapshot:
         for state in states:
             with suppress(Exception):  # The check below reports it.
                 state.restore()
-        losses = (loss for state in states if not state.holds() for loss in self._losses(state))
+        losses = [loss for state in states if not state.holds() for loss in self._losses(state)]
+        for setting in self._settings:
+            losses += setting.restore()
         return sorted(set(losses), key=lambda loss: (not loss.data, loss.name, loss.reason))
 
     def _suspects(self) -> dict[int, list[State]]:

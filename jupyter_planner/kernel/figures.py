@@ -1,0 +1,55 @@
+"""matplotlib's backend, which decides whether figures appear in the notebook."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from IPython.core.getipython import get_ipython
+
+from . import frontend
+
+INLINE = "module://matplotlib_inline.backend_inline"
+_FILES_ONLY = frozenset({"agg", "cairo", "pdf", "pgf", "ps", "svg", "template"})
+
+
+def backend() -> str | None:
+    """The backend in use, or the one that importing matplotlib will give. None if undecided."""
+    if settings := getattr(sys.modules.get("matplotlib"), "rcParams", None):
+        # Reading the setting in the ordinary way would pick a backend, and import pyplot.
+        name = dict.get(settings, "backend")
+    else:
+        name = os.environ.get("MPLBACKEND")
+    if not isinstance(name, str) or not name:
+        return None
+    if name.startswith("module://"):
+        return name
+    return INLINE if name == "inline" else name.lower()
+
+
+def switch_to(name: str) -> None:
+    matplotlib, shell = sys.modules.get("matplotlib"), get_ipython()
+    if matplotlib is None:
+        return
+    if name == INLINE and shell and frontend.in_kernel(shell):
+        shell.enable_matplotlib("inline")  # It also has figures drawn at the end of each cell.
+    else:
+        matplotlib.use(name)
+
+
+def keep_visible(before: str | None) -> None:
+    """Take back a switch to a backend that shows nothing, as after `matplotlib.use("Agg")`.
+
+    Code that was written for a script starts that way, and would hide every later figure.
+    """
+    if before and before not in _FILES_ONLY and backend() in _FILES_ONLY:
+        switch_to(before)
+        if before == INLINE:
+            show_open()
+
+
+def show_open() -> None:
+    """Display the figures that pyplot has open, and close them."""
+    inline = sys.modules.get("matplotlib_inline.backend_inline")
+    if inline and "matplotlib.pyplot" in sys.modules:
+        inline.show(close=True)
