@@ -86,7 +86,8 @@ class Server:
             argv = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
             spec = {"argv": argv, "display_name": name, "language": "python"}
             _write(home / "data/kernels" / name / "kernel.json", spec)
-        private = ("JUPYTER", "OPENAI_", "AZURE_", "OLLAMA_", "JPY_")
+        # Under pytest's variables, ipykernel would not pass on what subprocesses print.
+        private = ("JUPYTER", "OPENAI_", "AZURE_", "OLLAMA_", "JPY_", "PYTEST_")
         env = {name: value for name, value in os.environ.items() if not name.startswith(private)}
         for name in ("config", "data", "runtime"):
             env[f"JUPYTER_{name.upper()}_DIR"] = str(home / name)
