@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import datetime
 import decimal
 import enum
@@ -21,8 +22,9 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from ...data.kinds import PLOTTING, is_a, is_connection, is_lazy
-from . import objects, streams, tables
+from ...data.kinds import PLOTTING, is_a, is_connection, is_lazy, is_series, is_table
+from ...source.syntax import words
+from . import databases, objects, streams, tables
 from .state import State
 
 SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
@@ -34,10 +36,29 @@ _IMMUTABLE = (
 _PLAIN = ("sklearn", "imblearn", "scipy.sparse", "networkx", "xarray", "collections", "argparse")
 """Libraries whose objects are no more than their attributes."""
 _STATELESS = frozenset(
-    {"builtins", "numpy", "pandas", "polars", "pyarrow", "typing", "functools", "operator"}
+    {"builtins", "typing", "functools", "operator", "weakref"}
     | {"_abc", "IPython", "ipykernel", "jupyter_planner"}
 )
-"""Libraries of whose other objects there is nothing to say."""
+"""Modules of whose other objects there is nothing to say."""
+_MADE_AT_RUN_TIME = 1 << 9
+"""The flag of a class that is not built into Python."""
+_LOCKS = (_thread.LockType, type(threading.RLock()))
+_VALUES = {
+    "numpy": words("dtype ufunc _ArrayFunctionDispatcher vectorize Generator finfo iinfo"),
+    "pandas": words(
+        "ExtensionDtype Period Interval BaseOffset NAType NaTType NDFrameIndexerBase "
+        "Grouper IndexEngine SharedEngine BaseMultiIndexCodesEngine"
+    ),
+    "polars": words("Expr DataType When ChainedWhen LazyGroupBy"),
+    "pyarrow": words(
+        "Table RecordBatch Array ChunkedArray Scalar Schema Field DataType Expression Dataset "
+        "FileSystem FileMetaData"
+    ),
+    "sqlalchemy": words(
+        "Executable ColumnElement TypeEngine QueryableAttribute ClassManager Mapper registry"
+    ),
+}
+"""Classes whose methods make new objects, and leave their own as they were."""
 _RECORDS = (types.SimpleNamespace, types.CellType)
 _WRAPPERS = frozenset(
     {types.MethodType, types.BuiltinMethodType, types.MethodWrapperType, functools.partial}
@@ -80,12 +101,14 @@ def parts_of(value: Any) -> list[Part]:
     package = module.partition(".")[0]
     if is_lazy(value):
         return [objects.Graph] if package in ("dask", "dask_expr") else []
+    if is_a(value, "sqlalchemy", "Result"):
+        return [_outside("it is a query's result, and the rows that were fetched stay fetched")]
     if is_connection(value) or issubclass(cls, socket.socket) or hasattr(cls, "fetchone"):
-        return [_outside("it is a connection, and what was done through it stays done")]
+        return [databases.state_of]
     if issubclass(cls, io.IOBase):
         return [_outside("it is an open file, and what was read or written stays so")]
     if package in PLOTTING:
-        return [_outside("it is a figure, and what was drawn stays drawn")]
+        return [_unknown("it is a figure, and what was drawn stays drawn")]
     if issubclass(cls, threading.Thread):
         return [_outside("it is a thread, and what it did stays done")]
     found: list[Part] = [objects.Items] if issubclass(cls, objects.CONTAINERS) else []
@@ -96,12 +119,25 @@ def parts_of(value: Any) -> list[Part]:
         return found
     if hasattr(cls, "__next__"):
         return [streams.Stream]
-    if package in _STATELESS:
+    if _has_no_state(value, package):
         return []
     # A tensor or an HDF5 data set, say.
     data = hasattr(cls, "shape") and hasattr(cls, "__setitem__")
-    reason = f"a {cls.__name__} from {package} cannot be copied"
-    return [functools.partial(streams.Unknown, reason=reason, data=data)]
+    return [_unknown(f"a {cls.__name__} from {package} cannot be copied", data)]
+
+
+def _has_no_state(value: Any, package: str) -> bool:
+    if package == "builtins":  # A class written in Rust often claims to be from there.
+        return not type(value).__flags__ & _MADE_AT_RUN_TIME
+    if package in _STATELESS:
+        return True
+    if type(value) in _LOCKS or type(value).__name__ == "cython_function_or_method":
+        return True
+    return any(is_a(value, library, *names) for library, names in _VALUES.items())
+
+
+def _unknown(reason: str, data: bool = False) -> Part:
+    return functools.partial(streams.Unknown, reason=reason, data=data)
 
 
 def _outside(reason: str) -> Part:
@@ -126,15 +162,24 @@ def links(value: Any) -> list[Any]:
     if is_a(value, "numpy", "flatiter"):
         return [value.base]
     own = objects.attributes(value)
-    if str(cls.__module__).startswith("pandas") and not hasattr(cls, "iloc"):
-        return [getattr(value, "obj", None)]  # The table behind `df.loc` or a groupby.
+    if str(cls.__module__).startswith(("pandas", "polars")) and not is_data(value):
+        # The table behind `df.loc`, a groupby or a Styler.
+        behind = [value.obj] if is_a(value, "pandas", "NDFrameIndexerBase") else own.values()
+        return [table for table in behind if is_data(table)]
     return [own[name] for name in ("__wrapped__", "pyfunc", "py_func") if name in own]
+
+
+def is_data(value: Any) -> bool:
+    """A table or a column that is in memory."""
+    return is_table(value) or is_series(value)
 
 
 def is_users(cls: type) -> bool:
     """Whether a class comes from the notebook or the project, and not from a library."""
     if cls.__module__ == "builtins":
-        return bool(cls.__flags__ & (1 << 9)) and "__dict__" in vars(cls)  # Made by `exec`.
+        return bool(cls.__flags__ & _MADE_AT_RUN_TIME) and "__dict__" in vars(
+            cls
+        )  # Made by `exec`.
     return is_users_module(str(cls.__module__))
 
 
@@ -148,5 +193,12 @@ def is_users_module(name: str) -> bool:
     path = objects.attributes(sys.modules.get(name)).get("__file__")
     if not isinstance(path, str):
         return False
-    installed = "site-packages" in path or "dist-packages" in path
-    return not installed and not path.startswith(sysconfig.get_path("stdlib"))
+    return not _is_installed(package, path) and not path.startswith(sysconfig.get_path("stdlib"))
+
+
+def _is_installed(package: str, path: str) -> bool:
+    if "site-packages" in path or "dist-packages" in path:
+        return True
+    # As by `pip install --target`, which leaves its record beside the package.
+    folders = (folder for folder in pathlib.Path(path).parents if folder.name == package)
+    return any(any(folder.parent.glob(f"{package}-*.dist-info")) for folder in folders)

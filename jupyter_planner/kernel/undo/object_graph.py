@@ -54,7 +54,7 @@ class ObjectGraph:
             known = key in self.objects
             self.objects[key], self.access[key] = value, access
             try:
-                if not known and (states := [part(value) for part in self._parts_of(value)]):
+                if not known and (states := self._states_of(value)):
                     self.states[key] = states
                 children = self._children(value)
             except Exception:  # A closed stream, a half-built subclass, a hostile metaclass.
@@ -73,6 +73,9 @@ class ObjectGraph:
         if cls not in self._parts and cls not in self._immutable and classify.is_immutable(value):
             self._immutable.add(cls)
         return cls in self._immutable
+
+    def _states_of(self, value: Any) -> list[State]:
+        return [part(value) for part in self._parts_of(value)]
 
     def _parts_of(self, value: Any) -> list[classify.Part]:
         cls = type(value)
@@ -153,11 +156,13 @@ class CodeGraph(ObjectGraph):
         self._namespace, self._variables = namespace, variables
         self._todo: list[tuple[Any, Access]] = []
         self._classes: set[type] = set()
+        self._handled: set[int] = set()
         self._everything = self._escapes = self._bases = False
 
     def explore(self, found: Reach) -> None:
         self._bases = found.bases
         self._use(sorted(found.names.items(), key=lambda entry: entry[1]))
+        self._handle(found.handled)
         if found.everything:
             self._use_everything()
         while self._todo:
@@ -166,6 +171,27 @@ class CodeGraph(ObjectGraph):
             self.access = {k: Access.RAW if a else a for k, a in self.access.items()}
         self._add_views()
         self._variables = {}
+
+    def is_handled(self, key: int) -> bool:
+        """Whether the code may call this object's methods, or pass it on, other than to read."""
+        return any(map(self._hands_over, reachable([key], self._holders_that_hand_over)))
+
+    def _holders_that_hand_over(self, key: int) -> list[int]:
+        """Reading a table calls nothing on the objects in its cells."""
+        return [
+            holder
+            for holder in self.holders.get(key, ())
+            if self.access[holder] > Access.READ or not classify.is_data(self.objects[holder])
+        ]
+
+    def _hands_over(self, key: int) -> bool:
+        value = self.objects[key]
+        cls = value if issubclass(type(value), type) else type(value)
+        runs_users_code = self.access[key] > Access.READ and classify.is_users(cls)
+        return key in self._handled or runs_users_code
+
+    def _handle(self, names: Iterable[str]) -> None:
+        self._handled.update(id(self._variables[n]) for n in names if n in self._variables)
 
     def _add_views(self) -> None:
         """A write also changes the variables that share its memory, named in the code or not."""
@@ -189,11 +215,13 @@ class CodeGraph(ObjectGraph):
         if not self._everything:
             self._everything = True
             self._use((name, Access.RAW) for name in self._variables)
+            self._handle(self._variables)
 
     def _follow(self, code: types.CodeType) -> None:
         names = names_in(code)
         self._escapes |= not names.isdisjoint(ESCAPES)
         self._use((name, Access.WRITE) for name in names)
+        self._handle(names)
         if names & (ANYTHING - {"locals", "vars"}) or "get_ipython" in names:
             self._use_everything()
 

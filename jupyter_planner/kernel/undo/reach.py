@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from ...source.mutation import ADDERS, ARGUMENT_CHANGERS, CHANGERS, KNOWN_LIBRARIES, reachable
 from ...source.names import modules_of
 from ...source.syntax import imported, last_name, plain_tree, text_of
+from . import calls
 
 ANYTHING = frozenset(
     {"globals", "locals", "vars", "eval", "exec", "user_ns", "__main__", "_getframe"}
@@ -39,6 +40,8 @@ class Access(IntEnum):
 @dataclass
 class Reach:
     names: dict[str, Access] = field(default_factory=dict)
+    handled: set[str] = field(default_factory=set)
+    """The variables in which it may change a library's object, by a method or as an argument."""
     everything: bool = False
     bases: bool = False
     """It goes from a view to the whole array."""
@@ -70,6 +73,9 @@ class _Reader:
         self.namespace = namespace
         self.found = Reach()
         self.writes: list[_Write] = []
+        self.exposed: list[_Write] = []
+        """What is given to code of which we do not know that it only reads."""
+        self.handled: list[ast.AST] = []
         self.aliases: defaultdict[str, list[ast.AST]] = defaultdict(list)
         self.contents: defaultdict[str, list[ast.AST]] = defaultdict(list)
         self.imports: dict[str, str] = {}
@@ -82,10 +88,15 @@ class _Reader:
         for node in nodes:  # Last, when all imports and definitions are known.
             if isinstance(node, ast.Call):
                 self._call(node)
-        for node, _, raw in reachable(self.writes, self._also_written):
+        for node, _, raw in reachable([*self.writes, *self.exposed], self._also_written):
             for name, is_raw in _roots(node, raw):
                 self._mention(name, Access.RAW if is_raw else Access.WRITE)
+        handled = [*self.handled, *(write.node for write in self.writes)]
+        self.found.handled |= reachable(_owners(handled), self._made_from)
         return self.found
+
+    def _made_from(self, name: str) -> list[str]:
+        return _owners([*self.aliases[name], *self.contents[name]])
 
     def _also_written(self, write: _Write) -> Iterator[_Write]:
         """Follow a write back through the assignments that may have made an alias."""
@@ -115,8 +126,10 @@ class _Reader:
                 self._bind(target, value)
             case ast.For() | ast.AsyncFor() | ast.comprehension():
                 self._bind(node.target, node.iter)
-            case ast.withitem(value, ast.expr() as target):
-                self._bind(target, value)
+            case ast.withitem(value, target):
+                self.handled.append(value)
+                if target:
+                    self._bind(target, value)
             case ast.Match(subject):
                 self.writes.append(_Write(subject))
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
@@ -156,6 +169,7 @@ class _Reader:
         function = call.func
         name = last_name(function)
         arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        self.handled += calls.handed_over(call)
         if name in ("run_line_magic", "run_cell_magic", "run_cell", "ex", "ev"):
             self._magic(call)
         elif name == "vars" and not arguments:
@@ -180,7 +194,7 @@ class _Reader:
         elif keywords or name in ARGUMENT_CHANGERS:
             self.writes += map(_Write, [function, *arguments])
         if self._is_foreign(function) or any(map(self._is_callback, arguments)):
-            self.writes += map(_Write, [function, *arguments])
+            self.exposed += map(_Write, [function, *arguments])
 
     def _magic(self, call: ast.Call) -> None:
         texts = _strings(call)
@@ -189,6 +203,7 @@ class _Reader:
         for text in texts:  # Options and code are mixed here, so take every word.
             for word in re.findall(r"[^\W\d]\w*", text):
                 self._mention(word, Access.RAW)
+                self.found.handled.add(word)
                 self.found.everything |= word in ANYTHING or (
                     word in _RUNS_ANYTHING and f"%{word}" in text
                 )
@@ -227,6 +242,10 @@ class _Reader:
             if str(module).partition(".")[0] not in KNOWN_LIBRARIES:
                 return True
         return isinstance(function, ast.Lambda)
+
+
+def _owners(nodes: list[ast.AST]) -> list[str]:
+    return [name for node in nodes for name in calls.owners(node)]
 
 
 def _strings(call: ast.Call) -> list[str]:

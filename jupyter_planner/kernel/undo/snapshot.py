@@ -16,9 +16,10 @@ from ...plan.model import Change
 from ...source.names import PAST_CELLS
 from ...source.syntax import parse
 from . import process
+from .interior import LibraryObjects
 from .memory_use import memory_use
 from .object_graph import OVERHEAD, CodeGraph, ObjectGraph
-from .reach import Access, reach
+from .reach import reach
 from .state import Loss, State
 from .streams import Unknown
 
@@ -82,6 +83,7 @@ class Snapshot:
         for generator in _global_generators():
             self._saved.add(generator)
         self._saved.save(room)
+        self._library_objects = LibraryObjects(self._saved)
 
     @_collector_paused()
     def seal(self) -> list[Change]:
@@ -112,6 +114,7 @@ class Snapshot:
         self._left.skip = ()
 
         saved.narrow(suspects)
+        self._library_objects.forget()
         self._before = {
             n: v for n, v in before.items() if n in self.touched or id(v) in saved.objects
         }
@@ -169,10 +172,14 @@ class Snapshot:
         found: dict[int, list[State]] = {}
         for key, states in self._saved.states.items():
             for state in states:
-                only_read = isinstance(state, Unknown) and self._saved.access[key] is Access.READ
-                if not (only_read or state.holds()):
+                if self._may_have_changed(state):
                     found.setdefault(key, []).append(state)
         return found
+
+    def _may_have_changed(self, state: State) -> bool:
+        if isinstance(state, Unknown):
+            return self._library_objects.may_have_changed(state)
+        return not state.holds()
 
     def _as_it_was(self, value: Any) -> Any:
         with suppress(Exception):

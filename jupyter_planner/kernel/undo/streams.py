@@ -92,4 +92,4 @@ class Outside(State):
 
 
 class Unknown(Outside):
-    """An object that cannot be copied. It is reported only if the code may have written to it."""
+    """An object that cannot be copied. It is reported only if the code may have changed it."""

@@ -273,11 +273,7 @@ def test_sealing_frees_what_did_not_change():
         ("it = iter([1, 2])", "next(it)", []),
         ("it = iter([1, 2])", "list(it)", [("it", True)]),
         ("it = iter([1, 2])", "x = 1", []),
-        (
-            "import sqlite3; db = sqlite3.connect(':memory:')",
-            "db.execute('select 1')",
-            [("db", False)],
-        ),
+        ("import socket; link, _ = socket.socketpair()", "link.close()", [("link", False)]),
         ("import os; f = open(os.devnull)", "f.read(); f.close()", [("f", False)]),
         (
             "from matplotlib.figure import Figure; ax = Figure().gca()",
