@@ -10,7 +10,6 @@ import functools
 import json
 import os
 import tempfile
-import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -25,17 +24,21 @@ class Mailbox:
     """One for the process, since a pool that one step starts may work for the next."""
 
     def __init__(self) -> None:
-        self._owner = os.getpid()
+        self.in_worker = False
+        self._has_workers = False
         self._descriptor: int | None = None
         self._position = 0
         if hasattr(os, "fork"):
+            # Asking the system at each print would double its cost.
+            os.register_at_fork(before=self._expect_worker, after_in_child=self._become_worker)
             with suppress(OSError), tempfile.TemporaryFile() as file:
                 self._descriptor = _appending(os.dup(file.fileno()))
-                weakref.finalize(self, os.close, self._descriptor)
 
-    @property
-    def in_worker(self) -> bool:
-        return os.getpid() != self._owner
+    def _expect_worker(self) -> None:
+        self._has_workers = True
+
+    def _become_worker(self) -> None:
+        self.in_worker = True
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -57,7 +60,9 @@ class Mailbox:
 
     def receive(self) -> list[list[Any]]:
         """The whole messages that have come since the last call."""
-        if self._descriptor is None or not os.pread(self._descriptor, 1, self._position):
+        if self._descriptor is None or not self._has_workers:
+            return []
+        if not os.pread(self._descriptor, 1, self._position):
             return []
         waiting = os.fstat(self._descriptor).st_size - self._position
         lines = os.pread(self._descriptor, waiting, self._position).split(b"\n")[:-1]

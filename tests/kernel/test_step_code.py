@@ -48,6 +48,7 @@ def test_exiting_fails_the_attempt_and_spares_the_kernel(kernel, source):
     assert kernel.value(f"['made' in vars(), {shell}]") == [False, False, None]
 
 
+@pytest.mark.filterwarnings("ignore:To exit")
 def test_exiting_outside_a_kernel_tells_the_model_what_to_do(planner, server):
     server.add(plan("Work"), code("exit()"), code("x = 1"), say("Done."))
     assert planner.run("Work", yes=True).status == "completed"
