@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 
 from IPython.core.getipython import get_ipython
 
@@ -43,8 +44,9 @@ def keep_visible(before: str | None) -> None:
     Code that was written for a script starts that way, and would hide every later figure.
     """
     if before and before not in _FILES_ONLY and backend() in _FILES_ONLY:
-        switch_to(before)
-        if before == INLINE:
+        with suppress(ImportError, ValueError):  # MPLBACKEND names one that does not load here.
+            switch_to(before)
+        if backend() == INLINE:
             show_open()
 
 
