@@ -12,7 +12,7 @@ import types
 from collections.abc import Container
 from typing import Any
 
-from .object_graph import CodeGraph, ObjectGraph
+from .object_graph import LARGE, CodeGraph, ObjectGraph
 from .objects import Attributes
 from .reach import Access
 from .state import State
@@ -79,6 +79,7 @@ class Interior(ObjectGraph):
             self._opaque |= _has_hidden_state(type(value))
             return [_Fields(value)]
         self._opaque |= not all(state.tracked for state in states)
+        self._opaque |= any(state.cost(raw=False) > LARGE for state in states)  # Slow to compare.
         return states
 
     def _children(self, value: Any) -> list[Any]:

@@ -135,9 +135,12 @@ def test_a_local_database_is_left_to_the_journal_of_tables(named, setup, code):
 
 
 def test_watching_a_duckdb_connection_keeps_its_pending_result():
-    notebook = Notebook("import duckdb; con = duckdb.connect(); con.execute('select 7')")
-    notebook.step("rows = con.fetchall()")
-    assert notebook["rows"] == [(7,)]
+    notebook = Notebook(
+        "import duckdb; con = duckdb.connect(); con.execute('from range(1e6::int)')"
+    )
+    notebook.step("first = con.fetchone()")
+    notebook.step("rest = len(con.fetchall())")
+    assert (notebook["first"], notebook["rest"]) == ((0,), 999_999)
 
 
 @pytest.mark.parametrize(
@@ -145,7 +148,7 @@ def test_watching_a_duckdb_connection_keeps_its_pending_result():
     [
         ("x = df.style", "x.data.loc[0, 'v'] = 9"),
         ("x = df.groupby('k')", "x.obj['v'] = 9"),
-        ("x = df.v.rolling(2); df = x.obj.to_frame(); x = df.rolling(2)", "x.obj['v'] = 9"),
+        ("x = df.rolling(2)", "x.obj['v'] = 9"),
         ("x = df.loc", "x[0, 'v'] = 9"),
     ],
 )
