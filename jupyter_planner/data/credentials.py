@@ -6,6 +6,7 @@ asks for real evidence: an exact known value, a vendor's prefix, or a credential
 
 from __future__ import annotations
 
+import html
 import os
 import re
 from collections.abc import Iterator
@@ -13,7 +14,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote
+from urllib.parse import unquote
+
+from .fragments import ELLIPSIS, LINE_BREAK, KnownSecret, is_random, turns
+from .labelled import Labelled, labelled_cells
 
 MARK = "[REDACTED]"
 
@@ -77,7 +81,7 @@ def find_secrets(text: str) -> list[Secret]:
     """The credentials in the text, in order and without overlaps."""
     if len(text) < _SHORTEST:
         return []
-    found = [*_known_values(text), *_recognised(text)]
+    found = [*_known_values(text), *_recognised(text), *_in_tables(text)]
     merged: list[Secret] = []
     for secret in sorted(found, key=lambda s: (s.start, -s.end, not s.variable)):
         if not merged or secret.start >= merged[-1].end:
@@ -151,6 +155,12 @@ def _known_values(text: str) -> Iterator[Secret]:
         while start >= 0:
             yield Secret(start, start + len(value), variable)
             start = text.find(value, start + len(value))
+        yield from (Secret(*span) for span in _known(value).find(text))
+
+
+@lru_cache(maxsize=256)
+def _known(value: str) -> KnownSecret:
+    return KnownSecret(value)
 
 
 @lru_cache(maxsize=1)
@@ -167,10 +177,6 @@ def _values(environment: object, remembered: frozenset[str]) -> dict[str, str]:
             if _is_distinctive(inner) and not (inner.isalpha() and len(inner) < 12):
                 values.setdefault(inner, name if inner == value else "")
                 values.setdefault(unquote(inner), "")
-    for value in list(values):
-        for spelling in (quote(value, "", errors="replace"), repr(value)[1:-1]):
-            values.setdefault(spelling, "")
-        values.setdefault(quote_plus(value, errors="replace"), "")
     return values
 
 
@@ -199,10 +205,23 @@ _KEY_SHAPES = {
     "eyJ": r"[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+",
     "hooks.slack.com/services/": r"[\w/]{20,}+",
 }
-_SHAPES = [
-    (prefix, re.compile(rf"{re.escape(prefix)}(?<![A-Za-z0-9+-]{re.escape(prefix)}){rest}", re.A))
-    for prefix, rest in _KEY_SHAPES.items()
-]
+
+
+def _after(prefix: str, rest: str) -> re.Pattern[str]:
+    return re.compile(rf"{re.escape(prefix)}(?<![A-Za-z0-9+-]{re.escape(prefix)}){rest}", re.A)
+
+
+_SHAPES = {prefix: _after(prefix, rest) for prefix, rest in _KEY_SHAPES.items()}
+# A key that a display has cut or wrapped is too short for its shape.
+_CUT_KEY = (
+    r"(?P<start>(?:[\w-]|\.(?=\w)){1,300}+)"
+    rf"(?:{ELLIPSIS}(?P<end>[\w-]*+)|(?={LINE_BREAK}))"
+)
+_CUT_SHAPES = {
+    prefix: _after(prefix, "[pousr]_" + _CUT_KEY if prefix == "gh" else _CUT_KEY)
+    for prefix in _KEY_SHAPES
+}
+_NEXT_LINE = re.compile(rf"{LINE_BREAK}([\w.-]++)", re.A)
 # The body stops at the first thing that is no key material, so a key with no END line is caught.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
@@ -212,11 +231,15 @@ _PRIVATE_KEY = re.compile(
 )
 # Greedy up to the last `@`, because people leave an `@` in a password unescaped.
 _URL_PASSWORD = re.compile(r"://[^\s:/\"'<>]{0,128}+:(?!\d+[?#])([^\s/\"'<>]{1,256})@")
+_CUT_URL_PASSWORD = re.compile(
+    rf"://[^\s:/\"'<>]{{0,128}}+:(?!\d*+(?:[?#]|{ELLIPSIS}))([^\s/\"'<>@]{{2,256}}?){ELLIPSIS}"
+)
 _HEADER = re.compile(r"(?:bearer|basic|token) ([\w.~+/-]{8,}+=*+)", re.A)
 _AUTHORIZATION = re.compile(r"authorization[\"'\\\]]*\s*[:=]\s*[\"'\\]*$")
 _ASSIGNED = re.compile(
     r"""(?:\\?["']\]?)?(?::\ ?str)?(?P<sign>[ \t]{0,20}+[=:][ \t]{0,20}+)
     (?:[rbu]?(?P<quote>\\?["'])(?P<quoted>[^\n]{1,4096}?)(?<!\\)(?P=quote)
+    |\\?["'](?P<cut>[^\s"']{4,256}?)(?:\.\.\.|…)
     |(?P<bare>[^\s"'\\;&,()<>]{1,4096}+)(?P<after>.?))""",
     re.VERBOSE,
 )
@@ -231,18 +254,29 @@ _SETTER = re.compile(r"""\.(?:option|config|set|setproperty)\(["'][\w.]*$""")
 _PLACEHOLDER = re.compile(
     r"\{[^{}]*\}?|\{\{.*|\$\{.*|\$[A-Za-z_]+|%(?:\(\w+\))?s|<.*>|[*x.•…]+|your[\w -]*", re.I
 )
+_LABEL_ENDINGS = [re.compile(rf'{ending}(?="?[\s<])') for ending in _NAME_ENDINGS]
+_NOT_IN_A_NAME = re.compile(r"[^\w.-]")
+_NO_SECRET = re.compile(
+    r"""-?\d{1,5} | -?\d*\.\d+(?:e[+-]?\d+)?%? | \d+\ non-null.* | [.…:─-]+
+    | true|false|yes|no|none|null|nan|<na>|nat | [uif]\d{1,2}
+    | (?:var)?char(?:\(\d+\))? | (?:str|string|large_string)(?:\[\w+\])? | cat""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""What stands by such a name in a table of counts, types or missing values."""
+_LIKE_A_PASSWORD = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*])[^\s(\[]{6,}")
 _ASCII_LOWER = {code: code + 32 for code in range(65, 91)}
 
 
 def _recognised(text: str) -> Iterator[Secret]:
-    for prefix, shape in _SHAPES:
+    for prefix, shape in _SHAPES.items():
         if prefix in text:
             for match in shape.finditer(text):
                 # `sk-learn-pipeline-for-churn` is a name, not a key.
                 if prefix != "sk-" or re.search(r"[A-Z0-9]|[a-z]{20}", match[0]):
                     yield Secret(*match.span())
+    yield from _cut_keys(text)
     yield from (Secret(*match.span()) for match in _PRIVATE_KEY.finditer(text))
-    for match in _URL_PASSWORD.finditer(text):
+    for match in [*_URL_PASSWORD.finditer(text), *_CUT_URL_PASSWORD.finditer(text)]:
         if not _is_placeholder(match[1]):
             yield Secret(*match.span(1))
 
@@ -254,6 +288,35 @@ def _recognised(text: str) -> Iterator[Secret]:
     yield from (Secret(*m.span(1)) for m in _OPTION.finditer(lower) if _is_option(m))
     for ending in _NAME_ENDINGS:
         yield from _assignments(text, lower, ending)
+
+
+def _cut_keys(text: str) -> Iterator[Secret]:
+    """Keys with a maker's prefix that end in an ellipsis, or go on in the next line."""
+    for prefix, shape in _CUT_SHAPES.items():
+        for match in shape.finditer(text) if prefix in text else ():
+            if match["end"] is not None:
+                shown = match["start"] + match["end"]
+                if len(shown) >= 8 and turns(shown) >= 3:
+                    yield Secret(*match.span())
+            elif rest := list(_wrapped_lines(text, match.end())):
+                joined = match[0] + "".join(text[line.start : line.end] for line in rest)
+                if _SHAPES[prefix].match(joined):
+                    yield from (Secret(*match.span()), *rest)
+
+
+def _wrapped_lines(text: str, end: int) -> Iterator[Secret]:
+    """The lines that continue a key. After a whole line of it, any short rest does."""
+    width = 0
+    while line := _NEXT_LINE.match(text, end):
+        part = line[1]
+        is_material = is_random(part) and part not in (part.lower(), part.upper())
+        is_rest = len(part) < width and (turns(part) > 0 or len(part) < 3)
+        if not (is_material or is_rest):
+            return
+        yield Secret(*line.span(1))
+        if len(part) < width:
+            return
+        end, width = line.end(), len(part)
 
 
 def _is_header(match: re.Match[str]) -> bool:
@@ -278,8 +341,10 @@ def _assignments(text: str, lower: str, ending: str) -> Iterator[Secret]:
         before = lower[max(0, start - 40) : end]
         lead = before.rstrip(_NAME_CHARACTERS)
         name = before[len(lead) :]
-        group = "quoted" if match["quoted"] else "bare"
-        if group == "quoted":
+        group = next(group for group in ("quoted", "cut", "bare") if match[group])
+        if group == "cut":
+            is_secret = _is_assigned_secret(name, match[group])
+        elif group == "quoted":
             # In `input("Password: ")`, the quote closes a string and opens none.
             opens = not (lead.endswith(match["quote"]) and match.start("sign") == end)
             value = match[group]
@@ -318,6 +383,41 @@ def _is_bare_secret(name: str, lead: str, match: re.Match[str]) -> bool:
         match["sign"].startswith(" ") or match["after"] in tuple(",)")
     )
     return not is_python and len(value) >= _SHORTEST and _is_assigned_secret(name, value)
+
+
+def _in_tables(text: str) -> Iterator[Secret]:
+    """Values that a displayed table has under or beside a name such as `password`."""
+    if _has_credentials_label(text.lower()):
+        for found in labelled_cells(text, _is_credentials_label):
+            if _is_secret_cell(found):
+                yield Secret(found.cell.start, found.cell.start + len(found.cell.text))
+
+
+def _has_credentials_label(lower: str) -> bool:
+    """A quick look, which spares most text the reading of its tables."""
+    ends = (match.end() for ending in _LABEL_ENDINGS for match in ending.finditer(lower))
+    return any(
+        _is_credentials_name(_NOT_IN_A_NAME.split(lower[max(0, e - 40) : e])[-1]) for e in ends
+    )
+
+
+def _is_credentials_name(name: str) -> bool:
+    return bool(_PASSWORD_NAME.search(name) or _KEY_NAME.search(name))
+
+
+def _is_credentials_label(label: str) -> bool:
+    name = label.strip('"').lower()
+    is_name = name.endswith(_NAME_ENDINGS) and re.fullmatch(r"[\w. -]{1,40}", name)
+    return bool(is_name) and _is_credentials_name(name)
+
+
+def _is_secret_cell(found: Labelled) -> bool:
+    value = html.unescape(found.cell.text).strip('"').removesuffix("...").removesuffix("…")
+    if not value or _NO_SECRET.fullmatch(value):
+        return False
+    if not found.certain and not _LIKE_A_PASSWORD.fullmatch(value):
+        return False
+    return _is_assigned_secret(found.label.strip('"'), value)
 
 
 def _is_placeholder(value: str) -> bool:

@@ -190,7 +190,7 @@ def _lazy(value: Any, privacy: Privacy) -> str:
     facts = ""
     if is_dask(value) and is_a(value, "dask", "Array"):
         extent = f", shape {value.shape}" if privacy.allows(Privacy.STATS) else ""
-        facts = f" ({value.dtype}){extent}"
+        facts = f" ({plain_type(value.dtype)}){extent}"
     return f"{facts}. {engines.advice(value)}"
 
 

@@ -118,7 +118,7 @@ def schema(value: Any) -> list[tuple[object, str]]:
     if any(is_a(value, package, "DataFrame") for package in ("pandas", "dask", "dask_expr")):
         dtypes = list(value.dtypes)
         # Naming a dtype is slow, and a wide frame has thousands of the same one.
-        names = {key: str(dtype) for key, dtype in {id(d): d for d in dtypes}.items()}
+        names = {key: plain_type(dtype) for key, dtype in {id(d): d for d in dtypes}.items()}
         return [(c, names[id(d)]) for c, d in zip(value.columns.tolist(), dtypes, strict=True)]
     if is_a(value, "polars", "DataFrame", "LazyFrame"):
         return [(name, plain_type(dtype)) for name, dtype in value.collect_schema().items()]
@@ -130,8 +130,9 @@ def schema(value: Any) -> list[tuple[object, str]]:
 
 
 def plain_type(dtype: object) -> str:
-    """A type's name without the members of an enum, which are data."""
-    return re.sub(r"(?is)\b(enum)\(.*", r"\1", str(dtype))
+    """A type's name without the data in it: an enum's members, a sparse column's fill value."""
+    name = re.sub(r"(?is)\b(enum)\(.*", r"\1", str(dtype))
+    return re.sub(r"(?s)^(Sparse\[[^,]*),.*", r"\1]", name)
 
 
 def _dbapi_host(connection: Any) -> str:

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from .frames import label, statistics
-from .kinds import is_a, package_of
+from .kinds import is_a, package_of, plain_type
 from .privacy import Privacy
 from .values import COLLECTIONS, MAPPINGS, counted, fit, is_scalar, show
 
@@ -57,7 +57,7 @@ def describe_object(value: Any, name: str, privacy: Privacy, deep: bool) -> str:
     if is_a(value, "pandas", "Index") or is_a(value, "pyarrow", "Array", "ChunkedArray"):
         dtype = value.dtype if is_a(value, "pandas", "Index") else value.type
         length = f", {counted(len(value), 'value')}" if privacy.allows(Privacy.STATS) else ""
-        return f" ({dtype}){length}"
+        return f" ({plain_type(dtype)}){length}"
     # The attributes of a namespace or a Bunch are keys, which may be data.
     return _attributes(value) if deep and privacy.allows(Privacy.SAMPLES) else ""
 

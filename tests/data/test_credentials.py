@@ -140,7 +140,9 @@ def test_redacting_twice_changes_nothing(text):
     assert redact(redact(text)) == redact(text)
 
 
-@pytest.mark.parametrize("unit", ["a", "://a:", "eyJ", "token=", "key ", PEM, "sk-"])
+@pytest.mark.parametrize(
+    "unit", ["a", "://a:", "eyJ", "token=", "key ", PEM, "sk-", "hf_", "  password  \n"]
+)
 def test_long_repetitive_text_is_handled(unit):
     text = unit * (200_000 // len(unit))
     assert redact(text) == text
