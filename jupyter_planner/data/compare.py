@@ -10,8 +10,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..plan.model import Change
-from .kinds import PLOTTING, column_types, is_a, is_lazy, is_table
-from .lineage import Origin, origins
+from .blanks import Blanks
+from .kinds import PLOTTING, column_types, is_a, is_lazy, is_series, is_table
+from .lineage import Lineage, Origin
 from .table_view import TableView
 from .values import listed
 
@@ -22,26 +23,41 @@ _CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.
 
 
 def compare(
-    before: Mapping[str, Any], after: Mapping[str, Any], names: Iterable[str], code: ast.Module
+    before: Mapping[str, Any],
+    after: Mapping[str, Any],
+    names: Iterable[str],
+    code: ast.Module,
+    first_rows: Mapping[str, int] | None = None,
 ) -> list[Change]:
     """The changes to the variables in `names`, tables first.
 
     `before` and `after` also hold the other variables, which the code may have used as inputs.
+    `first_rows` has the length of the first table that the code gave to each variable.
     """
     shown = [n for n in names if not _is_noise(n, after[n] if n in after else before[n])]
     if not shown:
         return []
-    comparison = _Comparison(before, after, code)
+    comparison = _Comparison(before, after, code, first_rows or {})
     changes = [comparison.change(name) for name in shown]
     return sorted(changes, key=lambda change: comparison.rank(change.name))
 
 
 class _Comparison:
     def __init__(
-        self, before: Mapping[str, Any], after: Mapping[str, Any], code: ast.Module
+        self,
+        before: Mapping[str, Any],
+        after: Mapping[str, Any],
+        code: ast.Module,
+        first_rows: Mapping[str, int],
     ) -> None:
-        self.before, self.after = before, after
-        self.origins = origins(code)
+        self.before, self.after, self.first_rows = before, after, first_rows
+        self.lineage = Lineage(code, self._is_table)
+        self.origins = self.lineage.origins
+        self.blanks = Blanks(code)
+
+    def _is_table(self, name: str) -> bool:
+        values = self.before.get(name), self.after.get(name)
+        return any(is_table(value) or is_series(value) for value in values)
 
     def rank(self, name: str) -> int:
         value = self.after.get(name, self.before.get(name))
@@ -77,10 +93,16 @@ class _Comparison:
 
     def _input(self, name: str) -> TableView | None:
         # What the code assigned without using its old value is an input as it is now.
-        fresh = name in self.origins and not self.origins[name].source
+        fresh = name in self.lineage.loads
         return TableView.of(
             self.before[name] if name in self.before and not fresh else self.after.get(name)
         )
+
+    def _rows_of_input(self, name: str, table: TableView) -> int:
+        """A table that the code loaded may have been replaced since, by the very join."""
+        loaded_once = name in self.lineage.first_loaded and self.lineage.loads[name] == 1
+        replaced = loaded_once and self.origins[name].source == name
+        return self.first_rows.get(name, table.rows) if replaced else table.rows
 
     def _warnings(self, name: str, old: TableView | None, new: TableView) -> Iterable[str]:
         origin = self.origins.get(name)
@@ -88,18 +110,23 @@ class _Comparison:
             origin, source = Origin(name), old
         else:
             source = self._input(origin.source)
+        rows = self._rows_of_input(origin.source, source) if source else 0
         if not new.rows:
-            if new.columns and not origin.built and (source is None or source.rows):
+            if new.columns and not origin.built and (source is None or rows):
                 yield "the result is empty"
             return
-        if source and source.rows and not origin.reshaped:
-            yield from self._row_warnings(name, origin, source.rows, new)
+        if source and rows and not origin.reshaped:
+            # The distinct values of some columns are meant to be fewer than the rows.
+            lists_values = origin.distinct and not source.columns.keys() <= new.columns.keys()
+            if new.rows > rows or not lists_values:
+                yield from self._row_warnings(name, origin, rows, new)
         if source and not origin.built:
             inputs = [source, *filter(None, map(self._input, origin.joined))]
             if emptied := [
                 label
                 for label, column in new.columns.items()
                 if column.all_missing
+                and not self.blanks.include(label, is_new=label not in source.columns)
                 and not any(label in g.columns and g.columns[label].all_missing for g in inputs)
             ]:
                 yield "all values are missing" + ("" if new.series else f" in {_listed(emptied)}")

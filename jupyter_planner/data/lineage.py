@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 _JOINS = frozenset({"merge", "join", "merge_asof", "merge_ordered", "join_asof", "sjoin"})
 _FILTERS = frozenset(
     {"query", "filter", "remove", "dropna", "drop", "drop_nulls", "drop_null", "drop_nans"}
-    | {"drop_duplicates"}
 )
 # After one of these, another number of rows is what was asked for.
 _RESHAPES = frozenset(
@@ -41,19 +41,42 @@ class Origin:
     reshaped: bool = False
     built: bool = False
     """Written out in the code, so that it is empty only on purpose."""
+    narrowed: bool = False
+    """Something was picked with `[]`, which may have been columns."""
+    distinct: bool = False
+    """Duplicates were dropped after that, as in `df[["k"]].drop_duplicates()`."""
 
 
-def origins(code: ast.Module) -> dict[str, Origin]:
-    """Where each variable that the code assigns comes from. The last assignment counts."""
-    found: dict[str, Origin] = {}
-    with suppress(RecursionError):
-        for target, value in _assignments(code):
-            origin = _trace(value, found)
-            names = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]
-            for name in names:
-                if isinstance(name, ast.Name):
-                    found[name.id] = origin if name is target else replace(origin, reshaped=True)
-    return found
+class Lineage:
+    """Where each variable that the code assigns comes from."""
+
+    def __init__(self, code: ast.Module, is_table: Callable[[str], bool]) -> None:
+        self.origins: dict[str, Origin] = {}
+        """The last assignment counts."""
+        self.loads: Counter[str] = Counter()
+        """How often each variable is given a value that is not made from a table."""
+        self.first_loaded: set[str] = set()
+        """The variables whose first assignment is such a one."""
+        made_from_tables: dict[str, Origin] = {}
+        with suppress(RecursionError):
+            for target, value in _assignments(code):
+                origin = _trace(value, made_from_tables)
+                if isinstance(target, ast.Tuple | ast.List):
+                    origin = replace(origin, reshaped=True)
+                for name in _names(target):
+                    if origin.source and is_table(origin.source):
+                        made_from_tables[name] = origin
+                    else:  # As from `read_csv(path)`: a chain of calls starts anew here.
+                        made_from_tables.pop(name, None)
+                        self.loads[name] += 1
+                        if name not in self.origins:
+                            self.first_loaded.add(name)
+                    self.origins[name] = origin
+
+
+def _names(target: ast.expr) -> list[str]:
+    items = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]
+    return [item.id for item in items if isinstance(item, ast.Name)]
 
 
 def _assignments(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
@@ -76,8 +99,7 @@ def _trace(node: ast.expr, known: dict[str, Origin]) -> Origin:
     """Follow the receivers only: a `mean` inside a filter's condition reshapes nothing."""
     match node:
         case ast.Name(name):
-            earlier = known.get(name)
-            return earlier if earlier and earlier.source else Origin(name)
+            return known.get(name) or Origin(name)
         case ast.Await(value):
             return _trace(value, known)
         case ast.Attribute(value, name):
@@ -96,6 +118,8 @@ def _trace(node: ast.expr, known: dict[str, Origin]) -> Origin:
 
 
 def _select(origin: Origin, index: ast.expr) -> Origin:
+    if not isinstance(index, ast.Compare | ast.BinOp | ast.UnaryOp):
+        origin = replace(origin, narrowed=True)
     rows = index.elts[0] if isinstance(index, ast.Tuple) and index.elts else index
     if isinstance(rows, ast.Slice):
         return replace(origin, reshaped=True) if rows.lower or rows.upper or rows.step else origin
@@ -110,6 +134,8 @@ def _call(origin: Origin, name: str, arguments: list[ast.expr], call: ast.Call) 
         return Origin(reshaped=True, built=not origin.source)
     if name in _RESHAPES or name.startswith(_LOADERS):
         return replace(origin, reshaped=True)
+    if name == "drop_duplicates":
+        return replace(origin, filtered=True, distinct=origin.narrowed)
     if name in _FILTERS:
         return replace(origin, filtered=True)
     if name not in _JOINS:

@@ -152,6 +152,27 @@ def current(shell: InteractiveShell) -> Iterator[None]:
         singleton._instance = before
 
 
+@contextmanager
+def after_each_statement(shell: InteractiveShell, call: Callable[[], None]) -> Iterator[None]:
+    """IPython runs a cell's top-level statements one by one, each through `run_code`."""
+    own = vars(shell).get("run_code")
+    run_code: Callable[..., Awaitable[Any]] = shell.run_code
+
+    async def run_and_call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return await run_code(*args, **kwargs)
+        finally:
+            call()
+
+    vars(shell)["run_code"] = run_and_call
+    try:
+        yield
+    finally:
+        del vars(shell)["run_code"]
+        if own:
+            vars(shell)["run_code"] = own
+
+
 def result_hook(shell: InteractiveShell) -> tuple[object, str]:
     """The object and attribute that hold what shows a cell's last value."""
     return shell.display_trap, "hook"

@@ -3,7 +3,7 @@ import pytest
 from tests.kernel.undo.notebook import PLENTY, Budgeted, Notebook
 
 SETUP = """
-import pyarrow as pa
+import io, pyarrow as pa
 df = pd.DataFrame({"age": range(100), "team": ["a", "b"] * 50, "mass": [None, None] + [1.5] * 98})
 orders = pd.DataFrame({"id": [1, 2, 3, 4] * 5})
 customers = pd.DataFrame({"id": [1, 2, 3, 4], "city": list("wxyz")})
@@ -11,6 +11,7 @@ doubled = pd.concat([customers, customers])
 strangers = pd.DataFrame({"id": [7, 8], "city": list("pq")})
 pf, table = pl.from_pandas(df), pa.Table.from_pandas(df)
 """
+LOAD = "file = io.StringIO(orders.to_csv(index=False)); raw = pd.read_csv(file)"
 
 
 def changes(code):
@@ -59,6 +60,14 @@ def test_a_change_is_summed_up(code, kind, summary):
         ("df.query('age > 66', inplace=True)", "67% of the rows lost"),
         ("def clean(d): return d[d.age > 66]\ndf = clean(df)", "67% of the rows lost"),
         ("x = pd.DataFrame({'a': range(9)}); x2 = x[x.a > 6]", "78% of the rows of x lost"),
+        (f"{LOAD}; x = raw.merge(doubled, how='left')", "rows of raw multiplied: 20 → 40"),
+        ("n = 2; raw = (lambda _: orders)(n); x = raw.merge(doubled)", "rows of raw multiplied"),
+        ("x = df.drop_duplicates('team', keep='last')", "98% of the rows of df lost"),
+        ("old = df.age > 5; x = df[old].drop_duplicates('team')", "98% of the rows of df lost"),
+        (
+            "df['note'] = None; df['age'] = df.age.where(df.age < 0)",
+            "all values are missing in age",
+        ),
         ("x = df[df.age < 0]", "empty"),
         ("x = orders.merge(strangers)", "empty"),
         ("df['team'] = pd.to_numeric(df.team, errors='coerce')", "all values are missing in team"),
@@ -90,6 +99,16 @@ def test_an_accident_gets_a_warning(code, warning):
         "x = pd.DataFrame(columns=['a'])",
         "df = pd.DataFrame({'a': [1]})",
         "x = df[df.age > 5]",
+        f"{LOAD}; x = raw.merge(customers, how='left')",
+        "text = orders.to_csv(); df = pd.read_csv(io.StringIO(text)); df = df.sort_values('id')",
+        "x = df[['team']].drop_duplicates()",
+        "keys = ['team']; x = df[keys].drop_duplicates().reset_index(drop=True)",
+        "df = df.loc[:, ['team']].drop_duplicates()",
+        "df['note'] = None",
+        "df['mass'] = np.nan; df.loc[:, 'when'] = pd.NaT; df[['a', 'b']] = pd.NA",
+        "for name in 'ab': df[name] = float('nan')",
+        "x = df.assign(note=None); df.insert(0, 'first', None)",
+        "pf = pf.with_columns(pl.lit(None).cast(str).alias('a'), b=pl.lit(None))",
     ],
 )
 def test_what_was_meant_gets_no_warning(code):

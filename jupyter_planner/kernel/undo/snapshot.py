@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...data.compare import compare
+from ...data.table_view import TableView
 from ...plan.model import Change
 from ...source.names import PAST_CELLS
 from ...source.syntax import parse
@@ -76,14 +77,29 @@ class Snapshot:
         self._before = variables(namespace)
         self._after: dict[str, Any] = {}
         self._changes: list[Change] | None = None
+        self._first_rows: dict[str, int] = {}
         self._settings = process.settings()
         self._left = ObjectGraph()
         self._saved = CodeGraph(namespace, self._before)
-        self._saved.explore(reach(code, namespace))
+        reached = reach(code, namespace)
+        self._named = list(reached.names)
+        self._saved.explore(reached)
         for generator in _global_generators():
             self._saved.add(generator)
         self._saved.save(room)
         self._library_objects = LibraryObjects(self._saved)
+
+    def note_new_tables(self) -> None:
+        """Between two statements of the attempt: count the rows of tables that it has just made.
+
+        A later statement may replace such a table, and is then compared with this count.
+        """
+        for name in self._named:
+            value = self.namespace.get(name)
+            if name not in self._first_rows and value is not self._before.get(name):
+                with suppress(Exception):  # A broken subclass must not fail the attempt.
+                    if table := TableView.of(value):
+                        self._first_rows[name] = table.rows
 
     @_collector_paused()
     def seal(self) -> list[Change]:
@@ -103,7 +119,7 @@ class Snapshot:
             or id(before[name]) in holders
         ]
         old = {name: self._as_it_was(v) if id(v) in changed else v for name, v in before.items()}
-        self._changes = compare(old, after, names, parse(self._code))
+        self._changes = compare(old, after, names, parse(self._code), self._first_rows)
         self.touched = frozenset(names)
 
         self._after = {name: after[name] for name in names if name in after}
