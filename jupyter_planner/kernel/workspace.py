@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import chdir, nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -21,6 +21,7 @@ from .interrupts import Interrupter
 from .main_thread import MainThread
 from .outputs import Outputs
 from .undo.journal import Journal
+from .undo.process import visiting
 from .undo.snapshot import Snapshot
 from .undo.state import Loss
 from .writes.journal import WriteJournal
@@ -82,7 +83,7 @@ class Workspace:
                 show(outputs.as_list())
 
         async def transact() -> Result:
-            with chdir(workdir) if workdir else nullcontext():
+            with visiting(workdir) if workdir else nullcontext():
                 return await self._transact(work, outputs)
 
         awaits = self.shell.should_run_async(work.code, transformed_cell=to_python(work.code))
@@ -108,12 +109,10 @@ class Workspace:
             reach = "\n".join([work.parameters, to_python(work.code), *work.checks])
             snapshot = self.journal.take(namespace, reach)
             writes = Transaction(self.writes, work.rules, work.code, namespace)
-            began, folder = time.perf_counter(), _working_directory()
-            failure = await writes.around(
-                lambda: step_code.run(
-                    self.shell, work.parameters, work.code, work.checks, outputs, self._interrupter
-                )
-            )
+            run = partial(step_code.run, self.shell, work.parameters, work.code, work.checks)
+            began = time.perf_counter()
+            with frontend.after_each_statement(self.shell, snapshot.note_new_tables):
+                failure = await writes.around(partial(run, outputs, self._interrupter))
             result = Result(outputs.as_list(), seconds=time.perf_counter() - began)
             if failure is None:
                 changes = snapshot.seal()
@@ -122,8 +121,6 @@ class Workspace:
                 self._keep(work, snapshot)
                 result = writes.keep(replace(result, changes=changes, touched=snapshot.touched))
             else:
-                with suppress(OSError):
-                    os.chdir(folder)
                 losses = snapshot.restore()
                 del snapshot  # It may hold files and connections that the code opened.
                 lost = [str(loss) for loss in losses if loss.data]
@@ -137,13 +134,6 @@ class Workspace:
         if work.parameters:
             self.history.entries.append(RanCode(work.parameters, True, work.plan, work.key))
         self.history.entries.append(RanCode(work.code, True, work.plan, work.key, snapshot.touched))
-
-
-def _working_directory() -> str:
-    try:
-        return os.getcwd()
-    except FileNotFoundError:  # It has been deleted.
-        return os.curdir
 
 
 def _trespass(
