@@ -76,7 +76,8 @@ def make_inputs(rows: int) -> None:
 
 def large_inputs(_):
     """A step that only reads a file, a SQLite table and a DuckDB table. Then verifying it."""
-    opening = "import duckdb, sqlite3\nlite, duck = sqlite3.connect('lite.db'), duckdb.connect('duck.duckdb')"
+    opening = "import duckdb, sqlite3\nlite = sqlite3.connect('lite.db')\n"
+    opening += "duck = duckdb.connect('duck.duckdb')"
     added, verified = [], []
     for rows in (1000, 5_000_000):
         step = code(f"{opening}\n{READ}\nlite.close()\nduck.close()\n{APPEND}")

@@ -100,12 +100,14 @@ def test_a_kill_at_any_moment_leaves_a_valid_file_that_resumes(project, server, 
     quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
     with subprocess.Popen([*command, "run", "--yes", allowed, "Count"], **quiet) as process:
         step = chance.randint(1, STEPS)
-        if seed % 3:  # Most kills land among a step's writes.
-            until(lambda: str(step) in (project / "log.txt").read_text())
-        else:
-            until(lambda: len(server.requests) > step)
-        time.sleep(chance.uniform(0, 0.25))
-        process.kill()
+        try:
+            if seed % 3:  # Most kills land among a step's writes.
+                until(lambda: str(step) in (project / "log.txt").read_text())
+            else:
+                until(lambda: len(server.requests) > step)
+            time.sleep(chance.uniform(0, 0.25))
+        finally:
+            process.kill()
     [path] = project.glob("plans/*.ipynb")
     nbformat.validate(nbformat.read(path, 4))
     done = subprocess.run([*command, "resume", allowed, "--json"], capture_output=True, text=True)

@@ -24,7 +24,8 @@ WAYS = {
     "psycopg": f"import psycopg\nwith psycopg.connect(url) as con:\n    con.execute({INSERT!r})",
     "psycopg2": "import psycopg2\nwith psycopg2.connect(url) as con:\n"
     f"    con.cursor().execute({INSERT!r})",
-    "sqlalchemy": f"{ENGINE}with engine.begin() as con:\n    con.execute(sqlalchemy.text({INSERT!r}))",
+    "sqlalchemy": f"{ENGINE}with engine.begin() as con:\n"
+    f"    con.execute(sqlalchemy.text({INSERT!r}))",
     "pandas": f"{ENGINE}import pandas as pd\n"
     "pd.DataFrame({'n': [1, 2, 3]}).to_sql('sales', engine, if_exists='append', index=False)",
 }

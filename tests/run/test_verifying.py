@@ -53,7 +53,7 @@ def test_large_inputs_are_linked_and_cannot_be_written_through(planner, server, 
 
 def test_an_error_in_showing_a_result_is_named(planner, server, project):
     (project / "divisor").write_text("1")
-    source = "class A:\n    def __repr__(self):\n        return str(1 / int(open('divisor').read()))\nA()"
+    source = "class A:\n    __repr__ = lambda _: str(1 / int(open('divisor').read()))\nA()"
     run = finished(planner, server, source)
     (project / "divisor").write_text("0")
     assert verified(planner, run).steps[0].error == "ZeroDivisionError: division by zero"

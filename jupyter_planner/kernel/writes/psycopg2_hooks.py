@@ -1,4 +1,4 @@
-"""Seeing psycopg2's statements. Its classes cannot be patched, so connections get a cursor class."""
+"""Seeing psycopg2's statements. Its classes cannot be patched, so cursors get a subclass."""
 
 from __future__ import annotations
 

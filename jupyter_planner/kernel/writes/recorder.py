@@ -53,6 +53,8 @@ class Recorder:
         self._read: set[str] = set()
         self._uncopied: set[Target] = set()
         self._copied_bytes = 0
+        # Asked now, because inside a hook `tempfile` may be holding its own lock.
+        self._temporary = os.path.realpath(tempfile.gettempdir())
         self._process = os.getpid()
         self._threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
         self._local = threading.local()
@@ -195,7 +197,7 @@ class Recorder:
         project = self.rules.project
         if path in self.rules.named or project.holds(path) or path == str(project.notebook):
             return True
-        is_passing = Path(path).is_relative_to(os.path.realpath(tempfile.gettempdir()))
+        is_passing = Path(path).is_relative_to(self._temporary)
         return adds_up and os.path.isfile(path) and not (is_passing or project.is_a_tools(path))
 
     def _copy(self, target: Target, folder: Path, adds_up: bool = False) -> None:

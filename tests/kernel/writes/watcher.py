@@ -91,6 +91,9 @@ class Attempt:
         assert to.exists() == (self.before[target] != ABSENT)
         self.copies[target] = to if to.exists() else None
 
+    def before_database(self, kind, path):
+        self.before_file(path)
+
     def before_file(self, path):
         self.files.append(Path(path).name)
 

@@ -171,7 +171,7 @@ class Session:
         elif first == "ATTACH":
             position = statement.skip(1, "OR", "REPLACE", "DATABASE", "IF", "NOT", "EXISTS")
             if path := new_file("".join(statement.name_at(position))):
-                self._watcher.before_file(path)
+                self._watcher.before_database("duckdb", path)
         elif first == "DETACH":
             name = "".join(statement.name_at(statement.skip(1, "DATABASE", "IF", "EXISTS")))
             if name.lower() in [each.lower() for each in self._databases or []]:

@@ -272,7 +272,7 @@ class DuckdbWatch:
         if read_only or not isinstance(database, str | os.PathLike) or not self._is_watching():
             return
         if path := new_file(os.fspath(database)):
-            self._watcher.before_file(path)
+            self._watcher.before_database("duckdb", path)
 
     def _before_append(self, appender: object, *_: Any, **__: Any) -> None:
         if id(appender) not in self._appenders and self._is_watching():

@@ -130,7 +130,7 @@ class SqliteWatch:
         if event == "sqlite3.connect":
             with suppress(TypeError):  # `connect` is about to refuse this argument itself.
                 if path := new_file(os.fsdecode(arguments[0])):
-                    self._watcher.before_file(path)
+                    self._watcher.before_database("sqlite", path)
         elif event == "sqlite3.connect/handle":
             self._on_new_connection(arguments[0])
         elif event in _STARTS_A_THREAD:
