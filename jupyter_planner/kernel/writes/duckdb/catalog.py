@@ -143,7 +143,9 @@ def _tables(database: Database) -> Catalog:
     for schema, table, name, comment in _listed(database, "columns", columns, "comment NOTNULL"):
         comments = _comment("COLUMN", [schema, table, name], comment)
         catalog[Key("table", schema, table)].extras += comments
-    if has_triggers():
+    if _is_duckdb_1():
+        _add_self_references(database, catalog)
+    else:
         for schema, table, sql in sorted(
             _listed(database, "triggers", "schema_name, table_name, sql")
         ):
@@ -151,9 +153,24 @@ def _tables(database: Database) -> Catalog:
     return catalog
 
 
-def has_triggers() -> bool:
-    """They came with DuckDB 2. A failed query would abort a transaction, so none is tried."""
-    return int(sys.modules["duckdb"].__version__.partition(".")[0]) >= 2
+def _is_duckdb_1() -> bool:
+    """It has no triggers. Asking for them would fail, and so abort the user's transaction."""
+    return int(sys.modules["duckdb"].__version__.partition(".")[0]) < 2
+
+
+def _add_self_references(database: Database, catalog: Catalog) -> None:
+    """DuckDB 1 leaves a gap in a table's statement for each foreign key to the table itself."""
+    columns = "schema_name, table_name, constraint_column_names, referenced_column_names"
+    rows = _listed(database, "constraints", columns, "referenced_table = table_name")
+    for schema, table, own, referenced in rows:
+        definition = catalog[Key("table", schema, table)]
+        if gap := re.search(r"(?<=, )(?=, |\);$)", definition.create):
+            foreign_key = (
+                f"FOREIGN KEY ({', '.join(map(quoted, own))})"
+                f" REFERENCES {quoted(schema, table)}({', '.join(map(quoted, referenced))})"
+            )
+            before, after = definition.create[: gap.start()], definition.create[gap.start() :]
+            definition.create = before + foreign_key + after
 
 
 def _comment(keyword: str, name: list[str], comment: str | None) -> list[str]:

@@ -71,12 +71,11 @@ class Targets:
                 return
         # Else it fails, or an earlier statement of the script creates it, which has been seen.
         if write.new_name:
-            self._before_create(
-                write, [(a, k._replace(name=write.new_name)) for a, k in candidates]
-            )
+            renamed = (*write.name[:-1], write.new_name)
+            self.before(Write(Verb.CREATE, write.kind, renamed))
 
     def _before_create(self, write: Write, candidates: list[tuple[Attached, Key]]) -> None:
-        is_temporary = write.temporary or write.name[0].lower() == "temp" != write.name[-1].lower()
+        is_temporary = write.temporary or "temp" in map(str.lower, write.name[:-1])
         for attached, key in candidates:
             if (attached.name == "temp") == is_temporary:
                 existing = find(self._catalog(attached, write.kind), key)
@@ -90,22 +89,15 @@ class Targets:
 
     def _before_change(self, write: Write, attached: Attached, key: Key) -> None:
         catalog = self._catalog(attached, key.kind)
-        is_new = Target("duckdb", attached.place, key.label) in self._copied
-        if (key.kind == "macro" or catalog[key].reads_python_object) and not is_new:
+        is_copied = Target("duckdb", attached.place, key.label) in self._copied
+        if (key.kind == "macro" or catalog[key].reads_python_object) and not is_copied:
             self._watcher.note_loss(key.label, "DuckDB does not show its whole definition")
             return
         self._copy(attached, key)
         if write.new_name:
             self._copy(attached, key._replace(name=write.new_name))
         if write.verb is Verb.DROP_CASCADE:
-            everything = self._catalog(attached, *KINDS)
-            inside = [
-                each for each in everything if key.kind == "schema" and each.schema == key.name
-            ]
-            users = [
-                each for each in everything if key.kind != "schema" and everything[each].needs(key)
-            ]
-            for each in with_dependents(everything, inside + users):
+            for each in _dropped_with(key, self._catalog(attached, *KINDS)):
                 self._copy(attached, each)
         elif write.verb is Verb.CHANGE_ROWS and (attached.name, key) not in self._followed:
             self._followed.add((attached.name, key))
@@ -150,9 +142,14 @@ class Targets:
             places = [(database, qualifiers[0]) for database, _ in path]
         for database, schema in places:
             if attached := self._attached.get(database.lower()):
-                spelt = find(self._catalog(attached, "schema"), Key("schema", "", schema))
-                schema = spelt.name if spelt else "main" if schema.lower() == "main" else schema
-                yield attached, Key(write.kind, schema, name)
+                yield attached, Key(write.kind, self._spelling_of(attached, schema), name)
+
+    def _spelling_of(self, attached: Attached, schema: str) -> str:
+        """A schema's name in the case in which it was created."""
+        if schema.lower() in ("main", ""):
+            return schema.lower()
+        existing = find(self._catalog(attached, "schema"), Key("schema", "", schema))
+        return existing.name if existing else schema
 
     def _search_path(self) -> list[tuple[str, str]]:
         ((database, setting),) = query(
@@ -167,6 +164,15 @@ class Targets:
 
     def _catalog(self, attached: Attached, *kinds: str) -> Catalog:
         return read_catalog(self._database(attached), set(kinds))
+
+
+def _dropped_with(key: Key, catalog: Catalog) -> list[Key]:
+    """What DROP ... CASCADE may take with an object."""
+    if key.kind == "schema":
+        direct = [each for each in catalog if each.schema == key.name]
+    else:
+        direct = [each for each in catalog if catalog[each].needs(key)]
+    return with_dependents(catalog, direct)
 
 
 def _as_script(search_path: str) -> str:
