@@ -1,20 +1,23 @@
 import gc
 import random
+import signal
 import sqlite3
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
+from multiprocessing.pool import ThreadPool
 from sqlite3 import connect as connect_imported_earlier
 
 import pandas as pd
 import polars as pl
 import pytest
 import sqlalchemy
+from tqdm import TMonitor, tqdm
 
 from jupyter_planner.kernel.writes.open_files import is_open_here
-from jupyter_planner.kernel.writes.sqlite import SqliteTables, threads
+from jupyter_planner.kernel.writes.sqlite import SqliteTables
 from jupyter_planner.kernel.writes.target import ABSENT, Target, Unavailable
 from tests.kernel.writes.watcher import Attempt
 
@@ -443,13 +446,20 @@ def test_a_large_table_pauses_the_step_and_a_small_one_beside_it_does_not(attemp
     assert con.execute("select count(*) from log").fetchone() == (3,)
 
 
-def test_an_interrupt_during_the_copy_reaches_the_step(attempt, storage, con, monkeypatch):
-    def interrupted(*_):
-        monkeypatch.undo()
+@pytest.fixture
+def interruptible():
+    """A process that is started in the background ignores SIGINT."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_an_interrupt_during_the_copy_reaches_the_step(attempt, storage, con, interruptible):
+    def interrupted_once(*_):
+        del storage.copy
         raise KeyboardInterrupt
 
-    monkeypatch = pytest.MonkeyPatch()
-    monkeypatch.setattr(storage, "copy", interrupted)
+    storage.copy = interrupted_once
     with attempt() as step, pytest.raises(KeyboardInterrupt):
         con.executescript("insert into notes values ('step')")
         notes_in(con)
@@ -466,26 +476,56 @@ def write_from_threads(connection):
         list(pool.map(write, range(4)))
 
 
-def test_threads_may_share_a_connection(attempt):
-    shop("shop.db").close()
-    con = sqlite3.connect("shop.db", check_same_thread=False, isolation_level=None)
-    con.execute("pragma synchronous = off")
-    with attempt() as step:
-        write_from_threads(con)
-        con.execute("create table fresh (x)")
-    assert step.rows() == {"notes": (0, 200), "fresh": (None, 0)}
-    step.roll_back()
-    assert committed_notes() == []
+@contextmanager
+def shared(name):
+    with closing(sqlite3.connect(name, check_same_thread=False, isolation_level=None)) as con:
+        con.executescript("pragma synchronous = off; create table if not exists notes (text)")
+        yield con
 
 
-def test_a_large_database_that_threads_share_is_named(attempt, monkeypatch):
-    monkeypatch.setattr(threads, "LARGEST_COPIED_BYTES", 0)
-    shop("shop.db").close()
-    con = sqlite3.connect("shop.db", check_same_thread=False)
-    con.execute("begin")
-    with attempt() as step:
-        write_from_threads(con)
+def test_threads_may_share_a_connection_in_memory(attempt):
+    with shared(":memory:") as con:
+        with attempt() as step:
+            write_from_threads(con)
+            con.execute("create table fresh (x)")
+        assert step.rows() == {"notes": (0, 200), "fresh": (None, 0)}
+        step.roll_back()
+        assert notes_in(con) == []
+
+
+def test_a_file_that_threads_share_is_named_only_if_it_is_written(attempt):
+    with shared("shop.db") as con:
+        with attempt() as reading, ThreadPoolExecutor(2) as pool:
+            list(pool.map(notes_in, [con] * 2))
+        with attempt() as writing:
+            write_from_threads(con)
+    assert reading.losses == []
+    assert [name for name, _ in writing.losses] == ["shop.db"]
+
+
+def test_a_connection_that_is_made_after_a_thread_started_counts_as_shared(attempt, on_disk):
+    with attempt() as step, ThreadPool(2) as pool, shared("shop.db") as con:
+        pool.map(con.execute, [f"insert into notes values ({n})" for n in range(4)])
     assert [name for name, _ in step.losses] == ["shop.db"]
+
+
+def test_pooled_connections_stay_watched_beside_threads(attempt, on_disk):
+    earlier = sqlalchemy.create_engine("sqlite:///shop.db")
+    later = sqlalchemy.create_engine("sqlite:///shop.db")
+    pd.read_sql("notes", earlier)
+    with attempt() as step, ThreadPool(1):
+        pd.DataFrame({"text": ["a"]}).to_sql("notes", earlier, if_exists="append", index=False)
+        pd.DataFrame({"line": ["a"]}).to_sql("log", later, if_exists="append", index=False)
+    assert step.rows() == {"notes": (0, 1), "log": (2, 3)}
+    earlier.dispose()
+    later.dispose()
+
+
+def test_a_progress_bar_does_not_count_as_a_thread(attempt):
+    with shared("shop.db") as con, attempt() as step:
+        TMonitor(tqdm, sleep_interval=10).exit()
+        con.execute("insert into notes values ('step')")
+    assert step.rows() == {"notes": (0, 1)}
 
 
 def test_a_thread_with_its_own_connection_is_watched(attempt, on_disk):
@@ -551,7 +591,7 @@ def test_ipythons_history_is_left_alone(attempt, on_disk, monkeypatch):
     assert step.copied == []
 
 
-@pytest.mark.parametrize("seed", [0, 5, 9, 11, 51, 62])
+@pytest.mark.parametrize("seed", [0, 5, 9, 51, 62, 151])
 def test_any_failed_attempts_leave_what_the_kept_ones_made(attempt, con, seed):
     chance = random.Random(seed)
     statements = [sql for sql in WRITES if "; " not in sql and sql != "drop table people"]

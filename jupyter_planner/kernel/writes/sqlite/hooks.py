@@ -11,7 +11,7 @@ import functools
 import re
 import sqlite3
 import weakref
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 from jupyter_planner.kernel.writes.sqlite.callbacks import (
@@ -100,9 +100,8 @@ class ConnectionHooks:
     def release(self) -> None:
         """Take the hooks off, and report a transaction that is lost."""
         self.take_off()
-        if self.tables.complete:
-            is_open = is_usable(self.connection)
-            with borrowed(self.connection) if is_open else nullcontext():
+        if self.tables.complete and is_usable(self.connection):
+            with borrowed(self.connection):
                 self.tables.report_new_tables(self.connection)
         try:
             self.transaction.observe(self.connection.in_transaction)

@@ -23,6 +23,7 @@ from jupyter_planner.kernel.writes.sqlite.copying import (
 )
 
 _REMOVED = Definition([])
+_DROPPED_AS = {"table": "TABLE", "virtual": "TABLE", "index": "INDEX", "view": "VIEW"}
 
 
 def restore_tables(database: Database, copies: Mapping[str, Path | None]) -> None:
@@ -42,6 +43,8 @@ def restore_tables(database: Database, copies: Mapping[str, Path | None]) -> Non
         wanted.update({table: saved_definition(copy) for table, copy in sources.items()})
         stack.enter_context(_temporary_triggers_lifted(database, wanted))
         _clear(database, wanted)
+        for definition in wanted.values():
+            _create_missing(database, definition.entries, ("table", "virtual", "view"))
         for table, definition in wanted.items():
             if table in SETTINGS:
                 setting = table.removeprefix("PRAGMA ")
@@ -70,20 +73,16 @@ def _clear(database: Database, wanted: dict[str, Definition]) -> None:
     for _, entry in present:
         if entry.type == "trigger":
             database.run(f"DROP TRIGGER {database.qualified(entry.name)}")
-    # In reverse, indexes go before their table, and dependent tables before those they refer to.
+    # In reverse, dependent tables go before those they refer to, and indexes before their table.
     for table, entry in reversed(present):
-        name = database.qualified(entry.name)
-        is_right = entry in wanted[table].entries
-        if entry.type == "table" and is_right:
-            database.run(f"DELETE FROM {name}")
-        elif entry.type in ("table", "virtual") and not is_right:
-            database.run(f"DROP TABLE {name}")
-        elif entry.type in ("index", "view") and not is_right:
-            database.run(f"DROP {entry.type} IF EXISTS {name}")
+        if entry.type == "table" and entry in wanted[table].entries:
+            database.run(f"DELETE FROM {database.qualified(entry.name)}")
+    for table, entry in reversed(present):
+        if entry.type in _DROPPED_AS and entry not in wanted[table].entries:
+            database.run(f"DROP {_DROPPED_AS[entry.type]} {database.qualified(entry.name)}")
 
 
 def _fill(database: Database, table: str, definition: Definition, copy: Database) -> None:
-    _create_missing(database, definition.entries, ("table", "virtual", "view"))
     present = read_catalog(database).get(table, [])
     for entry in present:
         if entry.type == "shadow":

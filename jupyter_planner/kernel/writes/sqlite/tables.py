@@ -11,7 +11,6 @@ from jupyter_planner.kernel.writes.sqlite.catalog import Catalog, read_catalog, 
 from jupyter_planner.kernel.writes.sqlite.connections import (
     Database,
     give_name,
-    is_usable,
     name_of,
     open_file,
     places_of,
@@ -84,10 +83,8 @@ class ReachableTables:
 
     def _names(self, connection: sqlite3.Connection, schema: str) -> list[str]:
         """Each table and view, with those that an open transaction has made or dropped."""
-        names = set(self._committed_catalog(schema) or {})
-        if is_usable(connection):
-            names.update(read_catalog(Database(connection, schema)))
-        return sorted(names)
+        current = read_catalog(Database(connection, schema))
+        return sorted({*current, *(self._committed_catalog(schema) or {})})
 
     def admit_without_query(self, table: Table) -> None:
         """Ask the watcher about a table in a file. One in memory is judged when it is copied."""

@@ -22,12 +22,21 @@ from jupyter_planner.kernel.writes.sqlite.connections import (
     new_file,
 )
 from jupyter_planner.kernel.writes.sqlite.hooks import ConnectionHooks
-from jupyter_planner.kernel.writes.sqlite.threads import hand_over, may_be_shared
+from jupyter_planner.kernel.writes.sqlite.threads import (
+    Unwatched,
+    hand_over,
+    is_inside_pool,
+    is_progress_monitor,
+    may_be_shared,
+)
 from jupyter_planner.kernel.writes.sqlite.transaction import Fate, Transaction
 from jupyter_planner.kernel.writes.target import Target, Watcher
 
-_STARTS_A_THREAD = {"_thread.start_new_thread", "_thread.start_joinable_thread"}
-_EVENTS = {"sqlite3.connect", "sqlite3.connect/handle", *_STARTS_A_THREAD}
+_HAND_WORK_TO_A_THREAD = (
+    "threading:Thread.start",
+    "concurrent.futures.thread:ThreadPoolExecutor.submit",
+)
+_EVENTS = {"sqlite3.connect", "sqlite3.connect/handle"}
 
 
 class SqliteWatch:
@@ -40,10 +49,10 @@ class SqliteWatch:
         self._hooks: dict[int, ConnectionHooks] = {}
         self._transactions: dict[int, Transaction] = {}
         self._checked_for_sharing: set[int] = set()
-        self._unwatched_since: dict[int, int] = {}
-        """The count of changed rows, for each connection that lost its hooks with no copy made."""
+        self._unwatched: dict[int, Unwatched] = {}
         self._opened: set[int] = set()
         self._releasing = threading.Lock()
+        self._uses_threads = False
         self.is_hooked = False
         self.is_rolling_back = False
         self.made_unseen: set[Target] = set()
@@ -52,13 +61,13 @@ class SqliteWatch:
     @contextmanager
     def hooked(self) -> Iterator[None]:
         self.is_hooked = True
-        submit = {"concurrent.futures.thread:ThreadPoolExecutor.submit": calling_first(self._share)}
+        wraps = dict.fromkeys(_HAND_WORK_TO_A_THREAD, calling_first(self._before_thread))
         gc.callbacks.append(self._release_dropped)
         try:
             with self._watcher.muted():
                 self._hook_existing()
             self._live.listener = self._on_audit_event
-            with patched(submit):
+            with patched(wraps):
                 yield
         finally:
             self._live.listener = None
@@ -131,28 +140,37 @@ class SqliteWatch:
             with suppress(TypeError):  # `connect` is about to refuse this argument itself.
                 if path := new_file(os.fsdecode(arguments[0])):
                     self._watcher.before_database("sqlite", path)
-        elif event == "sqlite3.connect/handle":
+        else:
             self._on_new_connection(arguments[0])
-        elif event in _STARTS_A_THREAD:
-            self._share()
 
     def _on_new_connection(self, connection: sqlite3.Connection) -> None:
         self._opened.add(id(connection))
         # The event comes before the connection is ready for use.
-        if not before_next_call(functools.partial(self._hook, connection)):
+        if not before_next_call(functools.partial(self._hook_new, connection)):
             self._watcher.note_loss("a SQLite database", "it was opened while a profiler ran")
 
-    def _share(self, *_args: object, **_kwargs: object) -> None:
+    def _hook_new(self, connection: sqlite3.Connection) -> None:
+        self._hook(connection)
+        hooks = self._hooks.get(id(connection))
+        if hooks and self._uses_threads and not is_inside_pool():
+            with self._watcher.muted():
+                self._unhook_if_shared(hooks)
+
+    def _before_thread(self, worker: object, /, *_args: object, **_kwargs: object) -> None:
         """The code is handing work to a thread."""
-        if not self._watcher.is_watched():
+        if not self.is_hooked or not self._watcher.is_watched() or is_progress_monitor(worker):
             return
+        self._uses_threads = True
         with self._watcher.muted():
-            for key, hooks in self._hooks.copy().items():
-                if key in self._checked_for_sharing:
-                    continue
-                self._checked_for_sharing.add(key)
-                if may_be_shared(hooks.connection) and not hand_over(hooks):
-                    self._unwatched_since[key] = hooks.connection.total_changes
+            for hooks in self._hooks.copy().values():
+                self._unhook_if_shared(hooks)
+
+    def _unhook_if_shared(self, hooks: ConnectionHooks) -> None:
+        key = id(hooks.connection)
+        if key not in self._checked_for_sharing:
+            self._checked_for_sharing.add(key)
+            if may_be_shared(hooks.connection) and not hand_over(hooks):
+                self._unwatched[key] = Unwatched(hooks)
 
     def _release_dropped(self, phase: str, _details: object) -> None:
         """Before a garbage collection, let go of the connections that the code has dropped."""
@@ -160,9 +178,9 @@ class SqliteWatch:
             return
         try:
             for key, hooks in self._hooks.copy().items():
-                is_dropped = (
-                    sys.getrefcount(hooks.connection) <= self._live.references_of_one_holder
-                )
+                references = sys.getrefcount(hooks.connection)
+                is_dropped = references <= self._live.references_of_one_holder
+                # Looking for new tables takes queries, which are not safe at just any moment.
                 if is_dropped and not hooks.tables.complete:
                     self._release(key)
         finally:
@@ -173,9 +191,7 @@ class SqliteWatch:
         hooks.release()
         del self._hooks[key]
         self._checked_for_sharing.discard(key)
-        changes = self._unwatched_since.pop(key, None)
-        if changes is None:
-            return
-        if not is_usable(hooks.connection) or hooks.connection.total_changes != changes:
-            reason = "threads shared its connection, and it is too large to copy whole"
+        unwatched = self._unwatched.pop(key, None)
+        if unwatched and unwatched.may_have_written():
+            reason = "a connection that threads may share cannot be watched"
             self._watcher.note_loss(hooks.tables.label, reason)
