@@ -6,6 +6,7 @@ messages, so the widget is filled here.
 
 from __future__ import annotations
 
+import contextvars
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -67,7 +68,8 @@ class Router:
 
         with self._mailbox.opened():
             self._running = True
-            threading.Thread(target=keep_refreshing, name="step outputs", daemon=True).start()
+            thread = threading.Thread(target=keep_refreshing, name="step outputs", daemon=True)
+            contextvars.Context().run(thread.start)  # So that no hook takes it for the step's.
             try:
                 yield
             finally:

@@ -99,7 +99,14 @@ class Workspace:
         self, keys: Sequence[str], keep: Collection[str], stopping: threading.Event
     ) -> list[Loss]:
         """Returns what could not be restored."""
-        losses = self.look(lambda _: self.journal.undo(keys, keep), stopping)
+
+        def restore(namespace: dict[str, Any]) -> list[Loss]:
+            names = set(namespace)
+            losses = self.journal.undo(keys, keep)
+            removed = names - namespace.keys()
+            return [loss for loss in losses if loss.name not in removed]
+
+        losses = self.look(restore, stopping)
         self.history.undone(keys, [*keep, *(loss.name for loss in losses if loss.data)])
         return losses
 

@@ -86,8 +86,9 @@ class _Review:
         """The code that may write to a server, or outside the project, once more."""
         self.named: set[str] = set()
         self._project, self._options, self._ask = project, options, ask
+        entries = [entry for entry in entries if entry.target.kind != "other"]
         self._beyond = [e for e in entries if not Path(e.target.place).is_relative_to(project.root)]
-        within = [entry.target.place for entry in entries if entry not in self._beyond]
+        within = [entry.target.place for entry in set(entries) - set(self._beyond)]
         self._own_files = [*plan.own_files, *within]
         self._earlier = [plan.parameters]
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
-from ..errors import Stopped
+from ..errors import Stopped, StopSignal
 from ..kernel.writes.chains import Chain, chains_of
 from ..kernel.writes.ledger import Entry, Ledger, imported
 from ..kernel.writes.project import Project
@@ -125,7 +125,9 @@ class Written(RunPart):
         return self._chains([entry for entry in entries if entry.cell in cells])
 
     def put_back(self, chains: Sequence[Chain], ledger: Ledger | None = None) -> Restored:
-        return self._on_main_thread(lambda: self._journal.put_back(ledger or self.ledger, chains))
+        """Stop does not cancel this, since the variables have gone back already."""
+        work = partial(self._journal.put_back, ledger or self.ledger, chains)
+        return self.config.workspace.look(lambda _: work(), StopSignal())
 
     def discard(self, plan_id: str, cells: Collection[str]) -> None:
         """Take back what other code's writes would add to, as it gives way to new code."""
@@ -146,14 +148,15 @@ class Written(RunPart):
         new = [chain for chain in changed if (chain.target, chain.now.digest) not in self._choices]
         if new:
             names = listed([self.name(chain.target) for chain in new])
-            text = f"You have changed {names} since the plan wrote it. The step writes it again."
+            changed_since = f"{names} has been changed since the plan wrote it"
+            text = f"{changed_since}, and the next step writes it again."
             choice = self.questions.choose(text, KEEP, OVERWRITE, STOP, yes_answers=False)
             if choice is STOP:
                 raise Stopped
             if choice is KEEP:
                 self.display.notice(
-                    f"You have changed {names} since the plan wrote it, so your version stays. "
-                    "To have the plan's, move yours away and run it again."
+                    f"{changed_since}, so your version stays. To have the plan's, run it again "
+                    "and overwrite yours, or move yours away."
                 )
             self._choices |= {(chain.target, chain.now.digest): choice for chain in new}
         return [c for c in changed if self._choices[c.target, c.now.digest] is KEEP]

@@ -37,7 +37,7 @@ def test_a_file_and_rows_are_shown_and_undo_takes_both_back(start, model):
 
     notebook.button("Undo step 1").click()
     expect(notebook.checklist).to_contain_text("Put back: sales in shop.db, <b>report.txt.")
-    expect(notebook.checklist).to_contain_text("is kept for 7 days in")
+    expect(notebook.checklist).to_contain_text("are kept for 7 days in")
     expect(chips).to_have_count(0)
     assert sql(folder / "shop.db", "select count(*) from sales") == [(2,)]
     assert not (folder / "<b>report.txt").exists()

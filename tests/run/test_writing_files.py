@@ -212,7 +212,7 @@ def test_a_replay_with_nobody_attached_keeps_the_users_edit(edited, before, plan
 
 def test_a_replay_asks_before_it_overwrites_an_edit_and_keeps_a_copy(edited, before, planner):
     run = attended(planner, GOAL, yes=True)
-    assert "You have changed labels.csv" in run.live.question.text
+    assert "labels.csv has been changed" in run.live.question.text
     assert send(run, c.Answer("Overwrite them")).status == "completed"
     assert (before / "labels.csv").read_text() == "cat"
     assert kept(notices(run)) == {"labels.csv": "dog"}

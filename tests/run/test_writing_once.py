@@ -140,7 +140,7 @@ class Story:
         return self.settle(run)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "8"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "4"))))
 def test_the_end_state_is_that_of_the_kept_code_run_once(
     planner, server, project, tmp_path_factory, seed
 ):

@@ -2,12 +2,13 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import pytest
 
 from jupyter_planner.plan import commands as c
 from jupyter_planner.user_files import user_folder
-from tests.harness import attended, cell, last_said, restarted, send
+from tests.harness import Kernel, attended, cell, last_said, restarted, send
 from tests.run.writing import GOAL, TYPO, finished, notices, script, shown, sql
 
 INSERT = "con.execute('insert into sales values (1), (2), (3)')\ncon.commit()"
@@ -16,6 +17,7 @@ CONNECTIONS = {
     "shop.db": "import sqlite3\ncon = sqlite3.connect('shop.db')",
     "shop.duckdb": "import duckdb\ncon = duckdb.connect('shop.duckdb')",
     "sqlite in memory": "import sqlite3\ncon = sqlite3.connect(':memory:')",
+    "shared.db": "import sqlite3\ncon = sqlite3.connect('shared.db', check_same_thread=False)",
     "duckdb in memory": "import duckdb\ncon = duckdb.connect()",
 }
 ON_DISK = ["shop.db", "shop.duckdb"]
@@ -34,7 +36,7 @@ def count(planner):
 def test_rows_are_inserted_once_through_a_repair_and_a_replay_and_undone(planner, server, where):
     connect(planner, where)
     run = finished(planner, server, [INSERT + TYPO, INSERT])
-    name = f"sales in {where if where in ON_DISK else 'memory'}"
+    name = f"sales in {'memory' if 'memory' in where else where}"
     assert count(planner) == 3 and shown(run) == [(name, "changed", "0 → 3 rows (+3)")]
     assert "0 → 3 rows" in last_said(server.requests[-1])
     run = planner.run(GOAL)
@@ -52,24 +54,26 @@ def test_a_database_that_the_plan_makes_is_made_anew_and_undone(planner, server,
         assert run.status == "completed", run.reason
         assert sql(project / where, COUNT) == [(6,)]
     send(run, c.Undo(run.plan.steps[0].id))
-    assert not list(project.glob("shop*"))
+    assert "Not restored" not in run.reason and not list(project.glob("shop*"))
 
 
 @pytest.mark.parametrize("where", ON_DISK)
 @pytest.mark.parametrize("start", ["shutil.copy('template', {!r})", "os.remove({!r})"])
 def test_a_database_that_is_also_written_as_a_file(planner, server, project, where, start):
     sql(project / where, "create table notes (n int)")
-    template = shutil.copy(project / where, project / "template").read_bytes()
+    shutil.copy(project / where, project / "template")
+    sql(project / where, "insert into notes values (1)")
+    before = (project / where).read_bytes()
     fill = (
         f"{CONNECTIONS[where]}\ncon.execute('create table if not exists sales (n int)')\n{INSERT}"
     )
     first = f"import os, shutil\n{start.format(where)}\n{fill}"
     finished(planner, server, [first + TYPO, first], f"{INSERT}\ncon.close()")
     run = restarted(planner).run(GOAL, allow_risky=True)
-    assert run.status == "completed" and "You have changed" not in notices(run), run.reason
+    assert run.status == "completed" and "has been changed" not in notices(run), run.reason
     assert sql(project / where, COUNT) == [(6,)]
     send(run, c.Undo(run.plan.steps[0].id))
-    assert (project / where).read_bytes() == template
+    assert (project / where).read_bytes() == before
 
 
 @pytest.fixture(params=ON_DISK)
@@ -93,7 +97,7 @@ def test_a_new_kernel_takes_the_rows_back_first_and_spares_other_tables(shop, pl
 def test_rows_that_the_user_has_added_since_survive_a_replay(shop, planner):
     sql(shop, "insert into sales values (9)")
     run = restarted(planner).run(GOAL)
-    assert run.status == "completed" and "You have changed sales in shop" in notices(run)
+    assert run.status == "completed" and f"sales in {shop.name} has been changed" in notices(run)
     assert sql(shop, "select n from sales order by n") == [(1,), (2,), (3,), (9,)]
 
 
@@ -144,8 +148,32 @@ def test_the_users_uncommitted_work_survives_a_rollback(planner, server, where):
     assert count(planner) == 0
 
 
+@pytest.mark.kernel
+@pytest.mark.parametrize("url", ["sqlite://", "sqlite:///shop.db"])
+def test_pandas_through_sqlalchemy_in_a_real_kernel(project, server, url):
+    append = "df.to_sql('sales', engine, if_exists='append', index=False)"
+    script(server, [append + TYPO, append])
+    with closing(Kernel(project)) as kernel:
+        kernel.run("%load_ext jupyter_planner\nimport pandas as pd, sqlalchemy")
+        kernel.run(
+            f"engine = sqlalchemy.create_engine({url!r})\ndf = pd.DataFrame({{'n': [1, 2]}})"
+        )
+        kernel.run(append)
+        for _ in range(2):
+            assert "2 → 4 rows" in kernel.run(f"%%plan --yes --allow-risky\n{GOAL}").text
+            assert kernel.value("len(pd.read_sql('sales', engine))") == 4
+        assert "Not restored" not in kernel.run("%plan undo").text
+        assert kernel.value("len(pd.read_sql('sales', engine))") == 2
+
+
+def test_an_insert_that_could_not_be_watched_is_not_replayed_unasked(planner, server):
+    connect(planner, "shared.db")
+    finished(planner, server, f"import threading\nthreading.Thread().start()\n{INSERT}")
+    assert "--allow-repeats" in planner.run(GOAL, allow_risky=True).reason and count(planner) == 3
+
+
 def test_undo_restores_a_delete_on_duckdbs_own_connection(planner, server):
     cell(planner, "import duckdb\nduckdb.sql('create or replace table t as from range(5)')")
     script(server, "duckdb.sql('delete from t')")
     send(planner.run(GOAL, yes=True), c.Undo())
-    assert planner.namespace["duckdb"].sql("select count(*) from t").fetchone() == (5,)
+    assert planner.namespace["duckdb"].sql("select count(*) from t").fetchall() == [(5,)]

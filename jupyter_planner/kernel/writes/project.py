@@ -13,6 +13,8 @@ from pathlib import Path
 from ...user_files import user_folder
 
 MOST_FILES = 200_000
+MOST_SECONDS = 5
+"""For one pass over the files. On a network drive, far fewer take that long."""
 _NOT_THE_USERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _CLOCK_TICK = 0.01
 """A file's time comes from a clock that may be this many seconds behind."""
@@ -114,12 +116,13 @@ class Survey:
 
     def _files(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
         folders, count = [self._root], 0
+        deadline = time.monotonic() + MOST_SECONDS
         while folders and not self.is_too_large:
             folder, entries = folders.pop(), []
             with suppress(OSError), os.scandir(folder) as listing:
                 entries = list(listing)
             count += len(entries)
-            self.is_too_large = count > MOST_FILES
+            self.is_too_large = count > MOST_FILES or time.monotonic() > deadline
             prefix = os.path.join(folder, "")
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):

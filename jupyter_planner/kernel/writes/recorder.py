@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ...plan.attempt import Pause
-from . import buffers
+from . import open_files
 from .file_hooks import tree, watching_files
 from .files import file_target, size_of
 from .ledger import Entry
@@ -46,7 +46,6 @@ class Recorder:
         self.rewound: set[Target] = set()
         self.folders: list[str] = []
         """Paths at which a library may write a whole folder of data files."""
-        self.losses: dict[str, str] = {}
         self.watches: list[Watch] = []
         self.pause: Pause | None = None
         self.started_a_process = False
@@ -61,7 +60,7 @@ class Recorder:
         self._lock = threading.RLock()
         self._is_on = False
 
-    def prepare(self, open_files: Iterable[str]) -> None:
+    def prepare(self, held_open: Iterable[str]) -> None:
         """Get earlier writes out of the way, and copy what is foreseen. May raise `Paused`."""
         self.rules.ledger.change(cells=[self.rules.step])
         self._rewind()
@@ -71,7 +70,7 @@ class Recorder:
             elif not os.path.isdir(target.place):
                 self.admit(target, size_of(target.place))
                 self._copy(target, self.copies, adds_up=True)
-        for path in open_files:
+        for path in held_open:
             self.before_change(file_target(path), adds_up=True)
 
     @contextmanager
@@ -162,7 +161,8 @@ class Recorder:
         self.started_a_process = True
 
     def note_loss(self, name: str, reason: str) -> None:
-        self.losses[name] = reason
+        self._note(Entry(Target("other", name), "", "", adds_up=True, stays=reason))
+        self.written.add(Target("other", name))
 
     def stop(self, reason: str, is_repeat: bool) -> NoReturn:
         self.pause = Pause(reason, is_repeat)
@@ -170,7 +170,7 @@ class Recorder:
 
     @cached_property
     def _held_open(self) -> set[str]:
-        return buffers.open_for_writing()
+        return open_files.open_for_writing()
 
     def _rewind(self) -> None:
         wanted = {}
@@ -212,7 +212,7 @@ class Recorder:
                 entry = replace(entry, stays=TOO_LARGE)
             else:
                 if os.path.isfile(target.place) and target.place in self._held_open:
-                    buffers.flush([target.place])  # What is in the buffer was written before.
+                    open_files.flush([target.place])  # What is in the buffer was written before.
                 try:
                     entry = replace(entry, before=self.storages.save(target, folder))
                 except Unavailable as error:

@@ -14,7 +14,7 @@ MEMORY = ":memory:"
 
 def write_of(entry: Entry, project: Project) -> Write:
     target, before, after = entry.target, entry.before.version, entry.after or UNKNOWN
-    if target.kind == "outside":
+    if target.is_only_named:
         return Write(target.kind, target.place, adds_up=True, stays=entry.stays)
     action = "made" if before == ABSENT else "removed" if after == ABSENT else "changed"
     return Write(
@@ -51,7 +51,7 @@ def _entries_of(writes: list[Write], step: str, cell: str, project: Project) -> 
     for write in writes:
         if write.after == UNKNOWN.digest and not write.adds_up:
             continue
-        if write.kind == "outside":
+        if write.kind in ("outside", "other"):
             target = Target(write.kind, write.place)
             entries.append(Entry(target, step, cell, Saved(UNKNOWN), UNKNOWN, True, write.stays))
         elif write.kind in ("file", "sqlite", "duckdb") and write.place != MEMORY:

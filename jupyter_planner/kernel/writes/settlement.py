@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from ...plan.model import Write
 from ...source.verdict import SOME_DATABASE
-from . import buffers
+from . import open_files
 from .file_hooks import tree
 from .files import file_target
 from .ledger import Entry
@@ -36,7 +36,7 @@ class Settled:
 class Settlement:
     def __init__(self, recorder: Recorder, seen: list[Seen], last_line: int | None) -> None:
         """`last_line` is the last that may have run, if the code is known not to have ended."""
-        buffers.flush({target.place for target in recorder.written if target.kind == "file"})
+        open_files.flush({target.place for target in recorder.written if target.kind == "file"})
         self._recorder, self._rules = recorder, recorder.rules
         self._storages, self._ledger = recorder.storages, recorder.rules.ledger
         self._rewinds = {rewind.chain.target: rewind for rewind in self._rules.rewinds}
@@ -95,8 +95,7 @@ class Settlement:
 
     def roll_back(self) -> Settled:
         """After code that failed, once its variables are back."""
-        if any(target.kind != "outside" for target in self._written):
-            buffers.release_failed_code()
+        open_files.release_failed_code({target.place for target in self._written})
         with ExitStack() as stack:
             notes = [stack.enter_context(watch.rolling_back()) for watch in self._recorder.watches]
             entries = [self._sealed(entry) for entry in self._entries.values()]
@@ -114,8 +113,6 @@ class Settlement:
     def _finish(self, entries: list[Entry], settled: Settled) -> Settled:
         recorder = self._recorder
         settled.writes += [write_of(entry, self._rules.project) for entry in entries]
-        for name, reason in recorder.losses.items():
-            settled.writes.append(Write("other", name, adds_up=True, stays=reason))
         if folders := [one for one in (recorder.copies, recorder.replaced) if one.exists()]:
             self._storages.shelf.make_room(keep=folders)
         settled.notes = list(dict.fromkeys(settled.notes))
@@ -196,7 +193,7 @@ class Settlement:
         known = {target.place for target in (*self._written, *self._recorder.rewound)}
         seen = [one for one in seen if not (one.path in known or _SIDE_FILE.search(one.path))]
         seen = [one for one in seen if not one.path.endswith(".ipynb")]  # Jupyter saves these.
-        held_open = buffers.open_for_writing() if seen else set()
+        held_open = open_files.open_for_writing() if seen else set()
         entries = []
         for one in seen:
             is_suspect = self._recorder.started_a_process or one.path in held_open

@@ -81,4 +81,4 @@ def kept_note(folder: Path) -> list[str]:
     """The sentence that says where replaced things are, if there are any."""
     if not folder.exists():
         return []
-    return [f"What this replaced is kept for {DAYS} days in {folder}"]
+    return [f"Replaced files and tables are kept for {DAYS} days in {folder}"]

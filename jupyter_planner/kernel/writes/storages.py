@@ -55,7 +55,7 @@ class Storages:
 
     def version(self, target: Target) -> Version:
         """Raises `Unavailable`."""
-        if target.kind == "outside":
+        if target.is_only_named:
             return UNKNOWN
         if target.is_database:
             return DATABASE if os.path.exists(target.place) else ABSENT

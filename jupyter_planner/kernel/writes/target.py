@@ -14,7 +14,7 @@ class Target:
     """One file, one table of a local database, or one kind of write to a server."""
 
     kind: str
-    """`file`, `sqlite`, `duckdb` or `outside`."""
+    """`file`, `sqlite`, `duckdb`, `outside` for a server, or `other` for what only has a name."""
     place: str
     """The real, absolute path of the file or the database.
 
@@ -27,6 +27,11 @@ class Target:
     @property
     def in_memory(self) -> bool:
         return self.place.startswith(":")
+
+    @property
+    def is_only_named(self) -> bool:
+        """There is nothing to read or copy."""
+        return self.kind in ("outside", "other")
 
     @property
     def is_database(self) -> bool:

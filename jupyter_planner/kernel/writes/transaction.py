@@ -9,16 +9,17 @@ from dataclasses import replace
 
 from ...plan.attempt import Failure, Result
 from ...source.syntax import parse
-from .buffers import appended_to
 from .journal import WriteJournal
-from .project import MOST_FILES
+from .open_files import appended_to
+from .project import MOST_FILES, MOST_SECONDS
 from .recorder import Recorder
 from .rules import Rules
 from .settlement import Settlement
 from .target import Paused
 
 TOO_MANY_FILES = (
-    f"The project has more than {MOST_FILES:,} files, so they are not compared after each step. "
+    f"The project has over {MOST_FILES:,} files, or they take over {MOST_SECONDS} s to list, so "
+    "they are not compared after each step. "
     "A write by a command or by compiled code may go unnoticed."
 )
 

@@ -1,5 +1,5 @@
 """Seeing writes to the tables of DuckDB databases, copying them first, and putting them back."""
 
-from jupyter_planner.kernel.writes.duckdb.storage import DuckdbTables
+from .storage import DuckdbTables
 
 __all__ = ["DuckdbTables"]

@@ -7,9 +7,9 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from jupyter_planner.kernel.writes.duckdb.connections import Database
-from jupyter_planner.kernel.writes.duckdb.effects import Write, row_changes
-from jupyter_planner.kernel.writes.duckdb.tokens import (
+from .connections import Database
+from .effects import Write, row_changes
+from .tokens import (
     literal,
     parse_name,
     quoted,

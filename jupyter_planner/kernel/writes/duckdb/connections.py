@@ -12,8 +12,8 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from jupyter_planner.kernel.writes.open_files import is_open_here
-from jupyter_planner.kernel.writes.target import Unavailable
+from ..open_files import is_open_here
+from ..target import Unavailable
 
 Connection = Any
 """A `duckdb.DuckDBPyConnection`. DuckDB is optional, and is imported only for a target."""

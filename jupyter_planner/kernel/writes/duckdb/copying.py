@@ -14,10 +14,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from jupyter_planner.kernel.writes.duckdb.catalog import Definition, Key, read_catalog
-from jupyter_planner.kernel.writes.duckdb.connections import Database
-from jupyter_planner.kernel.writes.duckdb.tokens import literal, quoted, split_statements, unquoted
-from jupyter_planner.kernel.writes.target import ABSENT, Unavailable, Version
+from ..target import ABSENT, Unavailable, Version
+from .catalog import Definition, Key, read_catalog
+from .connections import Database
+from .tokens import literal, quoted, split_statements, unquoted
 
 _METADATA_KEY = "jupyter_planner_definition"
 

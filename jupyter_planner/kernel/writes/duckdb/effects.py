@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from jupyter_planner.kernel.writes.duckdb.tokens import Name, Statement, parse_name, unquoted
+from .tokens import Name, Statement, parse_name, unquoted
 
 _KINDS = {
     "TABLE": "table",

@@ -11,15 +11,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from jupyter_planner.kernel.writes.duckdb.catalog import (
+from ..target import ABSENT, Unavailable, Version
+from .catalog import (
     KINDS,
     Catalog,
     Definition,
     Key,
     read_catalog,
 )
-from jupyter_planner.kernel.writes.duckdb.connections import Database, duckdb_error, is_aborted
-from jupyter_planner.kernel.writes.duckdb.copying import (
+from .connections import Database, duckdb_error, is_aborted
+from .copying import (
     copy_object,
     read_version,
     require_file_access,
@@ -27,8 +28,7 @@ from jupyter_planner.kernel.writes.duckdb.copying import (
     saved_rows,
     stored_columns,
 )
-from jupyter_planner.kernel.writes.duckdb.tokens import literal, quoted
-from jupyter_planner.kernel.writes.target import ABSENT, Unavailable, Version
+from .tokens import literal, quoted
 
 Copies = Mapping[Key, Path | None]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from jupyter_planner.kernel.writes.duckdb.effects import Effects, effects_of
-from jupyter_planner.kernel.writes.duckdb.tokens import Statement
+from .effects import Effects, effects_of
+from .tokens import Statement
 
 COMMITS = ("COMMIT", "END")
 TRANSACTION_WORDS = ("BEGIN", "START", "ROLLBACK", "ABORT", *COMMITS)

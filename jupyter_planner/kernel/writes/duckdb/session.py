@@ -10,7 +10,8 @@ from enum import Enum, auto
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from jupyter_planner.kernel.writes.duckdb.connections import (
+from ..target import Target, Watcher
+from .connections import (
     Connection,
     LiveConnections,
     drop_result,
@@ -19,17 +20,16 @@ from jupyter_planner.kernel.writes.duckdb.connections import (
     query,
     transaction_id,
 )
-from jupyter_planner.kernel.writes.duckdb.effects import Verb, Write, effects_of
-from jupyter_planner.kernel.writes.duckdb.scripts import COMMITS, CONTEXT_WORDS, TRANSACTION_WORDS
-from jupyter_planner.kernel.writes.duckdb.targets import Targets
-from jupyter_planner.kernel.writes.duckdb.tokens import (
+from .effects import Verb, Write, effects_of
+from .scripts import COMMITS, CONTEXT_WORDS, TRANSACTION_WORDS
+from .targets import Targets
+from .tokens import (
     Statement,
     literal,
     quoted,
     split_statements,
     unquoted,
 )
-from jupyter_planner.kernel.writes.target import Target, Watcher
 
 
 class Commit(Enum):

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from jupyter_planner.kernel.writes.duckdb.catalog import KINDS, Key, read_catalog
-from jupyter_planner.kernel.writes.duckdb.connections import Database, LiveConnections, duckdb_error
-from jupyter_planner.kernel.writes.duckdb.copying import copy_object, read_version
-from jupyter_planner.kernel.writes.duckdb.restoring import restore_objects, transaction_insured
-from jupyter_planner.kernel.writes.duckdb.watch import DuckdbWatch
-from jupyter_planner.kernel.writes.open_files import is_open_here
-from jupyter_planner.kernel.writes.target import ABSENT, Target, Unavailable, Version, Watcher
+from ..open_files import is_open_here
+from ..target import ABSENT, Target, Unavailable, Version, Watcher
+from .catalog import KINDS, Key, read_catalog
+from .connections import Database, LiveConnections, duckdb_error
+from .copying import copy_object, read_version
+from .restoring import restore_objects, transaction_insured
+from .watch import DuckdbWatch
 
 
 class DuckdbTables:

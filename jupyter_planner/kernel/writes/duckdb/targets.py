@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from jupyter_planner.kernel.writes.duckdb.catalog import (
+from ..target import Target, Watcher
+from .catalog import (
     KINDS,
     Catalog,
     Key,
@@ -13,17 +14,16 @@ from jupyter_planner.kernel.writes.duckdb.catalog import (
     read_catalog,
     table_of_index,
 )
-from jupyter_planner.kernel.writes.duckdb.connections import (
+from .connections import (
     Attached,
     Connection,
     Database,
     LiveConnections,
     query,
 )
-from jupyter_planner.kernel.writes.duckdb.effects import Verb, Write
-from jupyter_planner.kernel.writes.duckdb.restoring import every_object, with_dependents
-from jupyter_planner.kernel.writes.duckdb.tokens import Name, split_statements
-from jupyter_planner.kernel.writes.target import Target, Watcher
+from .effects import Verb, Write
+from .restoring import every_object, with_dependents
+from .tokens import Name, split_statements
 
 
 class Targets:

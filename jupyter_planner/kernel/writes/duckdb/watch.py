@@ -13,8 +13,10 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-from jupyter_planner.kernel.writes.duckdb.calling import call_from
-from jupyter_planner.kernel.writes.duckdb.connections import (
+from ..patches import Function, Wrap, calling_first, patched
+from ..target import Target, Watcher
+from .calling import call_from
+from .connections import (
     Connection,
     LiveConnections,
     drop_result,
@@ -22,20 +24,18 @@ from jupyter_planner.kernel.writes.duckdb.connections import (
     is_aborted,
     is_busy,
 )
-from jupyter_planner.kernel.writes.duckdb.scripts import parts_of
-from jupyter_planner.kernel.writes.duckdb.session import (
+from .scripts import parts_of
+from .session import (
     Session,
     before_file,
     new_file,
 )
-from jupyter_planner.kernel.writes.duckdb.tokens import (
+from .tokens import (
     Statement,
     parse_name,
     quoted,
     split_statements,
 )
-from jupyter_planner.kernel.writes.patches import Function, Wrap, calling_first, patched
-from jupyter_planner.kernel.writes.target import Target, Watcher
 
 _QUERY_NAMES = ("query", "dml")
 _TABLE_NAMES = ("table_name", "table")

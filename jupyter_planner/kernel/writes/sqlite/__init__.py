@@ -1,5 +1,5 @@
 """Seeing writes to the tables of SQLite databases, copying them first, and putting them back."""
 
-from jupyter_planner.kernel.writes.sqlite.storage import SqliteTables
+from .storage import SqliteTables
 
 __all__ = ["SqliteTables"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from jupyter_planner.kernel.writes.sqlite.connections import Database, quoted
+from .connections import Database, quoted
 
 _SHADOW_SUFFIXES = {
     "fts3": ("content", "segments", "segdir", "stat"),

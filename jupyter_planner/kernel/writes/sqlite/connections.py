@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from jupyter_planner.kernel.writes.sqlite.callbacks import swap_authorizer, swap_trace
+from .callbacks import swap_authorizer, swap_trace
 
 Listener = Callable[[str, tuple[Any, ...]], None]
 

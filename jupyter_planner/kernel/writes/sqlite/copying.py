@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jupyter_planner.kernel.writes.sqlite.catalog import Entry, read_catalog, unknown_module
-from jupyter_planner.kernel.writes.sqlite.connections import Database, quoted
-from jupyter_planner.kernel.writes.target import ABSENT, Unavailable, Version
+from ..target import ABSENT, Unavailable, Version
+from .catalog import Entry, read_catalog, unknown_module
+from .connections import Database, quoted
 
 DEFINITIONS = "jupyter_planner_definitions"
 

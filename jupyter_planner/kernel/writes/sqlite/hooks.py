@@ -14,24 +14,24 @@ import weakref
 from contextlib import suppress
 from typing import Any
 
-from jupyter_planner.kernel.writes.sqlite.callbacks import (
+from ..target import Paused, Target, Watcher
+from .callbacks import (
     Callback,
     RepeatInterrupt,
     before_next_call,
     swap_authorizer,
     swap_trace,
 )
-from jupyter_planner.kernel.writes.sqlite.connections import (
+from .connections import (
     borrowed,
     flush_search_indexes,
     is_usable,
     new_file,
 )
-from jupyter_planner.kernel.writes.sqlite.copying import SETTINGS
-from jupyter_planner.kernel.writes.sqlite.statement import Statement, Table
-from jupyter_planner.kernel.writes.sqlite.tables import ReachableTables
-from jupyter_planner.kernel.writes.sqlite.transaction import Fate, Transaction
-from jupyter_planner.kernel.writes.target import Paused, Target, Watcher
+from .copying import SETTINGS
+from .statement import Statement, Table
+from .tables import ReachableTables
+from .transaction import Fate, Transaction
 
 _CREATES = {
     sqlite3.SQLITE_CREATE_TABLE,

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from jupyter_planner.kernel.writes.sqlite.catalog import Entry, read_catalog
-from jupyter_planner.kernel.writes.sqlite.connections import Database, open_file, quoted
-from jupyter_planner.kernel.writes.sqlite.copying import (
+from .catalog import Entry, read_catalog
+from .connections import Database, open_file, quoted
+from .copying import (
     SETTINGS,
     Definition,
     batches,

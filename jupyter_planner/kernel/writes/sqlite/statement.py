@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from jupyter_planner.kernel.writes.sqlite.catalog import Catalog, is_shadow_table, mentioning
-from jupyter_planner.kernel.writes.sqlite.copying import has_counter
+from .catalog import Catalog, is_shadow_table, mentioning
+from .copying import has_counter
 
 _NAME = r"""("(?:[^"]|"")+"|'(?:[^']|'')+'|`(?:[^`]|``)+`|\[[^\]]+\]|[^\s;/-]+)"""
 

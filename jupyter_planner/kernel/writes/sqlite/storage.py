@@ -10,9 +10,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from jupyter_planner.kernel.writes.open_files import is_open_here
-from jupyter_planner.kernel.writes.sqlite.catalog import read_catalog
-from jupyter_planner.kernel.writes.sqlite.connections import (
+from ..open_files import is_open_here
+from ..target import ABSENT, Target, Unavailable, Version, Watcher
+from .catalog import read_catalog
+from .connections import (
     Database,
     LiveConnections,
     borrowed,
@@ -20,10 +21,9 @@ from jupyter_planner.kernel.writes.sqlite.connections import (
     flush_search_indexes,
     open_file,
 )
-from jupyter_planner.kernel.writes.sqlite.copying import copy_table, read_table
-from jupyter_planner.kernel.writes.sqlite.restoring import restore_tables
-from jupyter_planner.kernel.writes.sqlite.watch import SqliteWatch
-from jupyter_planner.kernel.writes.target import ABSENT, Target, Unavailable, Version, Watcher
+from .copying import copy_table, read_table
+from .restoring import restore_tables
+from .watch import SqliteWatch
 
 Result = TypeVar("Result")
 Candidates = Generator[Database, None, None]

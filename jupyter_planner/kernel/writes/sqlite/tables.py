@@ -7,16 +7,16 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from jupyter_planner.kernel.writes.sqlite.catalog import Catalog, read_catalog, table_bytes
-from jupyter_planner.kernel.writes.sqlite.connections import (
+from ..target import Paused, Target, Watcher
+from .catalog import Catalog, read_catalog, table_bytes
+from .connections import (
     Database,
     give_name,
     name_of,
     open_file,
     places_of,
 )
-from jupyter_planner.kernel.writes.sqlite.statement import Table
-from jupyter_planner.kernel.writes.target import Paused, Target, Watcher
+from .statement import Table
 
 
 class ReachableTables:

@@ -13,8 +13,8 @@ import sqlite3
 import threading
 import traceback
 
-from jupyter_planner.kernel.writes.sqlite.connections import Database, borrowed, is_usable
-from jupyter_planner.kernel.writes.sqlite.hooks import ConnectionHooks
+from .connections import Database, borrowed, is_usable
+from .hooks import ConnectionHooks
 
 LARGEST_COPIED_BYTES = 16 * 2**20
 """A larger database is not copied on the mere chance of a write."""

@@ -6,7 +6,7 @@ import sqlite3
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from jupyter_planner.kernel.writes.sqlite.connections import Database, borrowed
+from .connections import Database, borrowed
 
 
 class Fate(Enum):

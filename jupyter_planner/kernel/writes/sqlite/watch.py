@@ -12,25 +12,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from jupyter_planner.kernel.writes.patches import calling_first, patched
-from jupyter_planner.kernel.writes.sqlite.callbacks import before_next_call
-from jupyter_planner.kernel.writes.sqlite.connections import (
+from ..patches import calling_first, patched
+from ..target import Target, Watcher
+from .callbacks import before_next_call
+from .connections import (
     Database,
     LiveConnections,
     end_queries,
     is_usable,
     new_file,
 )
-from jupyter_planner.kernel.writes.sqlite.hooks import ConnectionHooks
-from jupyter_planner.kernel.writes.sqlite.threads import (
+from .hooks import ConnectionHooks
+from .threads import (
     Unwatched,
     hand_over,
     is_inside_pool,
     is_progress_monitor,
     may_be_shared,
 )
-from jupyter_planner.kernel.writes.sqlite.transaction import Fate, Transaction
-from jupyter_planner.kernel.writes.target import Target, Watcher
+from .transaction import Fate, Transaction
 
 _HAND_WORK_TO_A_THREAD = (
     "threading:Thread.start",
