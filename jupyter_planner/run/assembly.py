@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..agent.news import News
 from ..errors import StopSignal
+from .admission import Admission
 from .agent_host import AgentHost
 from .applied import AppliedWork
 from .autosave import Autosave
@@ -45,8 +46,9 @@ class Assembly:
         self.provenance = provenance = ProvenanceTracker(*base, applied.tag)
         gate = RiskGate(*base, written, questions)
         requests = ModelRequests(*base, limits, questions)
+        admission = Admission(*base, consent, gate, repeats, questions, autosave)
         self.executor = executor = Executor(
-            *base, consent, gate, repeats, applied, written, provenance, questions, autosave, news
+            *base, consent, gate, repeats, applied, written, provenance, admission, autosave, news
         )
         self.preparation = Preparation(
             *base, opened, consent, applied, written, repeats, provenance, executor, gate, questions

@@ -1,31 +1,30 @@
-"""Executing an attempt: consent, risks, the transaction in the kernel, and the record of it."""
+"""Executing an attempt: the transaction in the kernel, and the record of how it ended."""
 
 from __future__ import annotations
 
 import glob
 import os
 from dataclasses import dataclass, replace
-from functools import partial
 
 from ..agent import parts
 from ..agent.host import Proposal
 from ..agent.news import News
-from ..errors import Declined, LeftForReview, Stopped
+from ..errors import Declined, Stopped
 from ..kernel.workspace import Work
-from ..plan import edits, lifecycle
+from ..plan import lifecycle
 from ..plan.attempt import Failure, Pause, Result
 from ..plan.code_box import box_text
 from ..plan.events import EventKind
 from ..plan.model import Cell, Output, Remark, Step, StepStatus
 from ..plan.rollback import Rollback, listed
 from ..source.names import bound_names
+from .admission import Admission
 from .applied import AppliedWork
 from .autosave import Autosave
-from .consent import Consent, Verdict
+from .consent import Consent
 from .display import Attempt
 from .part import RunPart
 from .provenance import ProvenanceTracker, parameters_for
-from .questions import Questions
 from .repeats import Repeats
 from .risk_gate import ADVICE, Permit, Rejection, RiskGate, real_paths
 from .written import Earlier, Written
@@ -39,7 +38,7 @@ class Executor(RunPart):
     applied: AppliedWork
     written: Written
     provenance: ProvenanceTracker
-    questions: Questions
+    admission: Admission
     autosave: Autosave
     news: News
 
@@ -56,7 +55,7 @@ class Executor(RunPart):
             return self._execute(step, cell, proposal)
         except Stopped as stop:
             if cell.edited and not isinstance(stop, Declined):  # Keep what the user typed.
-                self._leave_waiting(step, cell, proposal.ends_step)
+                self.admission.leave_waiting(step, cell, proposal.ends_step)
                 self.provenance.update()
             raise
 
@@ -122,9 +121,9 @@ class Executor(RunPart):
         written, error = box_text([cell]), ""
         pauses: list[Pause] = []
         while True:
-            self._check_consent(step, cell, proposal.ends_step)
+            self.admission.check_consent(step, cell, proposal.ends_step)
             earlier = self.written.earlier(step, cell, has_run=cell in self.repeats)
-            permit = self._admit(step, cell, proposal.ends_step, error, earlier, pauses)
+            permit = self.admission.admit(step, cell, proposal.ends_step, error, earlier, pauses)
             edited = box_text([cell]) != written
             if isinstance(permit, Rejection):
                 result = self._rejected(step, cell, permit)
@@ -142,70 +141,6 @@ class Executor(RunPart):
                     error = str(result.failure)
                     continue
             return replace(result, edited=edited)
-
-    def _check_consent(self, step: Step, cell: Cell, ends_step: bool) -> None:
-        if step.halts:  # Another worker's attempt has lost data.
-            raise Stopped
-        if self.consent.may_run(cell, self.config.options) == Verdict.REFUSE:
-            self._leave_waiting(step, cell, ends_step)
-            raise LeftForReview
-
-    def _admit(
-        self,
-        step: Step,
-        cell: Cell,
-        ends_step: bool,
-        error: str,
-        earlier: Earlier,
-        pauses: list[Pause],
-    ) -> Permit | Rejection | Failure:
-        config = self.config
-        verdict = self.consent.may_run(cell, config.options)
-        is_unplanned = self.consent.needs_its_own_yes(cell) and not config.options.yes
-        can_show = config.attended or (config.ask_user and not config.approve)
-        if is_unplanned and not can_show:
-            if feedback := self._put_up_for_review(step, cell, ends_step):
-                return Rejection(feedback, stops=False)
-            verdict = Verdict.RUN
-        may_go_unseen = config.options.yes or self.consent.ran_before(cell)
-        if verdict == Verdict.ASK and not config.can_ask and not may_go_unseen:
-            raise Stopped(
-                "The code is to be shown before it runs, and nobody is attached. Resume it in a "
-                "notebook, or add --yes."
-            )
-        again = ""
-        if cell in self.repeats:
-            again = "This risky code has run before."
-        elif step.started:
-            again = "Risky code of this step had started before, and may have had its effect."
-        return self.gate.admit(
-            cell,
-            partial(edits.retype, step, cell),
-            earlier,
-            pauses=pauses,
-            parameters=parameters_for(self.plan, cell, self.plan.parameters),
-            show=bool(error) or (verdict == Verdict.ASK and config.can_ask),
-            again=again,
-            error=error,
-        )
-
-    def _put_up_for_review(self, step: Step, cell: Cell, ends_step: bool) -> str:
-        """Give new code to the `approve` callback as a draft. Returns its feedback, if any."""
-        self._leave_waiting(step, cell, ends_step)
-        approve = self.config.approve
-        verdict = approve and self.questions.call("approve", approve, self.plan)
-        if not verdict:
-            raise LeftForReview
-        with self.autosave.changing():
-            lifecycle.drop_waiting_code(step)
-        return verdict if isinstance(verdict, str) else ""
-
-    def _leave_waiting(self, step: Step, cell: Cell, ends_step: bool) -> None:
-        with self.autosave.changing():
-            if self.consent.needs_its_own_yes(cell):
-                self.consent.withdraw()
-            if cell not in step.cells:
-                lifecycle.add_waiting_code(step, cell, ends_step)
 
     def _attempt(
         self, step: Step, cell: Cell, permit: Permit, earlier: Earlier, proposal: Proposal

@@ -7,14 +7,14 @@ import pytest
 
 from jupyter_planner.plan import commands as c
 from jupyter_planner.run.verify import NeedsConsent, verify_plan
-from tests.harness import attended, last_said, restarted, send
+from tests.harness import attended, code, last_said, plan, restarted, send
 from tests.run.writing import GOAL, TYPO, finished, script
 from tests.scripted import say
 
 
 @pytest.fixture
 def posts():
-    """A server on loopback that counts the POSTs that it gets."""
+    """A server on loopback that counts the POSTs and PUTs that it gets."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -22,6 +22,9 @@ def posts():
             self.rfile.read(int(self.headers["Content-Length"]))
             self.send_response(204)
             self.end_headers()
+
+        def do_PUT(self):
+            self.do_POST()
 
         def log_message(self, *_):
             pass
@@ -51,6 +54,24 @@ def test_a_repair_stops_with_nobody_attached_and_names_the_option(planner, serve
     assert run.status == "stopped" and posts.count == 1
     assert "a POST to 127.0.0.1" in run.reason and "--allow-repeats" in run.reason
     assert "a POST to 127.0.0.1" in last_said(server.requests[2])
+
+
+def test_a_repair_that_sends_it_another_way_stops_too(planner, server, posts, project):
+    for method in ("post", "put"):
+        url = f"http://127.0.0.1:{posts.server_port}/"
+        source = f"import httpx2\nhttpx2.{method}({url!r}, content=b'x', trust_env=False)"
+        (project / f"{method}.py").write_text(source)
+    send_by = "import runpy\nrunpy.run_path('{}.py') and None".format
+    script(server, [send_by("post") + TYPO, send_by("put")])
+    run = planner.run(GOAL, yes=True, allow_risky=True)
+    assert run.status == "stopped" and posts.count == 1
+    assert "a POST to 127.0.0.1" in run.reason and "a PUT to 127.0.0.1" in run.reason
+
+
+def test_a_failed_attempt_is_remembered_by_the_steps_later_code(planner, server, post, posts):
+    server.add(plan("Notify"), code(post + TYPO), code("x = 1", step_done=False), code(post))
+    run = planner.run(GOAL, yes=True, allow_risky=True)
+    assert run.status == "stopped" and posts.count == 1 and "--allow-repeats" in run.reason
 
 
 def test_a_repair_asks_a_person(planner, server, post, posts):

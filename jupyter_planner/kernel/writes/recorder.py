@@ -107,11 +107,8 @@ class Recorder:
             raise Paused(self.pause.reason)
         if target in self.written:
             return
-        is_done = target in self.rules.done or (
-            target.kind == "outside" and self.rules.is_unrecorded
-        )
-        if is_done and not self.rules.may_repeat:
-            self.stop(f"It is about to repeat this: {self._name(target)}.", is_repeat=True)
+        if self.rules.forbids(target):
+            self.stop(f"It is about to do this: {self._name(target)}.", is_repeat=True)
         if target in self.entries:
             return
         if nbytes <= self.largest and self._copied_bytes + nbytes <= 2 * self.largest:

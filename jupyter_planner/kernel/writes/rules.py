@@ -41,3 +41,14 @@ class Rules:
     may_repeat: bool = False
     may_go_uncopied: bool = False
     """The user has agreed to writes that are too large to copy."""
+
+    def forbids(self, target: Target) -> bool:
+        """Whether a write to the target may repeat an earlier one, with no yes for that.
+
+        One write to a server stands for any other, since code can reach a server in many ways.
+        """
+        if self.may_repeat:
+            return False
+        if target.kind == "outside":
+            return self.is_unrecorded or any(done.kind == "outside" for done in self.done)
+        return target in self.done

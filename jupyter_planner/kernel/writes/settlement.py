@@ -86,7 +86,7 @@ class Settlement:
             if rewind.is_spared:
                 settled.writes += self._spared(rewind.chain.entries)
             elif rewind.is_replaced:
-                dropped += rewind.chain.entries
+                dropped += [e for e in rewind.chain.entries if not self._still_warns(e)]
         self._give_back(give_back, settled)
         kept += [entry for entry in self._unseen if entry.stays != UNSEEN]
         self._ledger.change(kept if self._rules.cell else [], dropped, [self._rules.cell])
@@ -128,6 +128,10 @@ class Settlement:
             if entry.target.in_memory:  # It went with its connection.
                 return replace(entry, after=entry.before.version)
             return replace(entry, after=UNKNOWN, stays=entry.stays or str(error))
+
+    def _still_warns(self, entry: Entry) -> bool:
+        """Whether a failed attempt left this, and the step's later code could yet repeat it."""
+        return not entry.cell and entry.target in self._rules.done and not self._rules.may_repeat
 
     def _is_ours(self, entry: Entry) -> bool:
         """Whether the target holds what this attempt put there, and not someone else's change."""
