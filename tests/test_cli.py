@@ -60,10 +60,17 @@ def test_verify_compares_results_and_runs_checks(cli, saved, project, rows, stat
 
 
 def test_verify_asks_again_about_risky_code(cli, server, project):
-    server.add(plan("Log"), code("open('sales.csv', 'a').write('7')"), say("Done."))
+    server.add(plan("Log"), code("import os\nos.system('echo 7 >> sales.csv')"), say("Done."))
     cli("run", "--yes", "--allow-risky", "Log")
     status, result = cli("verify")
     assert status == 3 and "--allow-risky" in result["error"]
+    assert (project / "sales.csv").read_text().count("7") == 1
+
+
+def test_verify_does_not_ask_about_a_write_that_goes_to_its_scratch_copy(cli, server, project):
+    server.add(plan("Log"), code("open('sales.csv', 'a').write('7')"), say("Done."))
+    cli("run", "--yes", "--allow-risky", "Log")
+    assert cli("verify")[0] == 0
     assert (project / "sales.csv").read_text().count("7") == 1
 
 

@@ -34,7 +34,7 @@ _NOISE = [
 ]
 # What `kernel.outputs` puts in the place of output that is too long to keep.
 _GAP = re.compile(r"\[… [\d,]+ characters left out …\]\n")
-_OVERFLOW = "[… further output is left out"
+_OUTPUTS_GAP = re.compile(r"\[… (?:[\d,]+ outputs?|further output is) left out")
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 
 
@@ -70,18 +70,41 @@ def _quote(result: _Result, start: int = 0) -> str:
 def _comparable(old: Sequence[Output], new: Sequence[Output]) -> list[list[_Result]]:
     """The results of each, less whatever was cut from the other for its length."""
     # Printed text is kept apart: when a buffer was flushed decides where it falls among displays.
-    texts = [_stream(outputs, "stdout") for outputs in (old, new)]
-    printed = [_lines(text) for text in texts]
-    shown = [[result for output in outputs for result in _shown(output)] for outputs in (old, new)]
-    if cut := [parts for text in texts if len(parts := _GAP.split(text)) > 1]:
-        # The gap falls between lines, unless a line is very long.
-        head = min(len(_lines(parts[0].rpartition("\n")[0])) for parts in cut)
-        tail = min(len(_lines(re.sub(r"\A.{5000,}", "", parts[-1]))) for parts in cut)
-        printed = [lines[:head] + lines[len(lines) - tail :] for lines in printed]
-    if any(_OVERFLOW in _stream(outputs, "stderr") for outputs in (old, new)):
-        printed = [lines[: min(map(len, printed))] for lines in printed]
-        shown = [results[: min(map(len, shown))] for results in shown]
+    sides = [_between_gaps(outputs) for outputs in (old, new)]
+    printed = _common_ends([_printed(parts) for parts in sides])
+    shown = _common_ends(
+        [[[result for one in part for result in _shown(one)] for part in parts] for parts in sides]
+    )
     return [printed[0] + shown[0], printed[1] + shown[1]]
+
+
+def _between_gaps(outputs: Sequence[Output]) -> list[list[Output]]:
+    parts: list[list[Output]] = [[]]
+    for output in outputs:
+        if _OUTPUTS_GAP.search(_stream([output], "stderr")):
+            parts.append([])
+        else:
+            parts[-1].append(output)
+    return parts
+
+
+def _printed(parts: list[list[Output]]) -> list[list[_Result]]:
+    """The lines between the gaps, less any that a gap has cut in two."""
+    texts = [text for part in parts for text in _GAP.split(_stream(part, "stdout"))]
+    if len(texts) > 1:
+        texts[0] = texts[0].rpartition("\n")[0]
+        texts[-1] = re.sub(r"\A.{5000,}", "", texts[-1])
+    return [_lines(text) for text in texts]
+
+
+def _common_ends(sides: list[list[list[_Result]]]) -> list[list[_Result]]:
+    """A side is its results, split at its gaps. Returns the ends that all sides have."""
+    whole = [[result for part in parts for result in part] for parts in sides]
+    cut = [parts for parts in sides if len(parts) > 1]
+    if not cut:
+        return whole
+    head, tail = (min(len(parts[end]) for parts in cut) for end in (0, -1))
+    return [results[:head] + results[max(0, len(results) - tail) :] for results in whole]
 
 
 def _stream(outputs: Sequence[Output], name: str) -> str:

@@ -14,9 +14,13 @@ DRIVER = """
 def _driver():
     import asyncio, dataclasses, json, threading
     from concurrent.futures import ThreadPoolExecutor
+    from pathlib import Path
     from jupyter_planner.kernel.workspace import Work, Workspace
+    from jupyter_planner.kernel.writes.project import Project
+    from jupyter_planner.kernel.writes.rules import Rules
 
-    workspace, thread = Workspace(get_ipython()), ThreadPoolExecutor(1)
+    workspace, thread, home = Workspace(get_ipython()), ThreadPoolExecutor(1), Path.cwd()
+    rules = Rules(Project(home, home, home / "plans"), workspace.writes.ledger(home, "plan"))
 
     async def serve(function, *arguments):
         workspace.main.attach()
@@ -25,7 +29,7 @@ def _driver():
         return job.result()
 
     async def step(code, key, workdir):
-        work = Work(code, key=key)
+        work = Work(code, rules, key=key)
         result = await serve(workspace.attempt, work, threading.Event(), len, workdir)
         report = json.dumps(dataclasses.asdict(result), default=str)
         display({"application/x-result": report}, raw=True)

@@ -216,16 +216,23 @@ def test_a_follow_up_in_a_later_kernel_is_not_approved_in_advance(start_kernel, 
     assert "needs approval" in later.run("%plan say zero it").text and later.value("x") == 5
 
 
-def test_verify_ends_at_its_timeout_or_an_interrupt(start_kernel, server, project):
-    hang = "import os, time\nif os.path.exists('hang'):\n    os.mkdir('began')\n    time.sleep(600)"
+def test_verify_ends_at_its_timeout_or_an_interrupt(
+    start_kernel, server, project, tmp_path_factory, monkeypatch
+):
+    began = tmp_path_factory.mktemp("outside") / "began"
+    monkeypatch.setenv("BEGAN", str(began))
+    (project / "hanging.py").write_text(
+        "import os, time\nos.mkdir(os.environ['BEGAN'])\ntime.sleep(600)"
+    )
+    hang = "import os\nif os.path.exists('hang'):\n    import hanging"
     server.add(plan("a"), code(hang), say("Done."))
     kernel = start_kernel()
     kernel.run("%%plan --yes\nWork")
     (project / "hang").touch()
     assert "did not end within 5 s" in kernel.run("%plan verify --timeout 5").text
-    (project / "began").rmdir()
+    began.rmdir()
     request = kernel.start("%plan verify")
-    until((project / "began").exists)
+    until(began.exists)
     kernel.manager.interrupt_kernel()
     assert kernel.finish(request).status == "error"
 

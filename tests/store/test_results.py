@@ -60,9 +60,19 @@ def test_output_that_was_cut_for_its_length_matches_the_whole(end):
     assert "total 6" in difference(kept.as_list(), [printed(text[:-1] + "6")])
 
 
-def test_displays_past_the_last_that_was_kept_are_no_difference():
-    displays, kept = [shown({"text/plain": str(n)}) for n in range(MAX_OUTPUTS + 5)], Outputs()
-    for display in displays:
-        kept.display("display_data", display["data"], None)
-    assert difference(kept.as_list(), displays) == ""
-    assert difference(kept.as_list(), displays[1:])
+def test_outputs_that_were_left_out_are_no_difference_but_both_ends_are():
+    whole, kept = [], Outputs()
+    for number in range(MAX_OUTPUTS):
+        whole += [shown({"text/plain": str(number)}), printed(f"round {number}\n")]
+        kept.display("display_data", whole[-2]["data"], None)
+        kept.write("stdout", whole[-1]["text"])
+    assert difference(kept.as_list(), whole) == ""
+    assert difference(kept.as_list(), whole[1:])
+    assert "score 2" in difference(kept.as_list(), [*whole[:-1], printed("score 2\n")])
+    assert "“7”" in difference(kept.as_list(), [*whole[:-2], shown({"text/plain": "7"}), whole[-1]])
+
+
+def test_a_plan_file_that_kept_only_the_first_outputs_is_compared_by_those():
+    whole = [shown({"text/plain": str(number)}) for number in range(9)]
+    kept = [*whole[:5], printed("[… further output is left out …]\n", "stderr")]
+    assert difference(kept, whole) == "" and difference(kept, whole[1:])
