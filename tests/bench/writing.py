@@ -1,8 +1,9 @@
 """What the journal of files and tables adds to a step."""
 
 import asyncio
+import os
 import sqlite3
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 
 import duckdb
@@ -27,9 +28,9 @@ for con in (lite, duck):
 """
 
 
-def added_ms(source: str, namespace: dict) -> float:
-    """A whole transaction, less the code alone."""
-    home, journal = Path.cwd(), WriteJournal()
+def journal_ms(source: str, namespace: dict, home: Path):
+    """What measures a whole transaction, less the code alone."""
+    journal = WriteJournal()
     rules = Rules(
         Project(home, home, home / "plans"), journal.ledger(home, "bench"), "step", "cell"
     )
@@ -42,23 +43,26 @@ def added_ms(source: str, namespace: dict) -> float:
         await transaction.around(run)
         transaction.keep(Result())
 
-    both = [lambda f=f: seconds(lambda: asyncio.run(f())) for f in (journalled, run)]
-    with_it, without = medians(*both, runs=9)
-    return 1000 * (with_it - without)
+    def measure():
+        with chdir(home):
+            with_it, without = (seconds(lambda f=f: asyncio.run(f())) for f in (journalled, run))
+        return 1000 * (with_it - without)
+
+    return measure
 
 
 def many_files(_):
     """The files are in folders of 100, and the step appends to one more."""
-    added = {}
-    for count in (10_000, 100_000):
-        with project():
+    with project():
+        homes = {count: Path.cwd() / str(count) for count in (10_000, 100_000)}
+        for count, home in homes.items():
             for number in range(count):
-                Path(f"d{number // 100}").mkdir(exist_ok=True)
-                Path(f"d{number // 100}/{number}.csv").touch()
-            added[count] = added_ms(APPEND, {})
-    few, many = added.values()
+                (home / f"d{number // 100}").mkdir(parents=True, exist_ok=True)
+                (home / f"d{number // 100}/{number}.csv").touch()
+        os.sync()
+        few, many = medians(*(journal_ms(APPEND, {}, home) for home in homes.values()), runs=9)
     yield Row("The journal, for a step among 10,000 files", few, 60, "ms", "the target", 1)
-    yield Row("Among 100,000 files", many, few, "ms", "10,000 files", 12)
+    yield Row("Among 100,000 files", many, few, "ms", "10,000 files", 10)
 
 
 def make_inputs(rows: int) -> None:
@@ -84,7 +88,7 @@ def large_inputs(_):
         with project([plan("Read"), step, say("Done.")]):
             make_inputs(rows)
             exec(opening, namespace := {})
-            added.append(added_ms(READ, namespace))
+            added += medians(journal_ms(READ, namespace, Path.cwd()), runs=9)
             namespace.clear()
             planner = Planner(namespace={})
             path = planner.run("Read", yes=True).path

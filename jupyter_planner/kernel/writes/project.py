@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,8 @@ MOST_SECONDS = 5
 _NOT_THE_USERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _CLOCK_TICK = 0.01
 """A file's time comes from a clock that may be this many seconds behind."""
+_Measures = dict[str, tuple[int, float]]
+"""The size and the time of change of each file in one folder, by its name."""
 
 
 @dataclass(frozen=True)
@@ -79,56 +81,80 @@ class Survey:
         self.is_too_large = False
         self._root = str(project.root)
         self._passed_over = {str(folder) for folder in project.tools_folders()}
-        self._known: dict[str, tuple[int, float]] = {}
-        self._names: set[str] = set()
+        self._known: dict[str, _Measures] = {}
+        self._names: dict[str, list[str]] = {}
         self._began = 0.0
 
     def begin(self, not_before: float) -> None:
         """Changes up to the time `not_before` are known not to be the attempt's."""
         self._began = max(time.time() - _CLOCK_TICK, not_before)
         if self._known:
-            self._names = {folder + entry.name for folder, entry in self._files()}
+            self._names = {folder: [f.name for f in files] for folder, files in self._folders()}
         else:
             self._known = self._measure()
-            self._names = set(self._known)
+            self._names = {folder: list(files) for folder, files in self._known.items()}
 
     def end(self) -> list[Seen]:
         known, now = self._known, self._measure()
         self._known = now
         if self.is_too_large:
             return []
-        seen = [Seen(path, 0, None) for path in self._names - now.keys()]
-        seen += [Seen(path, None, now[path][0]) for path in now.keys() - self._names]
-        for path, (size, changed) in now.items() - known.items():
-            if path in self._names and changed > self._began:
-                seen.append(Seen(path, known.get(path, (0, 0))[0], size))
+        seen: list[Seen] = []
+        for folder in self._names.keys() | now.keys():
+            seen += self._changes(folder, known.get(folder, {}), now.get(folder, {}))
         return sorted(seen, key=lambda one: one.path)
 
-    def _measure(self) -> dict[str, tuple[int, float]]:
-        found = {}
-        for folder, entry in self._files():
-            try:
-                status = entry.stat(follow_symlinks=False)
-            except OSError:  # It has just been removed.
-                continue
-            found[folder + entry.name] = status.st_size, status.st_ctime
+    def _changes(self, folder: str, known: _Measures, now: _Measures) -> Iterator[Seen]:
+        if now == known and list(now) == self._names.get(folder):
+            return
+        names = set(self._names.get(folder, ()))
+        for name in names - now.keys():
+            yield Seen(os.path.join(folder, name), 0, None)
+        for name, (size, changed) in now.items():
+            if name not in names:
+                yield Seen(os.path.join(folder, name), None, size)
+            elif changed > self._began and (size, changed) != known.get(name):
+                yield Seen(os.path.join(folder, name), known.get(name, (0, 0))[0], size)
+
+    def _measure(self) -> dict[str, _Measures]:
+        found: dict[str, _Measures] = {}
+        for folder, files in self._folders():
+            found[folder] = measures = {}
+            for file in files:
+                try:
+                    status = file.stat(follow_symlinks=False)
+                except OSError:  # It has just been removed.
+                    continue
+                measures[file.name] = status.st_size, status.st_ctime
         return found
 
-    def _files(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def _folders(self) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
+        """Each of the project's folders, with the files in it."""
         folders, count = [self._root], 0
         deadline = time.monotonic() + MOST_SECONDS
         while folders and not self.is_too_large:
-            folder, entries = folders.pop(), []
-            with suppress(OSError), os.scandir(folder) as listing:
-                entries = list(listing)
-            count += len(entries)
+            folder, files = folders.pop(), []
+            if folder in self._passed_over:
+                continue
+            with suppress(OSError), _listing(folder) as listing:
+                for entry in listing:
+                    if not entry.is_dir(follow_symlinks=False):
+                        files.append(entry)
+                    elif not _is_passed_over(entry.name):
+                        folders.append(os.path.join(folder, entry.name))
+                yield folder, files
+            count += 1 + len(files)
             self.is_too_large = count > MOST_FILES or time.monotonic() > deadline
-            prefix = os.path.join(folder, "")
-            for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    yield prefix, entry
-                elif not _is_passed_over(entry.name) and entry.path not in self._passed_over:
-                    folders.append(entry.path)
+
+
+@contextmanager
+def _listing(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """A folder's entries. Those of an open folder are quicker to measure, where there are such."""
+    with ExitStack() as stack:
+        opened: int | str = folder
+        if os.scandir in os.supports_fd:
+            stack.callback(os.close, opened := os.open(folder, os.O_RDONLY))
+        yield stack.enter_context(os.scandir(opened))
 
 
 def _is_passed_over(folder: str) -> bool:
