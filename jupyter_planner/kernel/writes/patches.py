@@ -12,8 +12,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from types import ModuleType
 from typing import Any
 
-import wrapt
-
 Function = Callable[..., Any]
 Wrap = Callable[[Function], Function]
 """Makes the replacement for a function."""
@@ -25,6 +23,8 @@ _waiting: dict[str, list[Callable[[ModuleType], None]]] = {}
 @contextmanager
 def patched(wraps: Mapping[str, Wrap]) -> Iterator[None]:
     """Replace functions, named as in `polars:DataFrame.write_csv`. Missing ones are left out."""
+    import wrapt  # Here, so that the first request need not wait for it.
+
     with ExitStack() as undo:
         for name, wrap in wraps.items():
             module, _, path = name.partition(":")

@@ -9,13 +9,12 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from .duckdb import DuckdbTables
 from .files import FOLDER, Files, size_of
 from .open_files import is_open_here
 from .shelf import Shelf, free_path
-from .sqlite import SqliteTables
 from .target import ABSENT, UNKNOWN, Databases, Target, Unavailable, Version
 
 DATABASE = Version("database")
@@ -51,7 +50,14 @@ class Storages:
         self.files = Files()
         self.last_restored = 0.0
         """The time at which a file was last put back."""
-        self.databases: dict[str, Databases] = {"sqlite": SqliteTables(), "duckdb": DuckdbTables()}
+
+    @cached_property
+    def databases(self) -> dict[str, Databases]:
+        """Loaded late, so that the first request need not wait for them."""
+        from .duckdb import DuckdbTables
+        from .sqlite import SqliteTables
+
+        return {"sqlite": SqliteTables(), "duckdb": DuckdbTables()}
 
     def version(self, target: Target) -> Version:
         """Raises `Unavailable`."""
