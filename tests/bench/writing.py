@@ -97,5 +97,5 @@ def large_inputs(_):
                 assert verify_plan(planner.plans(), path, planner.options({}), None).ok
 
             verified += medians(lambda verify=verify: seconds(verify), runs=3)
-    yield Row("The journal, for a step that reads 6 GB", added[1], added[0], "ms", "1 MB", 1.5)
+    yield Row("The journal, for a step that reads from 6 GB", added[1], added[0], "ms", "1 MB", 1.5)
     yield Row("Verify, beside 6 GB", verified[1], verified[0], "s", "1 MB", 1.5)
