@@ -29,6 +29,12 @@ from .repeats import Repeats
 from .risk_gate import ADVICE, Permit, Rejection, RiskGate, real_paths
 from .written import Earlier, Written
 
+LEFT_OUT: Output = {
+    "output_type": "stream",
+    "name": "stderr",
+    "text": "Not run this time: the user chose to go on without this code.\n",
+}
+
 
 @dataclass(eq=False)
 class Executor(RunPart):
@@ -130,8 +136,7 @@ class Executor(RunPart):
             elif isinstance(permit, Failure):
                 result = self._failed(step, cell, Result(failure=permit))
             elif permit.left_out:
-                as_before = Result(self.repeats.old_outputs(cell), writes=cell.writes)
-                return self._keep(step, cell, cell.code, as_before, proposal.ends_step)
+                return self._leave_out(step, cell, proposal.ends_step)
             else:
                 result = self._attempt(step, cell, permit, earlier, proposal)
                 if result.pause and result.pause not in pauses:
@@ -173,6 +178,15 @@ class Executor(RunPart):
             plan.parameters = all_parameters
             return self._keep(step, cell, code, result, proposal.ends_step)
         return self._failed(step, cell, result)
+
+    def _leave_out(self, step: Step, cell: Cell, ends_step: bool) -> Result:
+        """Keep code without running it. Its output says so, to the user and to the model."""
+        rules, key = self.gate.rules(Permit(), Earlier()), self.applied.key_of(cell)
+        # Undo needs a record of each cell on its way back.
+        self.watch(Attempt(step.id, ""), Work("", rules, plan=self.applied.tag, key=key))
+        old = [output for output in self.repeats.old_outputs(cell) if output != LEFT_OUT]
+        result = Result([*old, LEFT_OUT], writes=cell.writes)
+        return self._keep(step, cell, cell.code, result, ends_step)
 
     def _keep(self, step: Step, cell: Cell, code: str, result: Result, ends_step: bool) -> Result:
         is_repeat = cell in self.repeats

@@ -81,6 +81,17 @@ def test_a_repair_asks_a_person(planner, server, post, posts):
     assert send(run, c.Answer("Run it")).status == "completed" and posts.count == 2
 
 
+def test_code_that_is_left_out_says_so_and_does_not_block_undo(planner, server, post, posts):
+    script(server, "x = 1", [post + TYPO, post])
+    run = attended(planner, GOAL, yes=True, allow_risky=True)
+    assert send(run, c.Answer("Go on without it")).status == "completed"
+    assert "Not run this time" in run.plan.steps[1].outputs[0]["text"]
+    assert "Not run this time" in last_said(server.requests[-1])
+    send(run, c.Undo(run.plan.steps[0].id))
+    assert "x" not in run.namespace
+    assert "done twice" in send(run, c.Resume()).live.question.text and posts.count == 1
+
+
 def test_a_repair_needs_no_yes_if_nothing_is_sent_twice(planner, server, post, posts):
     finished(planner, server, [f"undefined_name\n{post}", post + TYPO, "done = True"])
     assert posts.count == 1
