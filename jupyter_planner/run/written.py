@@ -149,7 +149,7 @@ class Written(RunPart):
         if new:
             names = listed([self.name(chain.target) for chain in new])
             changed_since = f"{names} has been changed since the plan wrote it"
-            text = f"{changed_since}, and the next step writes it again."
+            text = f"{changed_since}, and is about to be written again."
             choice = self.questions.choose(text, KEEP, OVERWRITE, STOP, yes_answers=False)
             if choice is STOP:
                 raise Stopped
