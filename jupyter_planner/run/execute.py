@@ -155,6 +155,7 @@ class Executor(RunPart):
         if cell not in step.cells:
             code, all_parameters = self.provenance.lift_parameters(code)
         self.provenance.note_inputs([code, *cell.checks])
+        self.written.vouch_for(step, earlier)
         with self.autosave.changing():
             self.consent.use(cell)
             if permit.found.risks:

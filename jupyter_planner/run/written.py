@@ -105,6 +105,14 @@ class Written(RunPart):
             self._agreed(cell, list(filter(is_own, pending))) - {c.target.place for c in done},
         )
 
+    def vouch_for(self, step: Step, earlier: Earlier) -> None:
+        """Note that the ledger will hold all that the step writes.
+
+        This comes before the plan's file says that the step has started, in case of a kill.
+        """
+        if not earlier.is_unrecorded:
+            self.ledger.change(cells=[step.id])
+
     def _agreed(self, cell: Cell, entries: list[Entry]) -> frozenset[str]:
         """Only the ledger shows consent. A plan's file could name any of the user's files."""
         places = [entry.target.place for entry in entries if entry.cell in self.ledger.cells]

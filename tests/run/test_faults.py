@@ -119,6 +119,21 @@ def test_a_kill_at_any_moment_leaves_a_valid_file_that_resumes(project, server, 
         assert sql(project / name, "select n from sales order by n") == [(n,) for n in range(5)]
 
 
+def test_a_kill_just_before_the_code_starts_is_no_reason_to_ask(project, server):
+    (project / "log.txt").write_text("0")
+    append = code("print(1, file=open('log.txt', 'a'))")
+    server.add(plan("Append"), append, append, say("Done."))
+    killed = (
+        "import os, jupyter_planner\n"
+        "from jupyter_planner.kernel.workspace import Workspace\n"
+        "Workspace.attempt = lambda *_: os._exit(9)\n"
+        "jupyter_planner.Planner(yes=True, allow_risky=True).run('Append')"
+    )
+    assert subprocess.run([sys.executable, "-c", killed], capture_output=True).returncode == 9
+    run = Planner(namespace={}).run("Append", yes=True, allow_risky=True)
+    assert (run.status, (project / "log.txt").read_text()) == ("completed", "01\n"), run.reason
+
+
 def test_what_the_user_changes_after_a_kill_is_not_put_back_or_added_to(project, server):
     append = "import os\nwith open('log.txt', 'a') as f:\n    f.write('x')"
     server.add(plan("Append"), code(f"{append}\nos._exit(9)"), code(append))

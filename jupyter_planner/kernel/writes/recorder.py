@@ -62,7 +62,6 @@ class Recorder:
 
     def prepare(self, held_open: Iterable[str]) -> None:
         """Get earlier writes out of the way, and copy what is foreseen. May raise `Paused`."""
-        self.rules.ledger.change(cells=[self.rules.step])
         self._rewind()
         for target in self.rules.foreseen:
             if target.kind == "outside":
