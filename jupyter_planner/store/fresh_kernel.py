@@ -51,18 +51,20 @@ def fresh_kernel(folder: Path, timeout: float | None, wanted: Future[None]) -> I
     def execute(code: str, timed: bool = True) -> CellResult:
         cell = v4.new_code_cell(code, metadata={"timeout": timeout if timed else None})
         client.nb.cells.append(cell)
+        errors: list[Any] = []
         try:
             client.execute_cell(cell, len(client.nb.cells) - 1)
         except CellExecutionError as error:
-            # If showing a result raises, only the outputs hold the error, and not the reply.
-            shown = [output for output in cell.outputs if output.output_type == "error"]
-            raised = shown[-1] if shown else error
-            message = raised.evalue.strip().partition("\n")[0][:300]
-            return CellResult(error=f"{raised.ename}: {message}" if message else raised.ename)
+            errors.append(error)
         except CellTimeoutError:
             return CellResult(error=f"it did not end within {timeout:g} s", is_final=True)
         except DeadKernelError:
             return CellResult(error="the kernel died", is_final=True)
+        # If showing a result raises, only the outputs hold the error, and not the reply.
+        errors += [output for output in cell.outputs if output.output_type == "error"]
+        if errors:
+            name, message = errors[-1].ename, errors[-1].evalue.strip().partition("\n")[0][:300]
+            return CellResult(error=f"{name}: {message}" if message else name)
         return CellResult(json.loads(json.dumps(cell.outputs)))
 
     with ExitStack() as stack:
