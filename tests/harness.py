@@ -3,7 +3,9 @@
 import json
 import queue
 import sys
+import tempfile
 import time
+import uuid
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -115,7 +117,9 @@ class Kernel:
 
     def __init__(self, folder, attended=False):
         self.attended = attended
-        self.manager = KernelManager()
+        # Not TCP, where a test beside this one can take a port before the kernel binds it.
+        sockets = f"{tempfile.gettempdir()}/kernel-{uuid.uuid4().hex}"
+        self.manager = KernelManager(transport="ipc", ip=sockets)
         self.manager.kernel_spec.argv[0] = sys.executable
         self.manager.start_kernel(cwd=str(folder), extra_arguments=[QUIET])
         self.client = self.manager.client()
@@ -140,7 +144,10 @@ class Kernel:
         return executed
 
     def run(self, source):
-        return self.finish(self.start(source))
+        """A kernel turns away what comes right after an error, so that is sent again."""
+        while (executed := self.finish(self.start(source))).status == "aborted":
+            pass
+        return executed
 
     def value(self, expression):
         executed = self.run(f"print(__import__('json').dumps({expression}))")
