@@ -35,6 +35,7 @@ _NOISE = [
 # What `kernel.outputs` puts in the place of output that is too long to keep.
 _GAP = re.compile(r"\[… [\d,]+ characters left out …\]\n")
 _OUTPUTS_GAP = re.compile(r"\[… (?:[\d,]+ outputs?|further output is) left out")
+"""The second wording is in plan files that kept only the first outputs."""
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 
 

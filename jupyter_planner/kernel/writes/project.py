@@ -129,7 +129,10 @@ class Survey:
         return found
 
     def _folders(self) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
-        """Each of the project's folders, with the files in it."""
+        """Each of the project's folders, with the files in it.
+
+        Measure the files before asking for the next folder, which closes this one.
+        """
         folders, count = [self._root], 0
         deadline = time.monotonic() + MOST_SECONDS
         while folders and not self.is_too_large:
@@ -149,7 +152,7 @@ class Survey:
 
 @contextmanager
 def _listing(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
-    """A folder's entries. Those of an open folder are quicker to measure, where there are such."""
+    """A folder's entries. It is held open where the system allows, so they measure quicker."""
     with ExitStack() as stack:
         opened: int | str = folder
         if os.scandir in os.supports_fd:
