@@ -46,7 +46,7 @@ class Files:
 
     def ls(self, path: str = ".") -> str:
         with _explained(path):
-            target = self._resolve(path)
+            target = self.resolve(path)
             if not target.is_dir():
                 return self._entry(target)
             found = [p for p in _children(target) if p.name[0] != "." and self._may_read(p)]
@@ -68,7 +68,7 @@ class Files:
             if is_plain and (len(parts) == 1 or parts[0] == "**" or not base.exists()):
                 starts, wanted = self._roots, ("**", *parts)
             else:
-                starts, wanted = [self._resolve(str(Path(*parts[:fixed])))], parts[fixed:]
+                starts, wanted = [self.resolve(str(Path(*parts[:fixed])))], parts[fixed:]
             found: dict[Path, None] = {}
             complete = True
             for start in starts:
@@ -84,7 +84,7 @@ class Files:
         if not pattern:
             raise PlannerError("The pattern is empty. Give some text to search for.")
         with _explained(path):
-            target = self._roots[0] if path.strip() in ("", ".") else self._resolve(path)
+            target = self._roots[0] if path.strip() in ("", ".") else self.resolve(path)
             files, complete = self._walk(target)
         lines: list[str] = []
         places: list[tuple[Path, int]] = []
@@ -117,7 +117,7 @@ class Files:
     def read_file(self, path: str, offset: int = 0) -> str:
         """A table's preview, or a page of text that starts after `offset` lines."""
         with _explained(path):
-            target = self._resolve(path)
+            target = self.resolve(path)
             if target.is_dir():
                 raise PlannerError(f"{shorten(path, 200)} is a folder. Use ls.")
             if _is_table(target) and offset <= 0:
@@ -154,11 +154,12 @@ class Files:
 
     def _existing(self, path: str) -> Path | None:
         with suppress(PlannerError, OSError, ValueError, RuntimeError):
-            target = self._resolve(path)
+            target = self.resolve(path)
             return target if target.is_file() else None
         return None
 
-    def _resolve(self, path: str) -> Path:
+    def resolve(self, path: str) -> Path:
+        """The file or folder that the model means. Raises `PlannerError` if it may not read it."""
         spelled = self._folder / os.path.expanduser(path.strip() or ".")
         # On Windows, merely resolving another machine's share would sign in to it.
         is_foreign = spelled.drive.startswith("\\\\") and all(
