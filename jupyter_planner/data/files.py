@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cache
@@ -14,20 +14,22 @@ from pathlib import Path
 
 from ..errors import PlannerError
 from ..project_root import project_root
-from .credentials import is_credential_file
+from .budget import WHOLE
+from .credentials import is_credential_file, redact
 from .documents import visible_lines
 from .outputs import clip, shorten
-from .previews import TABLE_SUFFIXES, preview_table
+from .previews import DEFAULT_BUDGET, TABLE_SUFFIXES, preview_table
 from .privacy import Privacy
-from .search import matching_lines
+from .search import Match, matching_lines
 from .tables.table_file import Preview
-from .values import fit, size
+from .values import size
 
-_BUDGET = 3500
 _MOST_ENTRIES = 20_000
 _WALK_SECONDS = 3.0
 _MOST_SEARCHED = 20_000_000
 _MOST_NAMED = 3
+_EXCERPT_CHARS = 300
+"""How much a search shows of a long line, around the match."""
 _SKIPPED = {"node_modules", "__pycache__", "site-packages"}
 _TABLE_ENDING = re.compile(
     rf"(?:{'|'.join(map(re.escape, sorted(TABLE_SUFFIXES)))})(?![A-Za-z0-9_]|\.\w)", re.IGNORECASE
@@ -52,7 +54,7 @@ class Files:
             found = [p for p in _children(target) if p.name[0] != "." and self._may_read(p)]
             found.sort(key=lambda child: not child.is_dir())
             more = "entries: use glob to narrow them down"
-            listed = fit(map(self._entry, found), len(found), _BUDGET - 100, more, "\n")
+            listed = _listing(map(self._entry, found), len(found), more)
         if target == self._folder != self._roots[0]:
             listed += f"\nThe project starts at {self._shown(self._roots[0])}/"
         return listed.strip() or "The folder is empty."
@@ -76,7 +78,7 @@ class Files:
                 complete &= finished
                 found |= {f: None for f in files if _matches(f.relative_to(start).parts, wanted)}
             more = "files: use a narrower pattern"
-            listed = fit(map(self._entry, found), len(found), _BUDGET - 100, more, "\n")
+            listed = _listing(map(self._entry, found), len(found), more)
         return (listed or "No file matches.") + ("" if complete else f"\n{_PARTIAL}")
 
     def grep(self, pattern: str, path: str = ".") -> str:
@@ -101,35 +103,47 @@ class Files:
                 room -= sum(map(len, visible))
 
         is_open = self._privacy.allows(Privacy.SAMPLES)
-        hits = [
-            f"{self._shown(places[n][0])}:{places[n][1]}"
-            + (f": {shorten(lines[n].strip(), 200)}" if is_open else "")
-            for n in matching_lines(pattern, lines, 1000)
-        ]
+        shown = cache(self._shown)
+
+        def hit(match: Match) -> str:
+            file, number = places[match.line]
+            excerpt = f": {_excerpt(lines[match.line], match.column)}" if is_open else ""
+            return f"{shown(file)}:{number}{excerpt}"
+
+        matches = matching_lines(pattern, lines)
         more = "matches: use a narrower pattern or path"
-        result = [fit(hits, len(hits), _BUDGET - 200, more, "\n") or "No match."]
+        result = [_listing(map(hit, matches), len(matches), more) or "No match."]
         if not is_open:
             result.append(f"At privacy level '{self._privacy}', only Python code is searched.")
         if not complete:
             result.append("Not everything was searched: some files are too large or too many.")
         return "\n".join(result)
 
-    def read_file(self, path: str, offset: int = 0) -> str:
-        """A table's preview, or a page of text that starts after `offset` lines."""
+    def read_file(
+        self, path: str, offset: int = 0, limit: int = 0, budget: int = DEFAULT_BUDGET
+    ) -> str:
+        """A page of text that starts after `offset` lines, or a table's preview.
+
+        The page has at most `limit` lines, unless that is 0, and at most `budget` bytes.
+        A first line that is longer than the budget is given whole.
+        """
         with _explained(path):
             target = self.resolve(path)
             if target.is_dir():
                 raise PlannerError(f"{shorten(path, 200)} is a folder. Use ls.")
             if _is_table(target) and offset <= 0:
-                return preview_table(target, self._shown(target), self._privacy).text
+                return preview_table(target, self._shown(target), self._privacy, budget).text
             try:
                 lines, complete = visible_lines(target, self._privacy)
             except PlannerError as reason:
                 raise PlannerError(f"Cannot read {shorten(path, 200)}: {reason}.") from None
-        return _page(lines, max(offset, 0), complete)
+        return _page(lines, complete, max(offset, 0), max(limit, 0), budget)
 
-    def named_in(self, text: str) -> list[tuple[str, Preview]]:
-        """Previews of the first few table files that the text names, each with its path."""
+    def named_in(self, text: str, budget: int = DEFAULT_BUDGET) -> list[tuple[str, Preview]]:
+        """Previews of the first few table files that the text names, each with its path.
+
+        Each preview has at most `budget` bytes.
+        """
         found: dict[Path, None] = {}
         tables = cache(lambda: [f for r in self._roots for f in self._walk(r)[0] if _is_table(f)])
         for ending in list(_TABLE_ENDING.finditer(text))[:20]:
@@ -149,7 +163,7 @@ class Files:
         for file in list(found)[:_MOST_NAMED]:
             with suppress(PlannerError):  # The model hears why if it reads the file.
                 shown = self._shown(file)
-                previews.append((shown, preview_table(file, shown, self._privacy)))
+                previews.append((shown, preview_table(file, shown, self._privacy, budget)))
         return previews
 
     def _existing(self, path: str) -> Path | None:
@@ -261,19 +275,54 @@ def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
     return len(parts) in reached
 
 
-def _page(lines: list[str], offset: int, complete: bool) -> str:
+def _listing(entries: Iterable[str], total: int, rest: str) -> str:
+    """One entry to a line, then how many more there are. `rest` says what they are."""
+    kept: list[str] = []
+    room = WHOLE - WHOLE // 100  # Notes follow the list.
+    for entry in entries:
+        room -= size(entry) + 1
+        if room < 0:
+            break
+        kept.append(entry)
+    if len(kept) < total:
+        kept.append(f"... {total - len(kept):,} more {rest}")
+    return redact("\n".join(kept))
+
+
+def _excerpt(line: str, column: int) -> str:
+    """The part of a line that is around a match."""
+    start = max(0, min(column - _EXCERPT_CHARS // 3, len(line) - _EXCERPT_CHARS))
+    end = start + _EXCERPT_CHARS
+    excerpt = line[start:end].strip()
+    if len(line) <= _EXCERPT_CHARS:
+        return excerpt
+    before = "…" if start else ""
+    after = "…" if end < len(line) else ""
+    return f"{before}{excerpt}{after} [of {len(line):,} characters]"
+
+
+def _page(lines: list[str], complete: bool, offset: int, limit: int, budget: int) -> str:
     if offset >= len(lines):
         if not complete:
             return "The file is too large to read further. Use code."
         return f"The file has only {len(lines)} lines." if lines else "The file is empty."
-    page: list[str] = []
-    room = _BUDGET - 100
-    for line in lines[offset:]:
-        line = clip(line, 1000).replace("\n", " ")
-        room -= size(line) + 1
-        if room < 0:
+
+    def what_follows(end: int) -> str:
+        """The note below a page that ends before this line."""
+        if end == len(lines):
+            return "" if complete else "\n[The file is too large to read further. Use code.]"
+        left = len(lines) - end
+        count = f"{left:,}" if complete else f"Over {left:,}"
+        noun = "line" if left == 1 else "lines"
+        return f"\n[{count} more {noun}: read_file with offset={end}]"
+
+    last = min(offset + limit, len(lines)) if limit else len(lines)
+    end, used = offset + 1, size(lines[offset])
+    for candidate in range(offset + 2, last + 1):
+        used += 1 + size(lines[candidate - 1])
+        if used > budget:
             break
-        page.append(line)
-    if offset + len(page) < len(lines) or not complete:
-        page.append(f"[More: read_file with offset={offset + len(page)}]")
-    return "\n".join(page)
+        if used + size(what_follows(candidate)) <= budget:
+            end = candidate
+    note = what_follows(end)
+    return clip("\n".join(lines[offset:end]), WHOLE - size(note)) + note

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import PlannerError
+from .budget import Budget
 from .credentials import redact
 from .frames import column_list, label
 from .outputs import clip
@@ -22,11 +23,16 @@ _READERS = {
     **dict.fromkeys((".jsonl", ".ndjson"), ("read_json", read_json_lines)),
 }
 TABLE_SUFFIXES = frozenset(_READERS)
-_BUDGET = 3300
+DEFAULT_BUDGET = Budget(window=8_000).page
 
 
-def preview_table(path: Path, shown: str, privacy: Privacy) -> Preview:
-    """What the file holds and how to load it. `shown` is its path as code should spell it."""
+def preview_table(
+    path: Path, shown: str, privacy: Privacy, budget: int = DEFAULT_BUDGET
+) -> Preview:
+    """What the file holds and how to load it, in at most `budget` bytes.
+
+    `shown` is its path as code should spell it.
+    """
     reader, read = _READERS.get(path.suffix.lower(), _READERS[".csv"])
     table = TableFile(reader, show_values=privacy.allows(Privacy.SAMPLES))
     try:
@@ -45,33 +51,35 @@ def preview_table(path: Path, shown: str, privacy: Privacy) -> Preview:
             "undamaged and of the kind that its extension says."
         ) from None
     load = redact(table.load(shown))
-    return Preview(_text(shown, load, table, privacy), load, table.ambiguities)
+    return Preview(_text(shown, load, table, privacy, budget), load, table.ambiguities)
 
 
-def _text(shown: str, load: str, table: TableFile, privacy: Privacy) -> str:
+def _text(shown: str, load: str, table: TableFile, privacy: Privacy, budget: int) -> str:
     head = f"{shown}: table"
     if privacy.allows(Privacy.STATS) and table.types:
         rows = "" if table.count is None else f"{counted(table.count, 'row')} x "
         head += f", {rows}{counted(len(table.types), 'column')}"
-    if size(load) > _BUDGET // 2:  # Half an expression would be worse than a plain one.
+    if (
+        size(head) + size(load) > budget * 9 // 10
+    ):  # Half an expression would be worse than a plain one.
         short = {key: value for key, value in table.arguments.items() if len(repr(value)) < 80}
         plain = TableFile(table.reader, False, short).load(shown)
         load = f"{plain}\nMany columns need more options or converting: check them after loading."
     questions = table.ambiguities
-    lines = [
-        head,
-        f"Load with: {load}",
-        fit(map(_question, questions), len(questions), 800, "questions", "\n"),
-        fit(table.notes, len(table.notes), 500, "notes", "\n"),
+    lines = [head, f"Load with: {load}"]
+    room = budget - sum(size(line) + 1 for line in lines)
+    lines += [
+        fit(map(_question, questions), len(questions), room // 2, "questions", "\n"),
+        fit(table.notes, len(table.notes), room // 4, "notes", "\n"),
     ]
-    room = _BUDGET - sum(size(line) + 1 for line in lines)
+    room = budget - sum(size(line) + 1 for line in lines)
     rows = ""
     if table.show_values and table.rows:
         rows = fit(_first_rows(table), len(table.rows) + 2, room // 3, "rows", "\n")
     if table.types:
-        room = min(room - size(rows) - 12, 1500)
+        room = room - size(rows) - 12
         lines.insert(1, "Columns: " + column_list(table.types, list(table.types), room))
-    return clip("\n".join(filter(None, [*lines, rows])), _BUDGET)
+    return clip("\n".join(filter(None, [*lines, rows])), budget)
 
 
 def _question(ambiguity: Ambiguity) -> str:

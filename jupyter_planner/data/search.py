@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import time
-from itertools import islice
+from typing import NamedTuple
 
 from ..errors import PlannerError
 
@@ -17,8 +17,13 @@ _FUZZY_BRACE = re.compile(r"(?<!\\)\{(?=\d*<?=?[deis])")
 _TOO_HARD = "The search did not finish. Use a simpler pattern."
 
 
-def matching_lines(pattern: str, lines: list[str], limit: int) -> list[int]:
-    """The positions of the first lines that match. A pattern in lower case ignores case."""
+class Match(NamedTuple):
+    line: int
+    column: int
+
+
+def matching_lines(pattern: str, lines: list[str]) -> list[Match]:
+    """The first match in each line that has one. A pattern in lower case ignores case."""
     import regex  # Unlike `re`, it can time out, and lets other threads run meanwhile.
 
     if math.prod(map(int, re.findall(r"\{0*([1-9]\d{0,8})", pattern))) > _MOST_REPEATS:
@@ -30,11 +35,12 @@ def matching_lines(pattern: str, lines: list[str], limit: int) -> list[int]:
         compiled = regex.compile(regex.escape(pattern), flags)  # `read_csv(` is meant as written.
     deadline = time.monotonic() + _SECONDS
 
-    def matches(position: int) -> bool:
-        left = max(deadline - time.monotonic(), 0)  # A negative timeout would mean no limit.
-        return compiled.search(lines[position], timeout=left) is not None
-
+    matches = []
     try:
-        return list(islice(filter(matches, range(len(lines))), limit))
+        for position, line in enumerate(lines):
+            left = max(deadline - time.monotonic(), 0)  # A negative timeout would mean no limit.
+            if found := compiled.search(line, timeout=left):
+                matches.append(Match(position, found.start()))
     except (TimeoutError, MemoryError):
         raise PlannerError(_TOO_HARD) from None
+    return matches

@@ -159,6 +159,10 @@ class Outputs:
                 outputs.append({"output_type": "stream", "name": "stderr", "text": note})
             return outputs + [item.output() for item in self._tail]
 
+    def unabridged(self) -> list[Output]:
+        """The outputs as a model should read them."""
+        return self.as_list()
+
     def _shown_as(self, display_id: str) -> list[_Item]:
         items = self._head + self._tail if display_id else []
         return [item for item in items if item.display_id == display_id]

@@ -120,7 +120,8 @@ class Workspace:
             began = time.perf_counter()
             with frontend.after_each_statement(self.shell, snapshot.note_new_tables):
                 failure = await writes.around(partial(run, outputs, self._interrupter))
-            result = Result(outputs.as_list(), seconds=time.perf_counter() - began)
+            seconds = time.perf_counter() - began
+            result = Result(outputs.as_list(), unabridged=outputs.unabridged(), seconds=seconds)
             if failure is None:
                 changes = snapshot.seal()
                 failure = _trespass(snapshot.touched, work.protected, namespace)

@@ -55,3 +55,5 @@ class Result:
     notes: list[str] = field(default_factory=list)
     """What the user should know about the files and tables that were put back."""
     pause: Pause | None = None
+    unabridged: list[Output] = field(default_factory=list)
+    """The outputs for a model to read, with long streams and tables whole. Never saved."""

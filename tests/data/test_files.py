@@ -130,18 +130,49 @@ def test_pages_cover_a_file_within_the_budget(folder, files):
     while more:
         page = files.read_file("long.txt", len(seen))
         assert len(page.encode()) <= 3500
-        more = re.search(r"\n\[More: read_file with offset=(\d+)\]", page)
+        more = re.search(r"\n\[[\d,]+ more lines?: read_file with offset=(\d+)\]", page)
         seen += page[: more.start() if more else None].split("\n")
         assert not more or int(more[1]) == len(seen)
     assert seen == lines
 
 
-def test_long_listings_say_that_there_is_more(folder, files, monkeypatch):
+def test_a_data_dictionary_is_whole_in_one_read(folder, files):
+    text = "\n\n".join(f"## field {n}\n" + f"meaning {n} " * 310 for n in range(6))
+    (folder / "dictionary.md").write_text(text)
+    assert files.read_file("dictionary.md", budget=35_000) == text
+
+
+def test_a_cut_says_how_many_lines_are_left_and_where_they_start(folder, files):
+    (folder / "a.txt").write_text("".join(f"{n}\n" for n in range(10)))
+    assert files.read_file("a.txt", 2, 3) == "2\n3\n4\n[5 more lines: read_file with offset=5]"
+    assert files.read_file("a.txt", 8, 3) == "8\n9"
+
+
+def test_a_line_that_is_longer_than_the_budget_is_given_whole(folder, files):
+    line = " ".join(map(str, range(2000)))
+    (folder / "a.txt").write_text(f"first\n{line}\nlast")
+    assert files.read_file("a.txt", budget=100).startswith("first\n[2 more lines")
+    assert files.read_file("a.txt", 1, budget=100).startswith(f"{line}\n[1 more line:")
+
+
+def test_a_search_shows_the_part_of_a_long_line_that_matches(folder, files):
+    (folder / "a.txt").write_text("hay " * 500 + "needle" + " hay" * 500)
+    assert re.fullmatch(r"a.txt:1: ….*needle.*… \[of 4,006 characters\]", files.grep("needle"))
+
+
+def test_long_listings_are_whole_or_count_what_is_left_out(folder, files, monkeypatch):
+    (folder / "many").mkdir()
     for n in range(300):
-        (folder / f"a_rather_long_name_{n}.txt").write_text("needle")
-    for result in (files.ls(), files.glob("*.txt"), files.grep("needle")):
-        assert len(result.encode()) <= 3500
-        assert "... more" in result
+        (folder / f"many/a_rather_long_name_{n}.txt").write_text("needle")
+
+    def listings():
+        return files.ls("many"), files.glob("many/*.txt"), files.grep("needle")
+
+    assert [result.count("a_rather") for result in listings()] == [300] * 3
+    monkeypatch.setattr(files_module, "WHOLE", 10_000)
+    for result in listings():
+        assert len(result.encode()) <= 10_000
+        assert f"... {300 - result.count('a_rather')} more" in result
     monkeypatch.setattr(files_module, "_MOST_ENTRIES", 20)
     assert "Not every file" in files.glob("*.txt")
 
