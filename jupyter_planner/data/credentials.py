@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from .fragments import ELLIPSIS, LINE_BREAK, KnownSecret, is_random, turns
+from .fragments import ELLIPSIS, LINE_BREAK, TELLING, KnownSecret, is_random, turns
 from .labelled import Labelled, labelled_cells
 
 MARK = "[REDACTED]"
@@ -91,6 +91,50 @@ def find_secrets(text: str) -> list[Secret]:
     return merged
 
 
+def is_credentials_label(label: str) -> bool:
+    """Whether a table's cell is a name such as `password`, which makes a value beside it secret."""
+    name = label.strip('"').lower()
+    is_name = name.endswith(_NAME_ENDINGS) and re.fullmatch(r"[\w. -]{1,40}", name)
+    return bool(is_name) and _is_credentials_name(name)
+
+
+def is_secret_beside(label: str, value: str, certain: bool) -> bool:
+    """Whether the value under or beside a label is a credential.
+
+    `certain` says that the label names this value. If it may not, the value has to look secret.
+    """
+    if not value or _NO_SECRET.fullmatch(value):
+        return False
+    if not certain and not _LIKE_A_PASSWORD.fullmatch(value):
+        return False
+    return _is_assigned_secret(label, value)
+
+
+def hint_pattern() -> str:
+    """A regular expression, for `re` or RE2, that is found in any text that holds a credential.
+
+    It lets a database pick out, from millions of values, the few that `redact` has to read.
+    """
+    hints = [
+        f"(?i:{NAME_HINT})",
+        r"(?i:bearer |basic )",
+        r"PRIVATE KEY",
+        r"://[^\s:/]*:",
+        r"gh[pousr]_",
+        *(f"(?:^|[^A-Za-z0-9]){re.escape(prefix)}" for prefix in _KEY_SHAPES if prefix != "gh"),
+    ]
+    for value in _known_secrets():
+        hints += _hints_of(value)
+    return "|".join(hints)
+
+
+NAME_HINT = (
+    r"passw|passphrase|pwd|secret|token|(?:^|[^a-z])sig(?:$|[^a-z])"
+    r"|(?:api|access|private|account|auth|subscription)[_. -]?key"
+)
+"""Found, whatever the case, in every name that a credential goes by."""
+
+
 def is_credential_file(path: Path) -> bool:
     """Whether the file's name or folder says that it holds credentials."""
     name = path.name.lower()
@@ -147,15 +191,33 @@ def _is_distinctive(value: str) -> bool:
     return len(value) >= 8 or not (value.isalpha() or value.isdigit())
 
 
-def _known_values(text: str) -> Iterator[Secret]:
+def _known_secrets() -> dict[str, str]:
+    """Each exact value, with the name of its environment variable if it has one."""
     # Decoding os.environ costs more than searching a short text, so the cache keys on its raw form.
     raw = getattr(os.environ, "_data", os.environ)
-    for value, variable in _values(tuple(raw.copy().items()), frozenset(_remembered)).items():
+    return _values(tuple(raw.copy().items()), frozenset(_remembered))
+
+
+def _known_values(text: str) -> Iterator[Secret]:
+    for value, variable in _known_secrets().items():
         start = text.find(value)
         while start >= 0:
             yield Secret(start, start + len(value), variable)
             start = text.find(value, start + len(value))
         yield from (Secret(*span) for span in _known(value).find(text))
+
+
+def _hints_of(value: str) -> list[str]:
+    """Patterns of which one is found wherever a known value is: whole, escaped, cut or in part."""
+    start = value[:_SHORTEST]
+    # A display may escape any character but a letter or a digit.
+    escaped = (c if c.isascii() and c.isalnum() else "(?s:.{1,16})" for c in start)
+    has_letters = len(re.findall(r"[A-Za-z0-9]", start)) >= 3
+    hints = ["".join(escaped) if has_letters else re.escape(start)]
+    for key in re.findall(r"[A-Za-z0-9_+/=-]{16,}", value):
+        if is_random(key):
+            hints += map(re.escape, re.findall(rf".{{{TELLING // 2}}}", key))
+    return hints
 
 
 @lru_cache(maxsize=256)
@@ -388,7 +450,7 @@ def _is_bare_secret(name: str, lead: str, match: re.Match[str]) -> bool:
 def _in_tables(text: str) -> Iterator[Secret]:
     """Values that a displayed table has under or beside a name such as `password`."""
     if _has_credentials_label(text.lower()):
-        for found in labelled_cells(text, _is_credentials_label):
+        for found in labelled_cells(text, is_credentials_label):
             if _is_secret_cell(found):
                 yield Secret(found.cell.start, found.cell.start + len(found.cell.text))
 
@@ -405,19 +467,9 @@ def _is_credentials_name(name: str) -> bool:
     return bool(_PASSWORD_NAME.search(name) or _KEY_NAME.search(name))
 
 
-def _is_credentials_label(label: str) -> bool:
-    name = label.strip('"').lower()
-    is_name = name.endswith(_NAME_ENDINGS) and re.fullmatch(r"[\w. -]{1,40}", name)
-    return bool(is_name) and _is_credentials_name(name)
-
-
 def _is_secret_cell(found: Labelled) -> bool:
     value = html.unescape(found.cell.text).strip('"').removesuffix("...").removesuffix("…")
-    if not value or _NO_SECRET.fullmatch(value):
-        return False
-    if not found.certain and not _LIKE_A_PASSWORD.fullmatch(value):
-        return False
-    return _is_assigned_secret(found.label.strip('"'), value)
+    return is_secret_beside(found.label.strip('"'), value, found.certain)
 
 
 def _is_placeholder(value: str) -> bool:

@@ -36,7 +36,7 @@ def describe_variables(
     namespace: Mapping[str, Any], goal: str, privacy: Privacy, budget: int = 2000
 ) -> str:
     """A line for each variable, in at most `budget` bytes. What the goal names comes first."""
-    variables = _visible(namespace)
+    variables = visible_variables(namespace)
     imports = [line for name, value in variables.items() if (line := _import_of(name, value))]
     footer = fit(imports, len(imports), budget // 5, "imports", "; ")
     # Later variables are likelier to matter than earlier ones.
@@ -73,7 +73,7 @@ def inspect_variable(
     budget: int = 3500,
 ) -> str:
     """One variable in depth, or some of its columns. For a database, `columns` names tables."""
-    variables, name = _visible(namespace), name.strip()
+    variables, name = visible_variables(namespace), name.strip()
     if name not in variables:
         hint = "" if name.isidentifier() else " Give a plain name, not an expression."
         raise PlannerError(_unknown("variable", name, variables) + hint)
@@ -87,7 +87,8 @@ def inspect_variable(
         return clip(f"{head}. Its contents could not be read.", budget)
 
 
-def _visible(namespace: Mapping[str, Any]) -> dict[str, Any]:
+def visible_variables(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's variables, without IPython's, ours, or those that start with an underscore."""
     return {
         name: value
         for name, value in list(namespace.items())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -12,6 +13,8 @@ from typing import Any
 
 from . import buffers
 from .kinds import is_a, is_series, is_table, plain_type, schema
+
+_WITHOUT_TEXT = re.compile(r"(?i)(?:u?int\d|float|double|bool|date|time|duration|decimal|period).*")
 
 
 class Column(ABC):
@@ -36,6 +39,11 @@ class Column(ABC):
     def allocations(self) -> dict[Hashable, int]:
         """Bytes by address, which is None where it is not known."""
         return buffers.allocations(self.values)
+
+    @property
+    def may_hold_text(self) -> bool:
+        """False if its type alone shows that it holds numbers, times or flags."""
+        return not _WITHOUT_TEXT.fullmatch(self.type)
 
     @property
     def all_missing(self) -> bool:
@@ -130,7 +138,7 @@ class TableView:
         return {str(name): dtype for name, dtype in self.schema}
 
     def column(self, name: str) -> Column:
-        return self._column_at(self._positions[name])
+        return self.column_at(self._positions[name])
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -140,14 +148,14 @@ class TableView:
         for position, (name, _) in enumerate(self.schema):
             seen[str(name)] += 1
             count = seen[str(name)]
-            found[str(name) if count == 1 else f"{name} ({count})"] = self._column_at(position)
+            found[str(name) if count == 1 else f"{name} ({count})"] = self.column_at(position)
         return found
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {str(name): position for position, (name, _) in enumerate(self.schema)}
 
-    def _column_at(self, position: int) -> Column:
+    def column_at(self, position: int) -> Column:
         table, dtype = self.table, self.schema[position][1]
         if self.is_pandas:
             array = table._values if self.series else table._get_column_array(position)

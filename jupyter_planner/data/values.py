@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import decimal
+import math
 import pathlib
 import uuid
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -38,6 +39,15 @@ def is_scalar(value: object) -> bool:
             and any(base.__name__ == "generic" for base in cls.__mro__)
         )
     )
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a scalar is None, NaN or one of pandas's marks for a missing value."""
+    if isinstance(value, decimal.Decimal):
+        return value.is_nan()
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def show(value: Any, name: str = "", width: int = 40, depth: int = 2) -> str:

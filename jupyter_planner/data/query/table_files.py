@@ -1,0 +1,192 @@
+"""Load the files that a query names, each with the load line that `read_file` offers for it."""
+
+from __future__ import annotations
+
+import glob
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path, PurePath
+from typing import Any
+
+from ...errors import PlannerError
+from ..files import Files
+from ..outputs import shorten
+from ..previews import TABLE_SUFFIXES, preview_table
+from ..privacy import Privacy
+from .limits import Limits
+
+_WILDCARD = re.compile(r"[*?\[]")
+_BYTES_IN_MEMORY_PER_BYTE = 3
+"""What pandas needs, at the least, while it parses a text file."""
+
+
+def looks_like_a_path(name: str) -> bool:
+    has_extension = re.search(r"\.(txt|json|gz|zip|db|sqlite3?|duckdb|feather|arrow|pkl)$", name)
+    return bool(has_extension or re.search(r"[/\\*]", name) or _is_table_file(name))
+
+
+class FileLoader:
+    """Loads files for one query. `columns` are the lower-case names that it may read."""
+
+    def __init__(self, files: Files, limits: Limits, columns: set[str] | None) -> None:
+        self._files = files
+        self._limits = limits
+        self._columns = columns
+        self.notes: list[str] = []
+
+    def load(self, patterns: Sequence[str], with_filename: bool) -> Any:
+        """One pandas frame of all the files, whose columns are matched by name."""
+        found = {path: file for pattern in patterns for path, file in self._find(pattern).items()}
+        pandas = _pandas()
+        frames = []
+        for path, file in found.items():
+            frame = self._load(path, file)
+            frames.append(frame.assign(filename=path) if with_filename else frame)
+        if len(frames) == 1:
+            return frames[0]
+        self.notes.append(f"{len(frames)} files were stacked, with columns matched by name.")
+        has_own_index = any(name is not None for frame in frames for name in frame.index.names)
+        return pandas.concat(frames, ignore_index=not has_own_index)
+
+    def _find(self, pattern: str) -> dict[str, Path]:
+        """Each file that a path or a pattern stands for, by its path as code would spell it."""
+        shown = shorten(pattern, 200)
+        if "://" in pattern:
+            raise PlannerError(f"query reads only the project's files. For {shown}, plan a step.")
+        try:
+            if _WILDCARD.search(pattern) and not self._exists(pattern):
+                return self._matches(pattern)
+            file = self._files.resolve(pattern)
+        except (OSError, ValueError, RuntimeError):
+            raise PlannerError(f"{shown} is not a path that can be read. Use ls or glob.") from None
+        if file.is_dir():
+            raise PlannerError(f"{shown} is a folder. Name its files: '{shown.rstrip('/')}/*.csv'.")
+        if not _is_table_file(file.name):
+            raise PlannerError(
+                f"query reads only table files ({', '.join(sorted(TABLE_SUFFIXES))}). "
+                f"For {shown}, use read_file or explore (Python)."
+            )
+        return {pattern: file}
+
+    def _exists(self, path: str) -> bool:
+        with suppress(PlannerError):
+            return self._files.resolve(path).is_file()
+        return False
+
+    def _matches(self, pattern: str) -> dict[str, Path]:
+        parts = PurePath(pattern).parts
+        fixed = next(n for n, part in enumerate(parts) if _WILDCARD.search(part))
+        start, rest = PurePath(*parts[:fixed]), PurePath(*parts[fixed:])
+        if ".." in rest.parts:
+            raise PlannerError("Write the pattern with no .. after its first wildcard.")
+        folder = self._files.resolve(str(start))
+        found = {}
+        for match in glob.iglob(str(rest), root_dir=folder, recursive=True):
+            self._limits.check()
+            path = (start / match).as_posix()
+            if _is_table_file(path) and self._exists(path):
+                found[path] = self._files.resolve(path)
+        if not found:
+            raise PlannerError(f"No table file matches {shorten(pattern, 200)}. Use ls or glob.")
+        return dict(sorted(found.items()))
+
+    def _load(self, path: str, file: Path) -> Any:
+        self._limits.check()
+        preview = preview_table(file, path, Privacy.SAMPLES)
+        if preview.ambiguities:
+            self.notes.append(f"{path} can be read in more than one way: see read_file.")
+        readers = _Readers(file, self._limits, self._columns)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                # The line is our own. All that it takes from the file is in it as a `repr`.
+                return eval(preview.load, {"pd": readers})
+        except PlannerError:
+            raise
+        except MemoryError:
+            raise _too_large(path) from None
+        except Exception as error:  # Its message may quote the file, which is not yet masked.
+            self._limits.check()
+            raise PlannerError(
+                f"The load line for {path} fails on the whole file ({type(error).__name__}): "
+                f"{preview.load}\nFind the rows that break it with explore (Python)."
+            ) from None
+
+
+class _Readers:
+    """Stands for `pd` in a load line. Its readers read one file, within the query's limits."""
+
+    def __init__(self, file: Path, limits: Limits, columns: set[str] | None) -> None:
+        self._file = file
+        self._limits = limits
+        self._columns = columns
+
+    def __getattr__(self, name: str) -> Any:
+        return partial(self._read, name) if name.startswith("read_") else getattr(_pandas(), name)
+
+    def _read(self, reader: str, path: str, **options: Any) -> Any:
+        if reader == "read_parquet":
+            options["columns"], needed = _parquet_columns(self._file, self._columns)
+        else:
+            needed = self._file.stat().st_size * _BYTES_IN_MEMORY_PER_BYTE
+        if needed > self._limits.memory:
+            raise _too_large(path)
+        if reader == "read_parquet":  # Arrow reads on threads of its own, and fast.
+            return _pandas().read_parquet(self._file, **options)
+        with io.BufferedReader(_WatchedFile(self._file, self._limits)) as stream:
+            return getattr(_pandas(), reader)(stream, **options)
+
+
+class _WatchedFile(io.FileIO):
+    """A file that can no longer be read once a limit is passed, which stops its reader."""
+
+    def __init__(self, file: Path, limits: Limits) -> None:
+        super().__init__(file)
+        self._limits = limits
+
+    def readinto(self, buffer: Any) -> int | None:
+        self._limits.check()
+        return super().readinto(buffer)
+
+
+def _parquet_columns(file: Path, wanted: set[str] | None) -> tuple[list[str] | None, int]:
+    """The columns to read, or None for all, and about how many bytes they take in memory."""
+    import pyarrow.parquet
+
+    parquet: Any = pyarrow.parquet
+    metadata = parquet.read_metadata(file)
+    fields = list(metadata.schema.to_arrow_schema())
+    names = [field.name.lower() for field in fields]
+    chosen = fields
+    if wanted is not None and len(set(names)) == len(names):
+        chosen = [field for field in fields if field.name.lower() in wanted] or fields[:1]
+        if not all(pyarrow.types.is_primitive(field.type) for field in chosen):
+            # Any text column may hold the label that marks a value beside it as a credential.
+            chosen = [f for f in fields if f in chosen or not pyarrow.types.is_primitive(f.type)]
+    row_bytes = sum(8 if pyarrow.types.is_primitive(field.type) else 32 for field in chosen)
+    columns = None if len(chosen) == len(fields) else [field.name for field in chosen]
+    return columns, metadata.num_rows * row_bytes
+
+
+def _too_large(path: str) -> PlannerError:
+    return PlannerError(
+        f"{path} is too large for query to load. Of a Parquet file, name fewer columns. "
+        "Otherwise read it in pieces with explore (Python), or load it in a step."
+    )
+
+
+def _is_table_file(path: str) -> bool:
+    return PurePath(path).suffix.lower() in TABLE_SUFFIXES
+
+
+def _pandas() -> Any:
+    try:
+        import pandas
+    except ImportError:
+        raise PlannerError(
+            "query needs pandas to read a file, and it is not installed. Use explore (Python)."
+        ) from None
+    return pandas
