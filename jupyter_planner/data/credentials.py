@@ -115,13 +115,14 @@ def hint_pattern() -> str:
 
     It lets a database pick out, from millions of values, the few that `redact` has to read.
     """
+    word_start = r"(?:^|[^A-Za-z0-9]|\\\w{1,5})"  # It may follow an escape, as in JSON.
     hints = [
         f"(?i:{NAME_HINT})",
         r"(?i:bearer |basic )",
         r"PRIVATE KEY",
         r"://[^\s:/]*:",
         r"gh[pousr]_",
-        *(f"(?:^|[^A-Za-z0-9]){re.escape(prefix)}" for prefix in _KEY_SHAPES if prefix != "gh"),
+        *(f"{word_start}{re.escape(prefix)}" for prefix in _KEY_SHAPES if prefix != "gh"),
     ]
     for value in _known_secrets():
         hints += _hints_of(value)
@@ -129,7 +130,7 @@ def hint_pattern() -> str:
 
 
 NAME_HINT = (
-    r"passw|passphrase|pwd|secret|token|(?:^|[^a-z])sig(?:$|[^a-z])"
+    r"passw|passphrase|pwd|secret|token|sig(?:$|[^a-z])"
     r"|(?:api|access|private|account|auth|subscription)[_. -]?key"
 )
 """Found, whatever the case, in every name that a credential goes by."""

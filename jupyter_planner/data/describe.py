@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
+import sys
+from collections.abc import Mapping, Sequence
 from types import FunctionType, ModuleType
 from typing import Any
 
 from ..errors import PlannerError
 from . import engines
-from .frames import column_list, details, label, shape
+from .budget import WHOLE
+from .choosing import chosen, unknown
+from .databases import database_details, database_line
+from .frame_details import details
+from .frames import schema_list, shape
 from .kinds import (
-    engine_url,
+    Schema,
     is_a,
-    is_cluster,
     is_connection,
     is_dask,
     is_lazy,
@@ -24,7 +27,7 @@ from .kinds import (
 from .objects import describe_object, type_name
 from .outputs import clip, shorten
 from .privacy import Privacy
-from .relevance import mentions, named_first
+from .relevance import mentions, named_first, positions_named_first
 from .table_view import TableView
 from .values import fit, size
 
@@ -33,7 +36,7 @@ _SHORTEST_LINE = 240
 
 
 def describe_variables(
-    namespace: Mapping[str, Any], goal: str, privacy: Privacy, budget: int = 2000
+    namespace: Mapping[str, Any], goal: str, privacy: Privacy, budget: int
 ) -> str:
     """A line for each variable, in at most `budget` bytes. What the goal names comes first."""
     variables = visible_variables(namespace)
@@ -70,13 +73,13 @@ def inspect_variable(
     name: str,
     columns: Sequence[str],
     privacy: Privacy,
-    budget: int = 3500,
+    budget: int = WHOLE,
 ) -> str:
     """One variable in depth, or some of its columns. For a database, `columns` names tables."""
     variables, name = visible_variables(namespace), name.strip()
     if name not in variables:
         hint = "" if name.isidentifier() else " Give a plain name, not an expression."
-        raise PlannerError(_unknown("variable", name, variables) + hint)
+        raise PlannerError(unknown("variable", name, list(variables)) + hint)
     value = variables[name]
     head = f"{name}: {type_name(value)}"
     try:
@@ -133,17 +136,17 @@ def _line(name: str, value: Any, goal: str, privacy: Privacy, budget: int) -> st
             frame = TableView(value)
             head += shape(frame, privacy)
             counts = frame if privacy.allows(Privacy.STATS) else None
-            return head + _columns(frame.types, goal, budget - size(head), counts)
+            return head + _columns(frame.schema, goal, budget - size(head), counts)
         if is_lazy(value):
             head += _lazy(value, privacy)
-            types = engines.lazy_columns(value)
-            return (head[:-1] if types else head) + _columns(types, goal, budget - size(head))
+            schema = engines.lazy_schema(value)
+            return (head[:-1] if schema else head) + _columns(schema, goal, budget - size(head))
         if is_connection(value):
-            return head + _database(value, goal, (), False, budget - size(head))
+            return head + database_line(value, goal, budget - size(head))
         if is_series(value):
             return head + _series(value, privacy)
-        rest = describe_object(value, name, privacy, deep=False)
-        return head + shorten(rest, max(budget - size(head), 20))
+        room = max(budget - size(head), 20)
+        return head + shorten(describe_object(value, name, privacy, room, deep=False), room)
     except Exception:  # One odd object must not hide the others.
         return head
 
@@ -152,33 +155,47 @@ def _in_depth(name: str, value: Any, columns: Sequence[str], privacy: Privacy, b
     if is_table(value):
         frame = TableView(value)
         head = shape(frame, privacy) + "\n"
-        names = _chosen("column", columns, frame.types)
-        return head + details(frame, names, privacy, budget - size(head))
+        positions = chosen("column", columns, _labels(frame.schema))
+        return head + details(frame, positions, privacy, budget - size(head))
     if is_lazy(value):
-        head, types = _lazy(value, privacy), engines.lazy_columns(value)
-        names = _chosen("column", columns, types) if types else []
-        listed = column_list(types, names, budget - size(head) - 10)
-        return f"{head}\nColumns: {listed}" if types else head
-    if is_connection(value):
-        return _database(value, "", columns, True, budget)
-    if is_series(value):
-        head = _series(value, privacy)
-        if not privacy.allows(Privacy.STATS):
+        head, schema = _lazy(value, privacy), engines.lazy_schema(value)
+        if not schema:
             return head
-        # Its own name stays out: a row taken from a table is named by a label, which is data.
-        return f"{head}\n" + details(
-            TableView(value.to_frame(name)), [name], privacy, budget - size(head) - 1
-        )
-    return describe_object(value, name, privacy, deep=True)
+        head += "\nColumns: "
+        positions = chosen("column", columns, _labels(schema))
+        return head + schema_list(schema, positions, budget - size(head))
+    if is_connection(value):
+        return database_details(value, columns, privacy, budget)
+    if is_series(value) or is_a(value, "pyarrow", "Array", "ChunkedArray"):
+        return _one_column(name, value, privacy, budget)
+    return describe_object(value, name, privacy, budget, deep=True)
 
 
-def _columns(types: dict[str, str], goal: str, budget: int, counts: TableView | None = None) -> str:
-    if not types:
+def _one_column(name: str, value: Any, privacy: Privacy, budget: int) -> str:
+    # A series's own name stays out: a row taken from a table is named by a label, which is data.
+    if is_series(value):
+        head, table = _series(value, privacy), value.to_frame(name)
+    else:
+        head = describe_object(value, name, privacy, budget, deep=False)
+        table = sys.modules["pyarrow"].table({name: value})
+    if not privacy.allows(Privacy.STATS):
+        return head
+    return f"{head}\n" + details(TableView(table), [0], privacy, budget - size(head) - 1)
+
+
+def _labels(schema: Schema) -> list[object]:
+    return [name for name, _ in schema]
+
+
+def _columns(schema: Schema, goal: str, budget: int, counts: TableView | None = None) -> str:
+    """All the columns in their order, or else those that the goal names first."""
+    if not schema:
         return ""
     budget -= len(". Columns: ")
-    listed = column_list(types, list(types), budget, counts) if len(types) < 200 else None
-    if listed is None or listed.endswith("... more columns"):
-        listed = column_list(types, named_first(types, goal), budget, counts)
+    listed = schema_list(schema, range(len(schema)), budget, counts) if len(schema) < 200 else None
+    if listed is None or listed.endswith(" more columns"):
+        order = positions_named_first(list(map(str, _labels(schema))), goal)
+        listed = schema_list(schema, order, budget, counts)
     return f". Columns: {listed}"
 
 
@@ -193,41 +210,3 @@ def _lazy(value: Any, privacy: Privacy) -> str:
         extent = f", shape {value.shape}" if privacy.allows(Privacy.STATS) else ""
         facts = f" ({plain_type(value.dtype)}){extent}"
     return f"{facts}. {engines.advice(value)}"
-
-
-def _database(value: Any, goal: str, wanted: Sequence[str], deep: bool, budget: int) -> str:
-    url = engine_url(value) if type_name(value).startswith("SQLAlchemy") else None
-    head = f" ({url.get_backend_name()})" if url is not None else ""
-    head += f". {engines.advice(value)}"
-    tables = engines.tables(value, ask_server=deep)
-    if tables is None:
-        if deep and not is_cluster(value):
-            return f"{head} Its tables could not be listed."
-        return f"{head} Inspect it for its tables." if url is not None else head
-    if not tables:
-        return f"{head} No tables found."
-    names = named_first(_chosen("table", wanted, tables), goal)
-    room = budget - size(head) - len(" Tables: ")
-    each = max(room // len(names) - 40, 120)
-    entries = (
-        f"{label(name)} [{column_list(tables[name], named_first(tables[name], goal), each)}]"
-        for name in names
-    )
-    return f"{head} Tables: {fit(entries, len(names), room, 'tables', '; ')}"
-
-
-def _chosen(kind: str, wanted: Sequence[str], known: Mapping[str, object]) -> list[str]:
-    for name in wanted:
-        if name not in known:
-            raise PlannerError(_unknown(kind, name, known))
-    return list(dict.fromkeys(wanted or known))
-
-
-def _unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    by_lower = {other.lower(): other for other in known}
-    close = [by_lower[match] for match in get_close_matches(name.lower()[:100], by_lower, 3, 0.5)]
-    problem = f"There is no {kind} {shorten(name, 80)!r}."
-    if close:
-        return f"{problem} Did you mean {' or '.join(map(label, close))}?"
-    listed = fit(map(label, by_lower.values()), len(by_lower), 300, f"{kind}s")
-    return f"{problem} There are: {listed}." if listed else f"{problem} There are none."

@@ -5,31 +5,35 @@ Nothing here may disturb the user's connection: no commit, no rollback, no lost 
 
 from __future__ import annotations
 
-import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .catalogs import (
+    Depth,
+    Tables,
+    count_reflected_rows,
+    duckdb_tables,
+    reflected_tables,
+    sqlite_tables,
+)
 from .kinds import (
+    Schema,
     bind_of,
-    column_types,
     engine_url,
     is_a,
     is_cluster,
     is_dask,
     is_spark,
-    plain_type,
     remote_database,
+    schema,
 )
 
-Tables = dict[str, dict[str, str]]
-"""Column types by table name."""
 T = TypeVar("T")
 
 _PATIENCE = 3.0
-_MOST_TABLES = 500
 
 
 def advice(value: object) -> str:
@@ -47,23 +51,26 @@ def advice(value: object) -> str:
     return "Compute in SQL there, and fetch only small results."
 
 
-def lazy_columns(value: object) -> dict[str, str]:
+def lazy_schema(value: object) -> Schema:
     """Even a schema may need a word with a server, which may be gone."""
-    return _patiently(lambda: column_types(value)) or {}
+    return _patiently(lambda: schema(value)) or []
 
 
-def tables(connection: Any, ask_server: bool) -> Tables | None:
-    """The tables of a database, or None where they cannot be listed safely and soon."""
+def tables(connection: Any, depth: Depth) -> Tables | None:
+    """The tables of a database, or None where they cannot be listed safely and soon.
+
+    A server is asked only for a depth that includes the keys.
+    """
     with suppress(Exception):  # Closed, locked, or made on another thread.
         if is_a(connection, "sqlite3", "Connection"):
-            return _sqlite_tables(connection)
+            return sqlite_tables(connection, depth)
         if is_a(connection, "duckdb", "DuckDBPyConnection"):
-            return _patiently(lambda: _duckdb_tables(connection))
+            return _patiently(lambda: duckdb_tables(connection, depth))
         if is_a(connection, "sqlalchemy", "Engine", "Connection", "Session"):
             if engine_url(connection).get_backend_name() == "sqlite":
-                return _sqlalchemy_sqlite_tables(connection)
-            if ask_server or not remote_database(connection):
-                return _patiently(lambda: _reflected_tables(bind_of(connection).engine))
+                return _sqlalchemy_sqlite_tables(connection, depth)
+            if depth.keys or not remote_database(connection):
+                return _server_tables(bind_of(connection).engine, depth)
     return None
 
 
@@ -98,60 +105,22 @@ def _patiently(work: Callable[[], T]) -> T | None:
     return results[0] if results else None
 
 
-def _grouped(rows: Iterable[tuple[str, str, str]]) -> Tables:
-    found: Tables = {}
-    for table, column, dtype in rows:
-        found.setdefault(table, {})[column] = plain_type(dtype) or "any"
-    return found
-
-
-def _sqlite_tables(connection: Any) -> Tables:
-    found: Tables = {}
-    with closing(connection.cursor()) as cursor:
-        cursor.row_factory = None
-        names = cursor.execute(
-            "SELECT name FROM (SELECT * FROM sqlite_master UNION SELECT * FROM sqlite_temp_master)"
-            " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name LIMIT ?",
-            (_MOST_TABLES,),
-        ).fetchall()
-        for (name,) in names:
-            with suppress(connection.OperationalError):  # A view of a dropped table.
-                query = "SELECT ?1, name, type FROM pragma_table_info(?1)"
-                found |= _grouped(cursor.execute(query, (name,)).fetchall())
-    return found
-
-
-def _duckdb_tables(connection: Any) -> Tables:
-    # A cursor is a second connection, so a result that the user has yet to fetch survives.
-    with closing(connection.cursor()) as cursor:
-        query = """
-            SELECT concat_ws('.', nullif(database_name, current_database()),
-                             nullif(schema_name, 'main'), table_name), column_name, data_type
-            FROM duckdb_columns() WHERE NOT internal ORDER BY 1, column_index LIMIT 20000"""
-        return _grouped(cursor.execute(query).fetchall())
-
-
-def _sqlalchemy_sqlite_tables(connection: Any) -> Tables:
+def _sqlalchemy_sqlite_tables(connection: Any, depth: Depth) -> Tables:
     """Reflection ends with a rollback, and in memory it would share the user's transaction."""
     bind = bind_of(connection)
     if is_a(bind, "sqlalchemy", "Connection"):
-        return _sqlite_tables(bind.connection.dbapi_connection)
+        return sqlite_tables(bind.connection.dbapi_connection, depth)
     if is_a(bind.pool, "sqlalchemy", "StaticPool"):
-        return _sqlite_tables(bind.pool.connection.dbapi_connection)
+        return sqlite_tables(bind.pool.connection.dbapi_connection, depth)
     database = bind.url.database
     if database and not database.startswith((":memory:", "file:")) and not Path(database).exists():
         return {}  # Connecting would create the file.
     with closing(bind.raw_connection()) as pooled:
-        return _sqlite_tables(pooled.dbapi_connection)
+        return sqlite_tables(pooled.dbapi_connection, depth)
 
 
-def _reflected_tables(engine: Any) -> Tables:
-    sqlalchemy = sys.modules["sqlalchemy"]
-    with engine.connect() as connection:
-        kind = sqlalchemy.engine.ObjectKind.ANY
-        columns = sqlalchemy.inspect(connection).get_multi_columns(kind=kind)
-    return _grouped(
-        (table, column["name"], type(column["type"]).__name__)
-        for (_, table), found in columns.items()
-        for column in found
-    )
+def _server_tables(engine: Any, depth: Depth) -> Tables | None:
+    found = _patiently(lambda: reflected_tables(engine, depth))
+    if found:
+        _patiently(lambda: count_reflected_rows(engine, found, depth))
+    return found

@@ -16,6 +16,8 @@ _CONNECTIONS = {
     "sqlalchemy": {"Engine", "Connection", "Session", "AsyncEngine", "AsyncConnection"},
     **_CLUSTERS,
 }
+Schema = list[tuple[object, str]]
+"""The label and the type of each column. Labels may repeat, and need not be text."""
 LOCAL_DATABASES = ("sqlite", "duckdb")
 PLOTTING = frozenset({"matplotlib", "mpl_toolkits", "seaborn", "plotly", "altair", "bokeh"})
 
@@ -110,7 +112,7 @@ def column_types(value: object) -> dict[str, str]:
         return {}
 
 
-def schema(value: Any) -> list[tuple[object, str]]:
+def schema(value: Any) -> Schema:
     """The name and the type of each column of a table, whether it is lazy or in memory."""
     if is_a(value, "pyspark", "DataFrame"):
         dtypes = value.dtypes  # Pairs in Spark SQL, and a Series in pandas-on-Spark.

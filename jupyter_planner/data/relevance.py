@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def named_first(names: Iterable[str], goal: str) -> list[str]:
     """Names in the goal, then names that share words with it, then the rest, each in order."""
+    every = list(names)
+    return [every[position] for position in positions_named_first(every, goal)]
+
+
+def positions_named_first(names: Sequence[str], goal: str) -> list[int]:
     text = goal.casefold()
     words = {word.removesuffix("s") for word in re.findall(r"[^\W\d_]{3,}", text)}
 
@@ -17,7 +22,8 @@ def named_first(names: Iterable[str], goal: str) -> list[str]:
         parts = re.findall(r"[^\W\d_]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
         return -sum(part.removesuffix("s") in words for part in parts) / (len(parts) or 1)
 
-    return sorted(names, key=rank) if text else list(names)
+    positions = list(range(len(names)))
+    return sorted(positions, key=lambda position: rank(names[position])) if text else positions
 
 
 def mentions(text: str, name: str) -> bool:

@@ -133,14 +133,6 @@ class TableView:
         return [("", plain_type(self.table.dtype if has_dtype else self.table.type))]
 
     @cached_property
-    def types(self) -> dict[str, str]:
-        """The type of each column, by name. Of columns that share a name, the last counts."""
-        return {str(name): dtype for name, dtype in self.schema}
-
-    def column(self, name: str) -> Column:
-        return self.column_at(self._positions[name])
-
-    @cached_property
     def columns(self) -> dict[str, Column]:
         """Every column. The second one named `a` is `a (2)`."""
         found: dict[str, Column] = {}
@@ -150,10 +142,6 @@ class TableView:
             count = seen[str(name)]
             found[str(name) if count == 1 else f"{name} ({count})"] = self.column_at(position)
         return found
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {str(name): position for position, (name, _) in enumerate(self.schema)}
 
     def column_at(self, position: int) -> Column:
         table, dtype = self.table, self.schema[position][1]

@@ -9,12 +9,14 @@ import pathlib
 import uuid
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from .credentials import redact, redact_json
+from .credentials import MARK, redact, redact_json
 from .kinds import package_of
 from .outputs import shorten
+from .secret_columns import names_credentials
 
 MAPPINGS = (dict, OrderedDict, defaultdict, Counter)
 COLLECTIONS = (list, tuple, set, frozenset, deque)
@@ -24,10 +26,15 @@ _PRINTABLE = {
 }
 _PANDAS_SCALARS = {"Timestamp", "Timedelta", "Period", "Interval", "NAType", "NaTType"}
 _ITEMS = 5
+_BRIEF = 40
+_LONGEST_CREDENTIAL = 20_000
 
 
 def is_scalar(value: object) -> bool:
-    cls = type(value)
+    return is_scalar_type(type(value))
+
+
+def is_scalar_type(cls: type) -> bool:
     return (
         cls in _PRINTABLE
         or cls in (str, int)
@@ -43,36 +50,86 @@ def is_scalar(value: object) -> bool:
 
 def is_missing(value: Any) -> bool:
     """Whether a scalar is None, NaN or one of pandas's marks for a missing value."""
-    if isinstance(value, decimal.Decimal):
+    if type(value) is decimal.Decimal:
         return value.is_nan()
-    if isinstance(value, float):
+    if issubclass(type(value), float):
         return math.isnan(value)
+    if package_of(type(value)) == "numpy" and is_scalar(value):
+        return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
-def show(value: Any, name: str = "", width: int = 40, depth: int = 2) -> str:
-    """The value much as Python writes it. Its `name` may give it away as a credential."""
-    cls = type(value)
-    if is_scalar(value):
+def show(value: Any, name: str = "", width: int = _BRIEF, depth: int = 2) -> str:
+    """The value briefly, much as Python writes it. Its `name` may give it away as a credential."""
+    return _Writer(width, _ITEMS, is_exact=False).write(value, name, depth)
+
+
+def show_exactly(value: Any, name: str = "", width: int = _BRIEF) -> str:
+    """As `show`, but a number has all its digits, and a cut says how much is missing."""
+    return _Writer(width, max(width // 10, _ITEMS), is_exact=True).write(value, name, depth=2)
+
+
+def value_width(budget: int, values: int) -> int:
+    """How many characters each of so many values may take, in a text of that many bytes."""
+    return max(_BRIEF, min(budget // (20 * max(values, 1)), budget // 2000))
+
+
+@dataclass(frozen=True)
+class _Writer:
+    width: int
+    """The most characters of one scalar."""
+    items: int
+    """The most items of one container."""
+    is_exact: bool
+
+    def write(self, value: Any, name: str, depth: int) -> str:
+        cls = type(value)
+        if is_scalar(value):
+            return self._scalar(value, name)
+        if depth and cls in MAPPINGS:
+            entries = [
+                f"{self.write(key, '', 1)}: {self.write(item, name_of(key), depth - 1)}"
+                for key, item in islice(value.items(), self.items)
+            ]
+            return "{" + self._joined(entries, len(value)) + "}"
+        if depth and cls in COLLECTIONS:
+            entries = [self.write(item, name, depth - 1) for item in islice(value, self.items)]
+            opening, closing = "()" if cls is tuple else "{}" if cls in (set, frozenset) else "[]"
+            comma = "," if cls is tuple and len(value) == 1 else ""
+            return opening + self._joined(entries, len(value)) + comma + closing
+        return f"<{cls.__name__}>"
+
+    def _joined(self, entries: list[str], total: int) -> str:
+        if total > len(entries):
+            entries = [*entries, f"... {total - len(entries)} more" if self.is_exact else "..."]
+        return ", ".join(entries)
+
+    def _scalar(self, value: Any, name: str) -> str:
         if isinstance(value, str | pathlib.PurePath):
-            # No credential that starts in the part shown reaches this far.
-            text = str(value)[:20_000]
-            (text,) = redact_json({name: text}).values()
-            return repr(shorten(text, width))
-        if cls is int and value.bit_length() > 256:
+            return self._text(str(value), name)
+        is_flag = type(value).__name__ in ("bool", "bool_")
+        if name and names_credentials(name) and not is_flag and not is_missing(value):
+            return MARK
+        if type(value) is int and value.bit_length() > 256:
             return "<huge int>"
-        return shorten(f"{value:.10g}" if isinstance(value, float) else str(value), width)
-    if depth and cls in MAPPINGS:
-        items = [
-            f"{show(key, depth=0)}: {show(item, key if type(key) is str else '', 40, depth - 1)}"
-            for key, item in islice(value.items(), _ITEMS)
-        ]
-        return "{" + ", ".join(items + ["..."] * (len(value) > _ITEMS)) + "}"
-    if depth and cls in COLLECTIONS:
-        items = [show(item, depth=depth - 1) for item in islice(value, _ITEMS)]
-        opening, closing = "()" if cls is tuple else "{}" if cls in (set, frozenset) else "[]"
-        return opening + ", ".join(items + ["..."] * (len(value) > _ITEMS)) + closing
-    return f"<{cls.__name__}>"
+        if isinstance(value, float):
+            return repr(float(value)) if self.is_exact else f"{value:.10g}"
+        return shorten(str(value), self.width)
+
+    def _text(self, text: str, name: str) -> str:
+        """Line breaks and tabs are escaped, as Python writes them, and never flattened."""
+        read = text[: self.width + _LONGEST_CREDENTIAL]
+        (safe,) = redact_json({name: read}).values()
+        if len(safe) <= self.width:
+            return repr(safe)
+        left_out = len(safe) - (self.width - 1) + len(text) - len(read)
+        start = repr(safe[: self.width - 1] + "…")
+        return f"{start} ({left_out} more characters)" if self.is_exact else start
+
+
+def name_of(key: object) -> str:
+    """The name by which a mapping's value goes, if its key is text."""
+    return key if type(key) is str else ""
 
 
 def size(text: str) -> int:
@@ -90,13 +147,15 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 
 
 def fit(items: Iterable[str], total: int, budget: int, noun: str, joint: str = ", ") -> str:
-    """As many items as fit in that many bytes, then a word on the rest. Never takes more items."""
+    """As many items as fit in that many bytes, then how many are left. Never takes more items."""
     kept: list[str] = []
     room = budget
     for item in map(redact, items):
         room -= size(item) + len(joint)
         is_last = len(kept) + 1 == total
-        if room < (0 if is_last else len(f"... more {noun}")):
+        if room < (0 if is_last else size(f"... {total} more {noun}")):
             break
         kept.append(item)
-    return joint.join(kept + [f"... more {noun}"] * (len(kept) < total))
+    if len(kept) < total:
+        kept.append(f"... {total - len(kept)} more {noun}")
+    return joint.join(kept)

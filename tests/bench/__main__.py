@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import jupyter_planner
-from tests.bench import browser, data, running, starting, writing
+from tests.bench import browser, data, looking, running, starting, writing
 
 BENCHMARKS = [
     starting.loading,
@@ -21,6 +21,8 @@ BENCHMARKS = [
     browser.traffic,
     browser.flood,
     data.large_frames,
+    looking.exact_figures,
+    looking.duckdb_import,
     writing.many_files,
     writing.large_inputs,
 ]

@@ -55,7 +55,7 @@ def large_frames(_):
         return {"df": pd.DataFrame(values.T, columns=[f"c{i}" for i in range(20)], copy=False)}
 
     def describe(namespace: dict) -> str:
-        return describe_variables(namespace, "Look at df", Privacy.SAMPLES)
+        return describe_variables(namespace, "Look at df", Privacy.SAMPLES, 2000)
 
     [taken] = medians(lambda: 1000 * seconds(lambda: describe(frame())))
     yield Row("Describing 10 million rows × 20 columns", taken, 50, "ms", "the target", 1)

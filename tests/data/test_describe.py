@@ -1,4 +1,5 @@
 import datetime
+import re
 import sqlite3
 from collections import Counter
 from decimal import Decimal
@@ -157,9 +158,9 @@ def test_odd_frames_are_described():
 
 def test_noise_is_skipped_and_imports_share_a_line():
     noise = {"_": 1, "In": [], "Out": {}, "exit": 1, "level": SCHEMA, "Privacy": Privacy}
-    assert describe_variables(noise, "", SAMPLES) == ""
+    assert describe_variables(noise, "", SAMPLES, 2000) == ""
     namespace = {**noise, "pd": pd, "sqlite3": sqlite3, "make_pipeline": make_pipeline}
-    assert describe_variables(namespace, "", SAMPLES) == (
+    assert describe_variables(namespace, "", SAMPLES, 2000) == (
         "import pandas as pd; import sqlite3; from sklearn.pipeline import make_pipeline"
     )
 
@@ -167,9 +168,9 @@ def test_noise_is_skipped_and_imports_share_a_line():
 def test_what_the_goal_names_comes_first():
     wide = pd.DataFrame(np.zeros((2, 5000)), columns=[f"gene_{n}" for n in range(5000)])
     namespace = {"wide": wide, **{f"other_{n}": pd.DataFrame(BIRDS) for n in range(50)}}
-    text = describe_variables(namespace, "Plot gene_4321 of wide.", SAMPLES)
+    text = describe_variables(namespace, "Plot gene_4321 of wide.", SAMPLES, 2000)
     assert text.startswith("wide: pandas DataFrame, 2 rows x 5000 columns. Columns: gene_4321 ")
-    assert "... more columns" in text
+    assert re.search(r"\.\.\. 49\d\d more columns", text)
     assert "Not shown: " in text
     assert len(text.encode()) <= 2000
 
@@ -182,12 +183,12 @@ def test_descriptions_keep_to_their_budget(columns, budget):
     assert len(inspect_variable(namespace, "a", [], SAMPLES, budget).encode()) <= budget
 
 
-def test_a_large_frame_is_sampled_throughout_and_says_so():
+def test_the_overview_samples_a_large_frame_throughout_and_says_so():
     values = np.arange(2_000_000.0)
     values[1_000_000:] = np.nan
     namespace = {"big": pd.DataFrame({"x": values})}
-    assert "about 50.0% missing in a sample" in describe_variables(namespace, "", STATS)
-    assert "a sample of 1000 rows" in inspect_variable(namespace, "big", [], STATS)
+    assert "about 50.0% missing in a sample" in describe_variables(namespace, "", STATS, 2000)
+    assert "1000000 missing" in inspect_variable(namespace, "big", [], STATS)
 
 
 def test_unknown_names_get_close_matches_and_expressions_are_refused():
@@ -259,5 +260,5 @@ def test_a_remote_database_is_asked_only_when_inspected(tmp_path):
     engine = sqlalchemy.create_engine(f"sqlite:///{tmp_path}/shop.db")
     pd.DataFrame({"amount": [1.5]}).to_sql("sales", engine, index=False)
     engine.url = sqlalchemy.make_url("postgresql://ann:hunter@db.invalid/shop")
-    assert "Inspect it for its tables" in describe_variables({"db": engine}, "", SAMPLES)
+    assert "Inspect it for its tables" in describe_variables({"db": engine}, "", SAMPLES, 2000)
     assert "sales [amount (FLOAT)]" in inspect_variable({"db": engine}, "db", ["sales"], SAMPLES)

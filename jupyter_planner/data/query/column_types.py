@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import datetime
 import sys
 from contextlib import suppress
+from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
 from ..kinds import is_a
 from ..table_view import Column, PandasColumn, PolarsColumn
+from ..values import is_missing
 
 
 class Holds(Enum):
@@ -27,10 +30,10 @@ _PLAIN_OBJECTS = {
     "integer": "Int64",
     "floating": "Float64",
     "mixed-integer-float": "Float64",
-    "decimal": "Float64",
     "timedelta": "timedelta64[ns]",
 }
 """The pandas type for each kind of object column. DuckDB would guess it from a sample."""
+_SQL_TYPES = {datetime.date: "DATE", datetime.time: "TIME"}
 
 
 def readable(column: Column) -> tuple[Column, Holds]:
@@ -41,6 +44,19 @@ def readable(column: Column) -> tuple[Column, Holds]:
     if isinstance(column, PolarsColumn):
         return column, _in_polars(column.values.dtype)
     return column, _in_arrow(column.values.type)
+
+
+def sql_type_of(values: list[Any]) -> str:
+    """The type as which SQL can read the text of these Python objects and lose nothing."""
+    present = [value for value in values if not is_missing(value)]
+    types = set(map(type, present))
+    if types == {Decimal} and all(value.is_finite() for value in present):
+        places = max(0, *(-value.as_tuple().exponent for value in present))
+        digits = max(value.adjusted() for value in present) + 1
+        return f"DECIMAL(38, {places})" if max(digits, 0) + places <= 38 else "DOUBLE"
+    if types == {int} and max(map(abs, present)) < 2**127:
+        return "HUGEINT"
+    return _SQL_TYPES.get(types.pop(), "VARCHAR") if len(types) == 1 else "VARCHAR"
 
 
 def time_zone(column: Column) -> str | None:
@@ -57,9 +73,17 @@ def _from_pandas(values: Any) -> tuple[Any, Holds]:
     if is_a(dtype, "pandas", "ArrowDtype"):
         return values, _in_arrow(dtype.pyarrow_dtype)
     if is_a(dtype, "pandas", "StringDtype"):
+        if dtype.name == "str" and sys.modules["duckdb"].__version__.startswith("1."):
+            # Early releases do not know the text type of pandas 3.
+            values = values.to_numpy(object, na_value=None)
         return values, Holds.TEXT
-    if is_a(dtype, "pandas", "CategoricalDtype") and dtype.categories.inferred_type == "string":
-        return values, Holds.TEXT
+    if is_a(dtype, "pandas", "PeriodDtype", "IntervalDtype"):
+        return _from_pandas(pandas.Categorical(values))
+    if is_a(dtype, "pandas", "CategoricalDtype") and len(dtype.categories):
+        if dtype.categories.inferred_type in ("period", "interval"):
+            return values.rename_categories(str), Holds.TEXT
+        if dtype.categories.inferred_type == "string":
+            return values, Holds.TEXT
     if is_a(dtype, "pandas", "CategoricalDtype", "SparseDtype"):
         return _from_pandas(numpy.asarray(values))
     if dtype.kind == "b":

@@ -6,22 +6,19 @@ only if something in it has to change.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..credentials import MARK, is_credentials_label, is_secret_beside
-from ..values import is_missing, is_scalar
-from .cells import as_json, as_text, names_credentials, plain
-from .column_types import Holds, readable
+from ..credentials import MARK
+from ..secret_columns import is_key, is_secret_of, names_credentials, names_values
+from ..values import is_missing
+from .cells import as_json, as_text, plain
+from .column_types import Holds, readable, sql_type_of
 from .database import Connection
 from .limits import Limits
-from .search import Rows, Search
+from .search import Cells, Rows, Search
 from .source import Field, Source
-
-_KEY_COLUMN = re.compile(r"(?i)(?:.*[_ ])?(?:key|name|setting|param\w*|var\w*|option|field|0)")
-_VALUE_COLUMN = re.compile(r"(?i)(?:.*[_ ])?(?:values?|val|setting)")
 
 
 class Masker:
@@ -38,108 +35,98 @@ class Masker:
     def mask(self, wanted: Sequence[Field]) -> list[Field]:
         """The fields as the query may see them."""
         fields = [self._readable(field) for field in wanted]
-        searched = [f for f in fields if self._holds[f.name] not in (Holds.FLAGS, Holds.QUANTITIES)]
-        labels = self._labels() if searched else []
-        suspects = self._search.suspects(
-            [f for f in searched if self._holds[f.name] != Holds.OBJECTS]
-        )
-        return [self._masked(field, suspects.get(field.name), labels) for field in fields]
+        searchable = {
+            field.name: self._searchable(field)
+            for field in fields
+            if self._holds[field.name] not in (Holds.FLAGS, Holds.QUANTITIES)
+        }
+        keys = self._keys() if searchable else []
+        suspects = self._search.suspects(list(searchable.values()))
+        result = []
+        for field in fields:
+            if self._holds[field.name] != Holds.FLAGS and names_credentials(field.label):
+                result.append(self._all_masked(field))
+            elif field.name not in searchable:
+                result.append(field)
+            else:
+                changes = self._changes_in(field, suspects[field.name].rows)
+                changes |= self._changes_beside(field, keys)
+                is_clean = not changes and not suspects[field.name].in_type
+                result.append(searchable[field.name] if is_clean else self._changed(field, changes))
+        return result
 
     def _readable(self, field: Field) -> Field:
         self._limits.check()
         column, self._holds[field.name] = readable(field.column)
         return replace(field, column=column)
 
-    def _masked(
-        self, field: Field, suspects: list[Rows] | None, labels: list[tuple[Field, str, Rows]]
-    ) -> Field:
-        holds = self._holds[field.name]
-        if holds != Holds.FLAGS and names_credentials(field.label):
-            self.masked.append(field.name)
-            values = field.column.to_list(0, self._source.rows)
-            marks = [None if is_scalar(v) and is_missing(v) else MARK for v in values]
-            return replace(field, column=self._source.text_column(marks), is_text=True)
-        if holds in (Holds.FLAGS, Holds.QUANTITIES):
-            return field
-        changes = self._changes_beside(field, labels)
-        if holds == Holds.OBJECTS:
-            return self._rewritten(field, changes, mask_all=True)
-        if suspects is None:  # Its type spells out a credential, as an enum's may.
-            return self._rewritten(field, changes, mask_all=True)
+    def _searchable(self, field: Field) -> Field:
+        """The field in a form that DuckDB reads, not yet masked."""
+        return self._changed(field, {}) if self._holds[field.name] == Holds.OBJECTS else field
+
+    def _all_masked(self, field: Field) -> Field:
+        self.masked.append(field.name)
+        values = field.column.to_list(0, self._source.rows)
+        marks = [None if is_missing(value) else MARK for value in values]
+        return replace(field, column=self._source.text_column(marks), sql_type="VARCHAR")
+
+    def _changes_in(self, field: Field, suspects: list[Rows]) -> dict[int, Any]:
+        """The masked value of each row that holds a credential."""
+        changes: dict[int, Any] = {}
         for rows in suspects:
             self._limits.check()
             [value] = field.column.to_list(rows[0], rows[0] + 1)
             if (masked := plain(value, field.label)) != plain(value, masking=False):
-                for row in rows:
-                    changes.setdefault(row, masked)
-        return self._rewritten(field, changes, mask_all=False) if changes else field
+                changes.update(dict.fromkeys(rows, masked))
+        return changes
 
-    def _rewritten(self, field: Field, changes: dict[int, Any], mask_all: bool) -> Field:
-        """The field as a new column of text, or of JSON if it holds nested values."""
-        values: list[Any] = []
-        known: dict[str, Any] = {}
-        for row, value in enumerate(field.column.to_list(0, self._source.rows)):
+    def _changed(self, field: Field, changes: dict[int, Any]) -> Field:
+        """The field as a new column of text, with these rows changed."""
+        originals = field.column.to_list(0, self._source.rows)
+        values = []
+        for row, value in enumerate(originals):
             self._limits.check()
-            if row in changes:
-                values.append(changes[row])
-            elif type(value) is not str:
-                values.append(plain(value, field.label, mask_all))
-            elif not mask_all:
-                values.append(value)
-            else:
-                if value not in known:
-                    known[value] = plain(value, field.label)
-                values.append(known[value])
-        is_json = any(type(value) in (list, dict) for value in values)
-        texts = list(map(as_json if is_json else as_text, values))
-        if changes or any(MARK in text for text in texts if text):
+            values.append(changes[row] if row in changes else plain(value, masking=False))
+        if changes:
             self.masked.append(field.name)
-        return replace(
-            field, column=self._source.text_column(texts), is_text=not is_json, is_json=is_json
-        )
+        if any(type(value) in (list, dict) for value in values):
+            texts, sql_type = list(map(as_json, values)), "JSON"
+        else:
+            texts = list(map(as_text, values))
+            sql_type = "VARCHAR" if changes else sql_type_of(originals)
+        return replace(field, column=self._source.text_column(texts), sql_type=sql_type)
 
     # Tables of names and values, where the row `password | hunter2` holds a credential.
 
-    def _labels(self) -> list[tuple[Field, str, Rows]]:
-        """Each cell such as `password`, in any column: its field, its text and its rows."""
-        texts, found = [], []
+    def _keys(self) -> list[Cells]:
+        """The cells such as `password`, in any column, whether the query reads it or not."""
+        texts = []
         for field in self._source.fields:
-            if field.column.may_hold_text:
-                field = self._readable(field)
-                if self._holds[field.name] == Holds.TEXT:
-                    texts.append(field)
-                elif self._holds[field.name] == Holds.OBJECTS:
-                    values = field.column.to_list(0, self._source.rows)
-                    strings = [plain(v, masking=False) if type(v) is str else None for v in values]
-                    texts.append(replace(field, column=self._source.text_column(strings)))
-        for field, text, rows in self._search.labels(texts):
-            if is_credentials_label(text.strip()):
-                found.append((field, text.strip(), rows))
-        return found
-
-    def _changes_beside(
-        self, field: Field, labels: list[tuple[Field, str, Rows]]
-    ) -> dict[int, Any]:
-        changes: dict[int, Any] = {}
-        for key, label, rows in labels:
-            if key.name == field.name:
+            if not field.column.may_hold_text:
                 continue
-            certain = self._is_value_of(key, field)
-            for row in rows:
+            field = self._readable(field)
+            if self._holds[field.name] == Holds.TEXT:
+                texts.append(field)
+            elif self._holds[field.name] == Holds.OBJECTS:
+                values = field.column.to_list(0, self._source.rows)
+                strings = [value if type(value) is str else None for value in values]
+                texts.append(replace(field, column=self._source.text_column(strings)))
+        return [cells for cells in self._search.possible_keys(texts) if is_key(cells.text)]
+
+    def _changes_beside(self, field: Field, keys: list[Cells]) -> dict[int, Any]:
+        changes: dict[int, Any] = {}
+        names = [each.name for each in self._source.fields]
+        labels = [each.label for each in self._source.fields]
+        levels = sum(each.is_index for each in self._source.fields)
+        for key in keys:
+            if key.field.name == field.name:
+                continue
+            is_named = names_values(
+                labels, names.index(key.field.name), names.index(field.name), levels
+            )
+            for row in key.rows:
                 self._limits.check()
                 [value] = field.column.to_list(row, row + 1)
-                text = as_text(plain(value, masking=False)) or ""
-                is_named = certain and text and names_credentials(label)
-                if is_named or is_secret_beside(label, text, certain):
+                if is_secret_of(key.text, as_text(plain(value, masking=False)) or "", is_named):
                     changes[row] = MARK
         return changes
-
-    def _is_value_of(self, key: Field, field: Field) -> bool:
-        """Whether the cells of `key` name those of `field`, and do not merely share their rows."""
-        names = [each.name for each in self._source.fields]
-        is_next = names.index(field.name) == names.index(key.name) + 1
-        if field.is_index:
-            return False
-        if key.is_index or _VALUE_COLUMN.fullmatch(field.label):
-            return True
-        return is_next and (len(names) == 2 or bool(_KEY_COLUMN.fullmatch(key.label)))

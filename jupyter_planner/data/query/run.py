@@ -80,7 +80,8 @@ def _explained(error: Exception, tables: Tables, notes: str, budget: int) -> str
     if type(error).__name__ == "BinderException":
         room = budget // 4 // max(len(tables.sources), 1)
         for source in tables.sources:
-            names = (f.name if f.name.isidentifier() else identifier(f.name) for f in source.fields)
-            parts.append(f"{source.name} has: {fit(names, len(source.fields), room, 'columns')}")
+            names = [field.name for field in source.fields] + source.unread
+            quoted = (name if name.isidentifier() else identifier(name) for name in names)
+            parts.append(f"{source.name} has: {fit(quoted, len(names), room, 'columns')}")
     parts.append("Correct the SQL, which is DuckDB's dialect, and send it again.")
     return "\n".join(filter(None, parts))

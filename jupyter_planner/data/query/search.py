@@ -5,15 +5,35 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from ..credentials import NAME_HINT, hint_pattern, is_credentials_label
+from ..secret_columns import LONGEST_KEY
 from .database import Connection, identifier, literal
 from .source import Field, Source
 
 Rows = list[int]
 
 _UNMASKED = "unmasked table"
-_LONGEST_LABEL = 60
+_LAST_LETTERS = 'detnygDETNYG" '
+"""Of password, passphrase, secret, token, key and sig, which may be quoted or padded."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells of one field that have the same text."""
+
+    field: Field
+    text: str
+    rows: Rows
+
+
+@dataclass
+class Suspects:
+    in_type: bool
+    """The field's type may spell out a credential, which `typeof` would show."""
+    rows: list[Rows]
+    """Grouped by their value."""
 
 
 class Search:
@@ -23,25 +43,26 @@ class Search:
         self._source = source
         self._connection = connection
 
-    def labels(self, fields: list[Field]) -> list[tuple[Field, str, Rows]]:
-        """The short cells that may be a name such as `password`: field, text and rows."""
+    def possible_keys(self, fields: list[Field]) -> list[Cells]:
+        """The short cells that may be a name such as `password`."""
 
         def test(field: Field) -> str:
-            is_hinted = f"regexp_matches({_text(field)}, {literal(NAME_HINT)}, 'i')"
-            return f"strlen({_text(field)}) <= {_LONGEST_LABEL} AND {is_hinted}"
+            text = _text(field)
+            # A look at the last letter spares most cells the regular expression, which is slow.
+            ends_so = f"contains({literal(_LAST_LETTERS)}, {text}[-1])"
+            is_hinted = f"regexp_matches({text}, {literal(NAME_HINT)}, 'i')"
+            is_short = f"strlen({text}) <= {LONGEST_KEY}"
+            return f"CASE WHEN {is_short} AND {ends_so} THEN {is_hinted} ELSE false END"
 
         with self._registered(fields):
             return [
-                (field, text, rows)
+                Cells(field, text, rows)
                 for field in self._having(fields, test)
                 for text, rows in self._cells(field, test)
             ]
 
-    def suspects(self, fields: list[Field]) -> dict[str, list[Rows]]:
-        """The rows that may hold a credential, grouped by value, under each field's name.
-
-        A field is left out if its type may spell one out, as the members of an enum may.
-        """
+    def suspects(self, fields: list[Field]) -> dict[str, Suspects]:
+        """What may hold a credential in each field, by the field's name."""
         hints = hint_pattern()
 
         def test(field: Field) -> str:
@@ -50,10 +71,11 @@ class Search:
             return f"regexp_matches({_text(field)}, {literal(hints)})"
 
         with self._registered(fields) as types:
-            searched = [f for f in fields if not _may_spell_a_secret(f, types[f.name], hints)]
-            found: dict[str, list[Rows]] = {field.name: [] for field in searched}
-            for field in self._having(searched, test):
-                found[field.name] = [rows for _, rows in self._cells(field, test)]
+            found = {
+                f.name: Suspects(_may_spell_a_secret(f, types[f.name], hints), []) for f in fields
+            }
+            for field in self._having(fields, test):
+                found[field.name].rows = [rows for _, rows in self._cells(field, test)]
         return found
 
     @contextmanager
@@ -88,9 +110,10 @@ class Search:
 
 
 def _text(field: Field) -> str:
-    return f"{identifier(field.name)}::VARCHAR"
+    return f"CAST({identifier(field.name)} AS VARCHAR)"
 
 
 def _may_spell_a_secret(field: Field, sql_type: str, hints: str) -> bool:
+    """The type of a record has the names of its fields in it, and that of an enum its members."""
     is_enum_of_tokens = "ENUM" in sql_type and is_credentials_label(field.label)
     return is_enum_of_tokens or bool(re.search(hints, sql_type))

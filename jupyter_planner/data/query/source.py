@@ -20,10 +20,8 @@ class Field:
     """Its label in the user's table, as text."""
     column: Column
     is_index: bool = False
-    is_text: bool = False
-    """Its values have been rewritten as text."""
-    is_json: bool = False
-    """Its values are nested ones, written as JSON text."""
+    sql_type: str = ""
+    """If its values have been rewritten as text, the type that SQL is to read that as."""
 
 
 class Source:
@@ -33,6 +31,8 @@ class Source:
         self.name = name
         self.rows = len(table)
         self.notes: list[str] = []
+        self.unread: list[str] = []
+        """The columns of its file that were not loaded, since the query does not name them."""
         self._view = TableView(table)
         self._is_polars = is_a(table, "polars", "DataFrame", "Series")
         self.fields = self._named(self._index_columns(), self._own_columns())

@@ -91,7 +91,7 @@ class Statement:
     def redirect(self, reference: Reference, table: str, alias: str) -> None:
         """Make the reference read this table. It gets the alias unless it has one."""
         node = reference.node
-        kept = {key: node[key] for key in ("sample", "column_name_alias") if key in node}
+        kept: Node = {key: node[key] for key in ("sample", "column_name_alias") if key in node}
         kept["alias"] = node.get("alias") or alias
         quoted = table.replace('"', '""')
         plain = _parse(f'FROM "{quoted}"', self._connection)["statements"][0]["node"]["from_table"]

@@ -22,6 +22,7 @@ from .limits import Limits
 _WILDCARD = re.compile(r"[*?\[]")
 _BYTES_IN_MEMORY_PER_BYTE = 3
 """What pandas needs, at the least, while it parses a text file."""
+_BYTES_OF_NUMBER, _BYTES_OF_TEXT = 8, 32
 
 
 def looks_like_a_path(name: str) -> bool:
@@ -37,11 +38,14 @@ class FileLoader:
         self._limits = limits
         self._columns = columns
         self.notes: list[str] = []
+        self.unread: list[str] = []
+        """The columns that the last load left in their files."""
 
     def load(self, patterns: Sequence[str], with_filename: bool) -> Any:
         """One pandas frame of all the files, whose columns are matched by name."""
         found = {path: file for pattern in patterns for path, file in self._find(pattern).items()}
         pandas = _pandas()
+        self.unread = []
         frames = []
         for path, file in found.items():
             frame = self._load(path, file)
@@ -103,7 +107,7 @@ class FileLoader:
         try:
             with warnings.catch_warnings(action="ignore"):
                 # The line is our own. All that it takes from the file is in it as a `repr`.
-                return eval(preview.load, {"pd": readers})
+                frame = eval(preview.load, {"pd": readers})
         except PlannerError:
             raise
         except MemoryError:
@@ -114,6 +118,8 @@ class FileLoader:
                 f"The load line for {path} fails on the whole file ({type(error).__name__}): "
                 f"{preview.load}\nFind the rows that break it with explore (Python)."
             ) from None
+        self.unread += [name for name in readers.unread if name not in self.unread]
+        return frame
 
 
 class _Readers:
@@ -123,21 +129,33 @@ class _Readers:
         self._file = file
         self._limits = limits
         self._columns = columns
+        self.unread: list[str] = []
 
     def __getattr__(self, name: str) -> Any:
         return partial(self._read, name) if name.startswith("read_") else getattr(_pandas(), name)
 
     def _read(self, reader: str, path: str, **options: Any) -> Any:
-        if reader == "read_parquet":
-            options["columns"], needed = _parquet_columns(self._file, self._columns)
-        else:
-            needed = self._file.stat().st_size * _BYTES_IN_MEMORY_PER_BYTE
-        if needed > self._limits.memory:
+        if self._file.stat().st_size * _BYTES_IN_MEMORY_PER_BYTE > self._limits.memory:
             raise _too_large(path)
-        if reader == "read_parquet":  # Arrow reads on threads of its own, and fast.
-            return _pandas().read_parquet(self._file, **options)
         with io.BufferedReader(_WatchedFile(self._file, self._limits)) as stream:
             return getattr(_pandas(), reader)(stream, **options)
+
+    def read_parquet(self, path: str, **options: Any) -> Any:
+        """Reads only the columns that the query needs."""
+        import pyarrow.parquet
+
+        parquet: Any = pyarrow.parquet
+        metadata = parquet.read_metadata(self._file)
+        fields = list(metadata.schema.to_arrow_schema())
+        has_text = {field.name: not pyarrow.types.is_primitive(field.type) for field in fields}
+        needed = _needed_columns(has_text, self._columns)
+        row_bytes = sum(_BYTES_OF_TEXT if has_text[name] else _BYTES_OF_NUMBER for name in needed)
+        if metadata.num_rows * row_bytes > self._limits.memory:
+            raise _too_large(path)
+        self.unread = [name for name in has_text if name not in needed]
+        if self.unread:
+            options["columns"] = needed
+        return _pandas().read_parquet(self._file, **options)
 
 
 class _WatchedFile(io.FileIO):
@@ -152,23 +170,20 @@ class _WatchedFile(io.FileIO):
         return super().readinto(buffer)
 
 
-def _parquet_columns(file: Path, wanted: set[str] | None) -> tuple[list[str] | None, int]:
-    """The columns to read, or None for all, and about how many bytes they take in memory."""
-    import pyarrow.parquet
-
-    parquet: Any = pyarrow.parquet
-    metadata = parquet.read_metadata(file)
-    fields = list(metadata.schema.to_arrow_schema())
-    names = [field.name.lower() for field in fields]
-    chosen = fields
-    if wanted is not None and len(set(names)) == len(names):
-        chosen = [field for field in fields if field.name.lower() in wanted] or fields[:1]
-        if not all(pyarrow.types.is_primitive(field.type) for field in chosen):
-            # Any text column may hold the label that marks a value beside it as a credential.
-            chosen = [f for f in fields if f in chosen or not pyarrow.types.is_primitive(f.type)]
-    row_bytes = sum(8 if pyarrow.types.is_primitive(field.type) else 32 for field in chosen)
-    columns = None if len(chosen) == len(fields) else [field.name for field in chosen]
-    return columns, metadata.num_rows * row_bytes
+def _needed_columns(has_text: dict[str, bool], wanted: set[str] | None) -> list[str]:
+    """`has_text` tells, for each column of a file, whether it may hold text."""
+    names = list(has_text)
+    if wanted is None:
+        return names
+    named = [name for name in names if name.lower() in wanted]
+    if len({name.lower() for name in names}) < len(names):
+        return names  # The query may know one of them as `a_2`.
+    # To count rows, any one column will do.
+    named = named or sorted(names, key=has_text.__getitem__)[:1]
+    if not any(has_text[name] for name in named):
+        return named
+    # Any text column may hold the `password` that makes a credential of the value beside it.
+    return [name for name in names if name in named or has_text[name]]
 
 
 def _too_large(path: str) -> PlannerError:

@@ -91,7 +91,9 @@ class Tables:
         key = ("with filename" if with_filename else "files", *reference.names)
         if key not in self._views:
             frame = self._loader.load(reference.names, with_filename)
-            self._views[key] = self._add(Source(reference.names[0], frame))
+            source = Source(reference.names[0], frame)
+            source.unread = self._loader.unread
+            self._views[key] = self._add(source)
         # DuckDB lets `FROM 'data/sales.csv'` go by the name `sales`.
         alias = "" if reference.is_call else PurePath(reference.names[0]).name.partition(".")[0]
         self._statement.redirect(reference, self._views[key], alias)
@@ -134,10 +136,10 @@ class Tables:
         import duckdb
 
         name = identifier(field.name)
-        if field.is_text:
-            return f"{name}::VARCHAR AS {name}"  # Even if all of it is missing.
-        if not field.is_json:
+        if not field.sql_type:
             return name
+        if field.sql_type != "JSON":
+            return f"{name}::{field.sql_type} AS {name}"
         query = f"SELECT json_group_structure({name}::JSON) FROM {identifier(table)}"
         [(structure,)] = self._connection.execute(query).fetchall()
         structure = structure.replace('"UBIGINT"', '"HUGEINT"')  # So that a difference may be < 0.

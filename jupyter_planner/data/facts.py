@@ -1,0 +1,64 @@
+"""Put the summary of a column or an array into words, as far as the privacy level allows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from .credentials import MARK
+from .privacy import Privacy
+from .secret_columns import names_credentials
+from .summary import FEW, Summary
+from .values import show_exactly
+
+MOST_COUNTED = 20_000_000
+"""Of a column or an array with more values than this, only a sample is counted."""
+_FEWEST = 5
+"""An aggregate of fewer values all but gives them away."""
+_COMMONEST = 3
+
+
+def facts(
+    summary: Summary, name: str, privacy: Privacy, width: int, secrets: Collection[str] = ()
+) -> str:
+    """A minimum or a commonest value is a sample of the data, and not a statistic.
+
+    Text is cut at `width` characters, and `secrets` are values that are never shown.
+    """
+    found = [f"{summary.missing} missing"] if summary.missing else []
+    if summary.distinct is None:
+        return "; ".join([*found, f"holds {', '.join(summary.kinds)}"])
+    if not summary.distinct:
+        return "; ".join(found)
+    found.append(f"{summary.distinct} distinct")
+    if summary.kinds:
+        found.append(f"mixes {', '.join(summary.kinds)}")
+    if names_credentials(name):
+        return "; ".join(found)
+    present = summary.length - summary.missing
+    if summary.moments and present >= _FEWEST and summary.distinct > 1:
+        mean, deviation = summary.moments
+        found.append(f"mean {mean:.5g}, std {deviation:.5g}")
+    if not privacy.allows(Privacy.SAMPLES):
+        return "; ".join(found)
+
+    def counts(most: int) -> str:
+        return ", ".join(
+            f"{shown_cell(value, name, width, secrets)} ({count})"
+            for value, count in summary.commonest[:most]
+        )
+
+    if summary.distinct <= FEW:
+        found.append(f"values {counts(FEW)}")
+    elif summary.extremes:
+        least, greatest = (show_exactly(value, name, width) for value in summary.extremes)
+        found.append(f"min {least}, max {greatest}")
+    elif summary.distinct == present:
+        found.append("no value repeats")
+    else:
+        found.append(f"commonest {counts(_COMMONEST)}")
+    return "; ".join(found)
+
+
+def shown_cell(value: object, name: str, width: int, secrets: Collection[str]) -> str:
+    is_secret = type(value) is str and value in secrets
+    return repr(MARK) if is_secret else show_exactly(value, name, width)
