@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Context, Decimal
 from itertools import chain, repeat
 
+from .number_words import SCALE_WORD, joined_scales, powers_of
+
 _EXACT = Context(prec=500)
 """The thread's own context is the user's, who may have lowered its precision."""
 _GAP = "[ \u00a0\u202f\u2009'’_]"
@@ -16,17 +18,10 @@ _NUMBER = re.compile(
     (?P<digits>[0-9]{{1,3}}(?:{_GAP}[0-9]{{3}})+(?![0-9])(?:[.,][0-9]+)?
               |[0-9]++(?:[.,][0-9]++)*+|\.[0-9]++)
     (?:(?:[eE]|\s?[×x*]\s?10\^)(?P<exponent>[-+−]?[0-9]{{1,3}})(?![0-9]))?
-    (?P<unit>\s?%|\s?(?:percent|per\ cent|pp|thousand|million|billion|trillion)|[kKMB]\b|bn\b)?""",
+    (?P<unit>{SCALE_WORD})?""",
     re.VERBOSE,
 )
 _PLAIN = re.compile(r"(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?")
-_POWERS = {
-    **dict.fromkeys(("%", "percent", "per cent", "pp"), -2),
-    **dict.fromkeys(("k", "K", "thousand"), 3),
-    **dict.fromkeys(("M", "million"), 6),
-    **dict.fromkeys(("B", "bn", "billion"), 9),
-    "trillion": 12,
-}
 _NOT_CLAIMS = re.compile(
     r"""^[ \t>#*-]*+\(?\d{1,2}[.)](?=[\s*])
     | \b(?:steps?|figures?|fig\.|tables?|cells?|options?)\ \d{1,2}\b(?![.,]\d)
@@ -53,7 +48,7 @@ _SENTENCE_END = re.compile(r"[.!?;]\s|\n")
 def ungrounded_numbers(answer: str, sources: Sequence[str]) -> list[str]:
     """The answer's numbers, as written, that no source holds in any usual spelling."""
     known = sorted({value for source in sources for value in _source_values(source)})
-    text = _NOT_CLAIMS.sub(" # ", _with_carets(answer))
+    text, as_written = joined_scales(_NOT_CLAIMS.sub(" # ", _with_carets(answer)))
     missing = []
     for match in _NUMBER.finditer(text):
         before = text[max(0, match.start() - 20) : match.start()]
@@ -61,7 +56,7 @@ def ungrounded_numbers(answer: str, sources: Sequence[str]) -> list[str]:
             continue  # `p < 0.05` names a convention, not a result.
         signs = _claimed_signs(match)
         if not any(_is_grounded(match, s, known) or _is_quoted(match, s, sources) for s in signs):
-            missing.append(("-" if signs == (-1,) else "") + match[0])
+            missing.append(("-" if signs == (-1,) else "") + as_written.get(match[0], match[0]))
     return list(dict.fromkeys(missing))
 
 
@@ -114,13 +109,13 @@ def _is_near(value: Decimal, slack: Decimal, known: list[Decimal]) -> bool:
 def _readings(match: re.Match[str]) -> Iterator[tuple[Decimal, Decimal]]:
     """Each value that the number may stand for, with how far rounding may have moved it."""
     exponent = int((match["exponent"] or "0").replace("−", "-"))
-    unit = (match["unit"] or "").strip()
+    powers = {exponent, *(exponent + power for power in powers_of(match["unit"] or ""))}
     for spelling in _spellings(match["digits"]):
         whole, _, fraction = spelling.partition(".")
         place = -len(fraction)
         if not fraction and len(whole) > 2:  # 3,700 may be 3,733 rounded, but 4,000 is too rough.
             place = min(len(whole) - len(whole.rstrip("0")), len(whole) - 2)
-        for power in {exponent, exponent + _POWERS.get(unit, 0)}:
+        for power in powers:
             yield (
                 Decimal(spelling).scaleb(power, _EXACT),
                 Decimal("0.5").scaleb(place + power, _EXACT),
@@ -142,7 +137,7 @@ def _source_values(source: str) -> Iterator[Decimal]:
     for number, signs in plain:
         if len(number) < 400:
             yield from map(Decimal(number).copy_sign, signs)
-    for match in _NUMBER.finditer(_with_carets(source)):
+    for match in _NUMBER.finditer(joined_scales(_with_carets(source))[0]):
         digits = match["digits"]
         if len(digits) > 400:
             continue

@@ -82,3 +82,44 @@ def test_any_rounding_is_grounded(value, places):
 @given(st.text("0123456789.,e-+=$% k'٣", max_size=30))
 def test_a_text_grounds_itself(text):
     assert ungrounded_numbers(text, [text]) == []
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("1,23 Mio.", "1,2 Millionen", "1.235 Tsd.", "0,0012 Mrd.", "1,23 millones", "1235 mil"),
+        *("0,0012 milliards", "0,0012 mil millones", "1,2 milhões", "1,23 mln", "1,2 miljoen"),
+        *("1,23 млн", "1235 тыс.", "1,2 миллиона", "12.35 lakh", "0.12 crore", "1.23m", "1,2 M€"),
+        *(
+            "123.5万",
+            "123萬",
+            "0.012億",
+            "1.2百万",
+            "123.5만",
+            "123万4567",
+            "123만 4,567",
+            "123万5千",
+        ),
+    ],
+)
+def test_a_scale_in_any_language_is_read_and_a_wrong_number_is_still_reported(spelling):
+    assert ungrounded_numbers(f"= {spelling}", ["total 1234567"]) == []
+    for other in (1334567, 12345670):
+        [flagged] = ungrounded_numbers(f"= {spelling}", [f"total {other}"])
+        assert spelling.startswith(flagged)
+
+
+@pytest.mark.parametrize(
+    "spelling", ["1億2346万円", "1억 2천3백만 원", "1.2亿元", "0,12 Milliarden"]
+)
+def test_a_number_in_several_parts_is_one_number(spelling):
+    assert ungrounded_numbers(spelling, ["123456789"]) == []
+    assert len(ungrounded_numbers(spelling, ["223456789"])) == 1
+
+
+def test_a_word_that_only_starts_like_a_scale_is_none():
+    assert ungrounded_numbers("1.2 miles, 1.2 minutes", ["1200000 1200"]) == ["1.2"]
+
+
+def test_a_list_of_scaled_numbers_is_not_one_number():
+    assert ungrounded_numbers("12万 34万", ["120000 340000"]) == []
