@@ -67,4 +67,4 @@ def _cell(number: int, cell: dict[str, Any], is_open: bool, is_python: bool) -> 
         yield mask_literals(source)
     if outputs := cell.get("outputs"):
         yield "--- output"
-        yield output_text(outputs, 600) if is_open else output_kinds(outputs)
+        yield output_text(outputs) if is_open else output_kinds(outputs)

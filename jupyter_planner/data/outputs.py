@@ -11,7 +11,10 @@ from itertools import groupby
 from typing import Any
 
 from ..plan.model import Output
+from .budget import WHOLE
 from .credentials import redact
+from .figures.displayed import figure_in_words
+from .repeated_warnings import once_each
 
 ANSI = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\))")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
@@ -28,9 +31,8 @@ def clip(text: str, budget: int) -> str:
     data = redact(text).encode(errors="replace")
     if len(data) <= budget:
         return data.decode()
-    gap = b"\n[... cut ...]\n"
-    room = budget - len(gap)
-    if room < len(gap):
+    room = budget - len(_gap(len(data)))
+    if room < 3:
         return data[: max(budget, 0)].decode(errors="ignore")
     head, tail = data[: room - room // 3], data[-(room // 3) :]
     # Cut between lines where that costs little: half a number reads as another number.
@@ -38,7 +40,12 @@ def clip(text: str, budget: int) -> str:
         head = head[:end]
     if 0 <= (start := tail.find(b"\n")) < len(tail) // 2:
         tail = tail[start + 1 :]
-    return (head + gap + tail).decode(errors="ignore")
+    first, last = head.decode(errors="ignore"), tail.decode(errors="ignore")
+    return first + _gap(len(data) - len((first + last).encode())) + last
+
+
+def _gap(count: int) -> str:
+    return f"\n[... {count:,} bytes cut ...]\n"
 
 
 def shorten(text: str, width: int) -> str:
@@ -59,15 +66,27 @@ def is_figure(output: Output) -> bool:
     return any(mime.startswith(_FIGURES) for mime in output.get("data", {}))
 
 
-def output_text(outputs: Sequence[Output], budget: int = 3000) -> str:
-    """What the outputs say, without colours, markup, images or progress bars."""
+def output_text(outputs: Sequence[Output], budget: int = WHOLE) -> str:
+    """What the outputs say, without colours, markup, images or progress bars.
+
+    The results come first, and then what went to stderr, with each warning once.
+    """
+    warnings = [output for output in outputs if _stream_name(output) == "stderr"]
+    others = [output for output in outputs if _stream_name(output) != "stderr"]
     parts = []
-    for stream, run in groupby(outputs, key=_stream_name):
+    for stream, run in groupby(others, key=_stream_name):
         if stream:  # A credential or a progress bar may span several writes.
             parts.append(_tidy("".join(map(_plain_text, run))))
         else:
             parts += [_tidy(_text(output)) for output in run]
-    return clip("\n".join(part for part in parts if part), budget)
+    results = "\n".join(_without_runs(part) for part in parts if part)
+    stderr = once_each(_tidy("".join(map(_plain_text, warnings))))
+    if not (results and stderr):
+        return clip(results or stderr, budget)
+    # Where both do not fit, the warnings get a quarter, and whatever the results leave.
+    left_over = budget - len(results.encode(errors="replace"))
+    stderr = clip(f"\n[stderr]\n{stderr}", max(left_over, budget // 4))
+    return clip(results, budget - len(stderr.encode())) + stderr
 
 
 def output_kinds(outputs: Sequence[Output]) -> str:
@@ -105,8 +124,11 @@ def _plain_text(output: Output) -> str:
 
 def _text(output: Output) -> str:
     kind, data = _kind(output), output.get("data", {})
-    if kind in ("figure", "widget"):
-        return f"[{kind}]"
+    if kind == "figure":
+        markup = _joined(data.get("text/html", ""))
+        return figure_in_words(data, output.get("metadata", {}), markup)
+    if kind == "widget":
+        return "[widget]"
     plain = _plain_text(output)
     if plain and not _BARE_OBJECT.fullmatch(plain):
         return plain
@@ -138,13 +160,19 @@ def _last_drawn(line: str) -> str:
 
 
 def _tidy(text: str) -> str:
+    """The text, redacted, and without colours, progress bars or base64."""
     text = _BLOB.sub(_blob, redact(ANSI.sub("", text)))
     lines = (_last_drawn(line.rstrip()) for line in text.split("\n"))
+    kept = "\n".join(line for line in lines if not _PROGRESS.search(line))
+    return _CONTROL.sub("", kept).strip("\n")
+
+
+def _without_runs(text: str) -> str:
     kept: list[str] = []
-    for line, run in groupby(line for line in lines if not _PROGRESS.search(line)):
+    for line, run in groupby(text.split("\n")):
         count = sum(1 for _ in run) if line else 1
         kept += [line] * count if count <= 3 else [line, f"[the same line {count} times]"]
-    return _CONTROL.sub("", "\n".join(kept)).strip("\n")
+    return "\n".join(kept)
 
 
 def _blob(match: re.Match[str]) -> str:

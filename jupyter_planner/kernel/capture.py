@@ -15,10 +15,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..data.credentials import redact_json
-from . import frontend
+from . import figures, frontend
 from .interrupts import current_task
 from .outputs import Outputs
 from .routing import Router
+from .shell_commands import failing_on_error
+from .tables import noting_tables
 from .writes.patches import patched
 
 if TYPE_CHECKING:
@@ -31,7 +33,9 @@ _capturing: ContextVar[Router | None] = ContextVar("jupyter_planner_outputs", de
 
 
 @contextmanager
-def capture(shell: InteractiveShell, outputs: Outputs, quiet: bool) -> Iterator[None]:
+def capture(
+    shell: InteractiveShell, outputs: Outputs, quiet: bool, commands_may_fail: bool
+) -> Iterator[None]:
     """Capture this context, and the threads and processes that work for it.
 
     `quiet` hides the value of the last expression, as a closing semicolon does.
@@ -43,6 +47,10 @@ def capture(shell: InteractiveShell, outputs: Outputs, quiet: bool) -> Iterator[
         _divert_streams(diversions, router)
         _divert_displays(diversions, router, shell, quiet)
         _divert_widgets(diversions, router, stack)
+        _describe_figures(diversions, shell)
+        stack.enter_context(noting_tables(partial(router.send, "note_table"), diversions.is_step))
+        if not commands_may_fail:
+            stack.enter_context(failing_on_error(shell, diversions.is_step))
         _refuse_input(diversions)
         _refuse_exit(diversions, shell, stack)
         stack.callback(_capturing.reset, _capturing.set(router))
@@ -162,6 +170,18 @@ def _divert_displays(
     diversions.divert(*frontend.result_hook(shell), show_result)
     diversions.divert(sys, "displayhook", show_result)
     diversions.divert(shell, frontend.TRACEBACK_METHOD, show_error)
+
+
+def _describe_figures(diversions: _Diversions, shell: InteractiveShell) -> None:
+    formatter: Any = shell.display_formatter
+    own_format = formatter.format
+
+    def format_and_describe(value: object, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        data, metadata = own_format(value, *args, **kwargs)
+        return data, {**metadata, **figures.description(value)}
+
+    diversions.divert(formatter, "format", format_and_describe)
 
 
 def _divert_widgets(diversions: _Diversions, router: Router, stack: ExitStack) -> None:

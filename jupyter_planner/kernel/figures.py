@@ -1,4 +1,4 @@
-"""matplotlib's backend, which decides whether figures appear in the notebook."""
+"""matplotlib in a step: the backend that makes figures appear, and their descriptions."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from contextlib import suppress
 
 from IPython.core.getipython import get_ipython
 
+from ..data.figures import from_matplotlib
+from ..data.figures.displayed import METADATA_KEY
 from . import frontend
 
 INLINE = "module://matplotlib_inline.backend_inline"
@@ -55,3 +57,12 @@ def show_open() -> None:
     inline = sys.modules.get("matplotlib_inline.backend_inline")
     if inline and "matplotlib.pyplot" in sys.modules:
         inline.show(close=True)
+
+
+def description(value: object) -> dict[str, str]:
+    """What to add to a display's metadata, if the value is a figure that has just been drawn."""
+    figure_class = getattr(sys.modules.get("matplotlib.figure"), "Figure", None)
+    if figure_class and issubclass(type(value), figure_class):
+        with suppress(Exception):  # Any library can add artists, and the picture matters more.
+            return {METADATA_KEY: from_matplotlib.describe(value)}
+    return {}

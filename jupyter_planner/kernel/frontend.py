@@ -155,7 +155,6 @@ def current(shell: InteractiveShell) -> Iterator[None]:
 @contextmanager
 def after_each_statement(shell: InteractiveShell, call: Callable[[], None]) -> Iterator[None]:
     """IPython runs a cell's top-level statements one by one, each through `run_code`."""
-    own = vars(shell).get("run_code")
     run_code: Callable[..., Awaitable[Any]] = shell.run_code
 
     async def run_and_call(*args: Any, **kwargs: Any) -> Any:
@@ -164,13 +163,26 @@ def after_each_statement(shell: InteractiveShell, call: Callable[[], None]) -> I
         finally:
             call()
 
-    vars(shell)["run_code"] = run_and_call
+    with overriding(shell, run_code=run_and_call):
+        yield
+
+
+@contextmanager
+def overriding(shell: InteractiveShell, **methods: Callable[..., Any]) -> Iterator[None]:
+    """Replace methods of this one shell for a while."""
+    own = {name: vars(shell)[name] for name in methods if name in vars(shell)}
+    vars(shell).update(methods)
     try:
         yield
     finally:
-        del vars(shell)["run_code"]
-        if own:
-            vars(shell)["run_code"] = own
+        for name in methods:
+            del vars(shell)[name]
+        vars(shell).update(own)
+
+
+def exit_status(shell: InteractiveShell) -> int:
+    """That of the last `!command`. It is negative for a signal."""
+    return int(shell.user_ns.get("_exit_code") or 0)
 
 
 def result_hook(shell: InteractiveShell) -> tuple[object, str]:

@@ -1,6 +1,7 @@
 """The outputs of one attempt, merged as a notebook merges them, redacted and bounded.
 
 Where there is too much, the start and the end are kept, and a note says how much is missing.
+For the model, much of what is cut from the middle is kept aside.
 """
 
 from __future__ import annotations
@@ -9,26 +10,54 @@ import base64
 import json
 import re
 import threading
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..data.budget import WHOLE
 from ..data.credentials import redact, redact_json
 from ..data.outputs import ANSI
 from ..data.values import counted
 from ..plan.model import Output
+from .noted_tables import NotedTables
 
 STREAM_CHARS = 20_000
 MAX_OUTPUTS = 200
 MAX_BYTES = 20_000_000
+_MOST_ASIDE = 10 * MAX_OUTPUTS
 
 _OVERWRITTEN = re.compile(r"^[^\n]*\r(?=[^\r\n])", re.MULTILINE)
+
+
+@dataclass
+class _Middle:
+    """What has been cut from the middle of a stream: its own two ends, if it is very long."""
+
+    length: int = 0
+    start: str = ""
+    end: str = ""
+
+    def add(self, text: str) -> None:
+        self.length += len(text)
+        half = (WHOLE - 2 * STREAM_CHARS) // 2
+        room = half - len(self.start)
+        self.start += text[:room]
+        self.end = (self.end + text[room:])[-half:]
+
+    def text(self) -> str:
+        if self.length == len(self.start) + len(self.end):
+            return self.start + self.end
+        # Whole lines only, if there are lines: half a number reads as another number.
+        start = self.start[: self.start.rfind("\n") + 1] or self.start
+        end = self.end.partition("\n")[2] or self.end
+        return start + _gap(self.length - len(start) - len(end)) + end
 
 
 @dataclass
 class _Stream:
     name: str
     head: str = ""
-    left_out: int = 0
+    middle: _Middle = field(default_factory=_Middle)
     chunks: list[str] = field(default_factory=list)
     """What follows the head. Its end is not redacted, since the next write may finish a key."""
     length: int = 0
@@ -53,14 +82,19 @@ class _Stream:
             self.head, text = text[:cut], text[cut:]
         if self.head and len(text) > half:
             cut = text.find("\n", -half, -half // 2) + 1 or len(text) - half
-            self.left_out += cut
+            self.middle.add(text[:cut])
             text = text[cut:]
         self.chunks, self.length = [text], len(text)
 
     def text(self) -> str:
         self._shrink()
-        gap = f"[… {self.left_out:,} characters left out …]\n" if self.left_out else ""
-        return self.head + gap + _redact_coloured(self.chunks[0])
+        return self.head + _gap(self.middle.length) + _redact_coloured(self.chunks[0])
+
+    def whole(self) -> Output:
+        shown = self.output()
+        if not self.middle.length:
+            return shown
+        return {**shown, "text": self.head + self.middle.text() + _redact_coloured(self.chunks[0])}
 
     def output(self) -> Output:
         if self.rendered is None:
@@ -78,6 +112,14 @@ class _Item:
     def output(self) -> Output:
         return self.content.output() if isinstance(self.content, _Stream) else self.content
 
+    def whole(self) -> Output:
+        return self.content.whole() if isinstance(self.content, _Stream) else self.content
+
+    def whole_size(self) -> int:
+        if isinstance(self.content, _Stream):
+            return len(self.content.head) + self.content.middle.length + self.content.length
+        return self.size
+
 
 class Outputs:
     """Any thread may write to it."""
@@ -85,11 +127,15 @@ class Outputs:
     def __init__(self) -> None:
         self.changed = False
         self._lock = threading.RLock()
+        self._tables = NotedTables()
         self._reset()
 
     def _reset(self) -> None:
         self._head: list[_Item] = []
         self._left_out = 0
+        self._aside: deque[_Item] = deque()
+        """Those of the outputs left out that are kept for the model."""
+        self._aside_size = 0
         self._tail: list[_Item] = []
         self._clear_on_next = False
 
@@ -126,6 +172,11 @@ class Outputs:
             self._trim()
             self.changed = True
 
+    def note_table(self, shown: str, full: str) -> None:
+        """Where the text `shown` turns up, the model is to read `full`, which is redacted."""
+        with self._lock:
+            self._tables.add(shown, full)
+
     def has_display(self, display_id: str) -> bool:
         with self._lock:
             return bool(self._shown_as(display_id))
@@ -153,15 +204,20 @@ class Outputs:
     def as_list(self) -> list[Output]:
         with self._lock:
             self.changed = False
-            outputs = [item.output() for item in self._head]
-            if self._left_out:
-                note = f"[… {counted(self._left_out, 'output')} left out …]\n"
-                outputs.append({"output_type": "stream", "name": "stderr", "text": note})
-            return outputs + [item.output() for item in self._tail]
+            head = [item.output() for item in self._head]
+            return head + _missing(self._left_out) + [item.output() for item in self._tail]
 
     def unabridged(self) -> list[Output]:
-        """The outputs as a model should read them."""
-        return self.as_list()
+        """The outputs as a model should read them, with long streams and tables whole."""
+        with self._lock:
+            outputs = []
+            room = 2 * WHOLE  # So that a flood of warnings leaves room for the results.
+            for item in [*self._head, *self._aside, *self._tail]:
+                outputs.append(item.whole() if room > 0 else item.output())
+                room -= len(outputs[-1].get("text", ""))
+            gap = len(self._head) + len(self._aside)
+            outputs[gap:gap] = _missing(self._left_out - len(self._aside))
+            return self._tables.in_full(outputs)
 
     def _shown_as(self, display_id: str) -> list[_Item]:
         items = self._head + self._tail if display_id else []
@@ -184,15 +240,28 @@ class Outputs:
             middle = (len(self._tail) - 1) // 2
             self._head, self._tail = self._tail[:middle], self._tail[middle:]
         if len(self._tail) > max(1, len(self._head)):
-            del self._tail[0]
+            item, put_aside = self._tail.pop(0), self._aside.append
         else:
-            del self._head[-1]
+            item, put_aside = self._head.pop(), self._aside.appendleft
         self._left_out += 1
+        self._aside_size += item.whole_size()
+        if self._aside_size <= WHOLE and len(self._aside) < _MOST_ASIDE:
+            put_aside(item)
 
 
 def to_json(value: object) -> str:
     """As a kernel would send it: images in base64, and arrays as lists."""
     return json.dumps(value, default=_plain)
+
+
+def _gap(characters: int) -> str:
+    return f"[… {characters:,} characters left out …]\n" if characters else ""
+
+
+def _missing(count: int) -> list[Output]:
+    """The note that stands for outputs that are left out, if any are."""
+    note = f"[… {counted(count, 'output')} left out …]\n"
+    return [{"output_type": "stream", "name": "stderr", "text": note}] if count else []
 
 
 def _too_large(data: dict[str, Any], size: int) -> dict[str, str]:

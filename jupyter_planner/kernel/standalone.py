@@ -48,6 +48,9 @@ def like_a_kernel(shell: InteractiveShell) -> Iterator[None]:
     with frontend.current(shell), ExitStack() as stack:
         stack.callback(setattr, formatter, "active_types", formatter.active_types)
         formatter.active_types = formatter.format_types
+        if type(shell).system is InteractiveShell.system_raw and sys.platform != "win32":
+            # A terminal's `!command` would write straight to the terminal, and not to the step.
+            stack.enter_context(frontend.overriding(shell, system=shell.system_piped))
         if "" not in sys.path:  # A notebook imports from its working directory.
             sys.path.insert(0, "")
         if matplotlib := sys.modules.get("matplotlib"):

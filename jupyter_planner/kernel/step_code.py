@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..data.outputs import clip
 from ..plan.attempt import Failure
-from ..source.hints import hint
-from . import checks, figures, frontend, standalone
+from ..source.hints import COMMAND_HINT, hint
+from . import checks, figures, frontend, shell_commands, standalone
 from .capture import capture
 from .interrupts import Interrupter
 from .outputs import Outputs
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
 _EXIT_HINT = "A step cannot exit. Let the code run to its end, or raise an error that says why not."
+_MESSAGE_BYTES = 1000
+"""Of a failure's summary, which is saved and shown. The error among the outputs has the rest."""
 
 
 async def run(
@@ -32,10 +34,16 @@ async def run(
     expressions: Sequence[str],
     outputs: Outputs,
     interrupter: Interrupter,
+    commands_may_fail: bool = False,
 ) -> Failure | None:
-    """Set the parameters, run the code, then test the checks. Returns how that failed, if so."""
+    """Set the parameters, run the code, then test the checks. Returns how that failed, if so.
+
+    With `commands_may_fail`, the code goes on after a shell command fails, as a cell would.
+    """
+    if not commands_may_fail:
+        code = shell_commands.stopping_on_error(code)
     surroundings = nullcontext() if frontend.in_kernel(shell) else standalone.like_a_kernel(shell)
-    with surroundings, capture(shell, outputs, quiet=_ends_in_semicolon(code)):
+    with surroundings, capture(shell, outputs, _ends_in_semicolon(code), commands_may_fail):
         try:
             with interrupter.armed():
                 return await _run_cell(shell, parameters, code, expressions, outputs)
@@ -106,9 +114,12 @@ def _failure(error: BaseException, code: str, namespace: dict[str, Any]) -> Fail
     # IPython drops leading blank lines, and a cell magic runs as one line.
     lines = [] if code.lstrip().startswith("%%") else code.lstrip("\n").splitlines()
     where = lines[line - 1].strip() if line and line <= len(lines) else ""
+    error = shell_commands.failed_script(code, error) or error
     try:
-        message = clip(str(error), 1000)
+        message = clip(str(error), _MESSAGE_BYTES)
     except Exception:
         message = ""
+    if isinstance(error, shell_commands.CommandFailed):
+        return Failure(type(error).__name__, message, where, COMMAND_HINT)
     advice = _EXIT_HINT if isinstance(error, SystemExit) else hint(code, error, line, namespace)
     return Failure(type(error).__name__, message, where, advice)

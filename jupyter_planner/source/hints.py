@@ -20,6 +20,10 @@ from .imports import HOMES, is_available, usual_import
 from .names import imported_modules, names_in
 from .syntax import dotted_name, parse, text_of
 
+COMMAND_HINT = (
+    "A shell command that fails stops the step. "
+    "If that failure is expected, end the command with `|| true`."
+)
 _LIBRARIES = (
     "pandas",
     "numpy",

@@ -1,4 +1,5 @@
 import base64
+import re
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,3 +63,35 @@ def test_kinds_hold_no_text():
 @given(st.text(st.characters(), max_size=300), st.integers(0, 200))
 def test_clipped_text_keeps_to_its_bytes(text, budget):
     assert len(clip(text, budget).encode()) <= budget
+
+
+def test_a_cut_says_how_many_bytes_are_missing():
+    text = "".join(f"línea {n}\n" for n in range(1000))
+    head, count, tail = re.split(r"\n\[\.\.\. ([\d,]+) bytes cut \.\.\.\]\n", clip(text, 300))
+    assert len((head + tail).encode()) + int(count.replace(",", "")) == len(text.encode())
+
+
+def test_results_come_first_and_each_warning_comes_once():
+    slow = "/lib/fit.py:7: ConvergenceWarning: no luck\n\nSee:\n    the manual\n  n = check(\n"
+    outputs = []
+    for n in range(3):
+        font = "findfont: Font family 'SimHei' not found.\n"
+        outputs += [stream(slow + font, "stderr"), stream(f"score {n}\n")]
+    assert output_text(outputs).split("\n") == [
+        *("score 0", "score 1", "score 2", "[stderr]"),
+        *("fit.py:7: ConvergenceWarning: no luck", "", "See:", "    the manual", "  n = check("),
+        *("[3 times]", "findfont: Font family 'SimHei' not found.", "[3 times]"),
+    ]
+
+
+def test_logs_and_warnings_that_say_different_things_are_all_kept():
+    logs = (
+        "epoch 1 loss 0.5\nepoch 2 loss 0.4\na.py:1: UserWarning: no x\na.py:1: UserWarning: no y"
+    )
+    assert output_text([stream(logs, "stderr")]) == logs
+
+
+def test_a_flood_on_stderr_leaves_room_for_the_end_of_the_results():
+    flood = stream("".join(f"retry {n}\n" for n in range(999)), "stderr")
+    text = output_text([stream("row\nother row\n" * 999 + "total 42\n"), flood], 1000)
+    assert "total 42\n[stderr]\nretry 0" in text and len(text.encode()) <= 1000

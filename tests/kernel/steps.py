@@ -3,10 +3,16 @@
 import json
 import os
 import queue
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from unittest import mock
 
+from jupyter_planner.kernel.standalone import shell_for
+from jupyter_planner.kernel.workspace import Work, Workspace
+from jupyter_planner.kernel.writes.project import Project
+from jupyter_planner.kernel.writes.rules import Rules
 from tests.harness import Kernel
 
 # As under `%%plan`: the cell awaits, while another thread asks for the work.
@@ -50,6 +56,7 @@ class Ran:
     failure: dict | None = None
     astray: list = field(default_factory=list)
     """What a step sent to the cell that waits for it."""
+    unabridged: list = field(default_factory=list)
 
     @property
     def text(self):
@@ -81,13 +88,33 @@ class StepKernel(Kernel):
         waiting.outputs.remove(report)
         result = json.loads(report["data"]["application/x-result"])
         status = "error" if result["failure"] else "ok"
-        return Ran(status, result["outputs"], result["failure"], waiting.outputs)
+        return Ran(
+            status, result["outputs"], result["failure"], waiting.outputs, result["unabridged"]
+        )
 
     def undo(self, *keys):
         """What could not be restored."""
         ran = self.cell(f"await _undo({keys!r})")
         assert ran.status == "ok", ran.outputs
         return ran.text
+
+
+class NoKernel:
+    """Runs steps in this process, as the command line does."""
+
+    def __init__(self, folder):
+        self.workspace = Workspace(shell_for({}, None))
+        ledger = self.workspace.writes.ledger(folder, "plan")
+        self.rules = Rules(Project(folder, folder, folder / "plans"), ledger)
+
+    def step(self, source):
+        work = Work(source, self.rules)
+        with ThreadPoolExecutor(1) as thread:
+            job = thread.submit(self.workspace.attempt, work, threading.Event(), len)
+            self.workspace.main.block_until(job.done)
+        result = asdict(job.result())
+        status = "error" if result["failure"] else "ok"
+        return Ran(status, result["outputs"], result["failure"], unabridged=result["unabridged"])
 
 
 def as_shown(messages):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from jupyter_planner.data.figures.displayed import METADATA_KEY
 from jupyter_planner.data.outputs import ANSI
 from tests.kernel.steps import start_kernel
 
@@ -59,6 +60,7 @@ SAME = {
     "warning": "warnings.warn_explicit('careful', UserWarning, 'lib.py', 1)",
     "warning filter": "warnings.filterwarnings('ignore', 'dull')\nwarnings.warn('dull')",
     "table": "df = pd.DataFrame({'a': [1.5, None], 'b': ['<i>', 'y']})\ndf",
+    "wide table": "df = pd.DataFrame(np.eye(70))\nprint(df)\ndf",
     "array": "np.arange(6).reshape(2, 3)",
     "rich displays": "display(HTML('<b>a</b>'), Markdown('*b*'), JSON({'c': [1]}))",
     "raw display": "display({'text/plain': 'a', 'text/x-own': 'b'}, raw=True, metadata={'k': 1})",
@@ -93,6 +95,7 @@ SAME = {
     "os.system": "status = os.system('echo child >&2')",
     "shell": "a = 'word'\n!echo {a}",
     "shell value": "lines = !echo one",
+    "shell script": "%%sh\necho one",
     "line magic": "%env FLAVOUR=plum",
     "magic value": "a = %config InteractiveShell.ast_node_interactivity\na",
     "capture": "%%capture caught\nprint('inside')\ndisplay(1)",
@@ -138,6 +141,7 @@ DIFFERENT = {
     "an error that is only shown fails it": Difference(
         "try:\n    1 / 0\nexcept Exception:\n    get_ipython().showtraceback()", "ok", "error"
     ),
+    "a shell command that fails fails it": Difference("!false", "ok", "CommandFailed"),
     "help is an output": Difference("len?", "ok []", "Return the number of items"),
     "credentials are redacted": Difference("print('a://b:hunter2@c')", "hunter2", "[REDACTED]"),
     "long output loses its middle": Difference("print(*range(9999))", " 5000 ", "left out"),
@@ -170,7 +174,8 @@ def comparable(outputs):
             last_line = ANSI.sub("", "\n".join(output["traceback"])).strip().splitlines()[-1]
             seen.append([output["ename"], last_line])
         else:
-            seen.append([kind, output["data"], output["metadata"]])
+            metadata = {k: v for k, v in output["metadata"].items() if k != METADATA_KEY}
+            seen.append([kind, output["data"], metadata])
     return without_addresses(seen).replace("\\r\\n", "\\n")
 
 

@@ -1,7 +1,11 @@
 """However much a step puts out, the end is kept, and a note says how much is missing."""
 
+import random
+import re
+
 import pytest
 
+from jupyter_planner.data.budget import WHOLE
 from jupyter_planner.kernel import outputs as limits
 from jupyter_planner.kernel.outputs import Outputs
 
@@ -64,3 +68,32 @@ def test_a_long_last_line_keeps_its_end_before_a_short_one():
     outputs = Outputs()
     outputs.write("stdout", f"{'x ' * 50_000}total 42\ndone\n")
     assert texts(outputs)[0].endswith("total 42\ndone\n")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_model_reads_a_stream_whole_or_is_told_how_much_is_missing(seed):
+    chance, outputs = random.Random(seed), Outputs()
+    text = "".join(f"line {n}\n" for n in range(3 ** (8 + seed)))
+    position = 0
+    while position < len(text):
+        end = position + chance.randint(1, 50_000)
+        outputs.write("stdout", text[position:end])
+        position = end
+        if chance.random() < 0.2:
+            outputs.as_list()
+    [whole] = [output["text"] for output in outputs.unabridged()]
+    if len(text) < WHOLE:
+        assert whole == text
+        return
+    start, count, end = re.split(r"\[… ([\d,]+) characters left out …\]\n", whole)
+    assert WHOLE * 0.9 < len(whole) <= WHOLE
+    assert text.startswith(start) and text.endswith(f"\n{end}")
+    assert len(start) + int(count.replace(",", "")) + len(end) == len(text)
+
+
+def test_the_part_that_only_the_model_reads_is_redacted():
+    outputs = Outputs()
+    for text in ("a line\n" * 30_000, "postgresql://ann:sword", "fish@db/x\n", "a line\n" * 30_000):
+        outputs.write("stdout", text)
+        outputs.as_list()
+    assert "ann:[REDACTED]@db" in outputs.unabridged()[0]["text"]

@@ -1,0 +1,1 @@
+"""Figures in words, for a model that cannot see them."""
