@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from ..errors import PlannerError
@@ -18,7 +19,7 @@ from .budget import WHOLE
 from .credentials import is_credential_file, redact
 from .documents import visible_lines
 from .outputs import clip, shorten
-from .previews import DEFAULT_BUDGET, TABLE_SUFFIXES, preview_table
+from .previews import DEFAULT_BUDGET, TABLE_SUFFIXES, is_table_file, preview_table
 from .privacy import Privacy
 from .search import Match, matching_lines
 from .tables.table_file import Preview
@@ -91,7 +92,7 @@ class Files:
         lines: list[str] = []
         places: list[tuple[Path, int]] = []
         room, deadline = _MOST_SEARCHED, time.monotonic() + _WALK_SECONDS
-        for file in sorted(files, key=_is_table):  # Code first, should time run out.
+        for file in sorted(files, key=_has_table_suffix):  # Code first, should time run out.
             if room < 0 or time.monotonic() > deadline:
                 complete = False
                 break
@@ -131,8 +132,12 @@ class Files:
             target = self.resolve(path)
             if target.is_dir():
                 raise PlannerError(f"{shorten(path, 200)} is a folder. Use ls.")
-            if _is_table(target) and offset <= 0:
-                return preview_table(target, self._shown(target), self._privacy, budget).text
+            if offset <= 0 and is_table_file(target):
+                try:
+                    return preview_table(target, self._shown(target), self._privacy, budget).text
+                except PlannerError:
+                    if target.suffix.lower() != ".json":  # Broken JSON can still be read as text.
+                        raise
             try:
                 lines, complete = visible_lines(target, self._privacy)
             except PlannerError as reason:
@@ -145,7 +150,9 @@ class Files:
         Each preview has at most `budget` bytes.
         """
         found: dict[Path, None] = {}
-        tables = cache(lambda: [f for r in self._roots for f in self._walk(r)[0] if _is_table(f)])
+        tables = cache(
+            lambda: [f for r in self._roots for f in self._walk(r)[0] if _has_table_suffix(f)]
+        )
         for ending in list(_TABLE_ENDING.finditer(text))[:20]:
             before = text[max(0, ending.end() - 300) : ending.end()].rpartition("\n")[2]
             # A name may hold spaces, so try each start, the earliest first.
@@ -160,7 +167,7 @@ class Files:
                     found |= dict.fromkeys(same)
                     break
         previews = []
-        for file in list(found)[:_MOST_NAMED]:
+        for file in islice(filter(is_table_file, found), _MOST_NAMED):
             with suppress(PlannerError):  # The model hears why if it reads the file.
                 shown = self._shown(file)
                 previews.append((shown, preview_table(file, shown, self._privacy, budget)))
@@ -252,7 +259,7 @@ def _children(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(names)]
 
 
-def _is_table(path: Path) -> bool:
+def _has_table_suffix(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import PlannerError
@@ -12,18 +11,33 @@ from .frames import column_list, label
 from .outputs import clip
 from .privacy import Privacy
 from .tables.binary import read_excel, read_parquet
-from .tables.delimited import read_delimited, read_json_lines
-from .tables.table_file import Ambiguity, Preview, TableFile
+from .tables.delimited import read_delimited
+from .tables.json_records import holds_records, read_json
+from .tables.table_file import Ambiguity, Preview, Row, TableFile
 from .values import counted, fit, show, size
 
 _READERS = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), ("read_csv", read_delimited)),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("read_excel", read_excel)),
     **dict.fromkeys((".parquet", ".pq"), ("read_parquet", read_parquet)),
-    **dict.fromkeys((".jsonl", ".ndjson"), ("read_json", read_json_lines)),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), ("read_json", read_json)),
 }
 TABLE_SUFFIXES = frozenset(_READERS)
-DEFAULT_BUDGET = Budget(window=8_000).page
+DEFAULT_BUDGET = Budget.for_window(8_000).page
+BRIEF = DEFAULT_BUDGET // 2
+"""A preview with no larger a budget is a glance: a few rows, and no count for a long file."""
+_FEW_ROWS, _FEW_COLUMNS, _FEW_CHARACTERS = 3, 12, 40
+
+
+def is_table_file(path: Path) -> bool:
+    """By its suffix. A `.json` file has to hold records as well."""
+    suffix = path.suffix.lower()
+    if suffix != ".json":
+        return suffix in TABLE_SUFFIXES
+    try:
+        return holds_records(path)
+    except OSError:
+        return False
 
 
 def preview_table(
@@ -34,11 +48,11 @@ def preview_table(
     `shown` is its path as code should spell it.
     """
     reader, read = _READERS.get(path.suffix.lower(), _READERS[".csv"])
-    table = TableFile(reader, show_values=privacy.allows(Privacy.SAMPLES))
+    table = TableFile(reader, show_values=privacy.allows(Privacy.SAMPLES), is_brief=budget <= BRIEF)
     try:
         if not path.is_file():
             raise PlannerError("there is no such file")
-        read(path, table)
+        table = read(path, table)
     except PlannerError as error:
         raise PlannerError(f"Cannot read {shown} as a table: {error}. Check the file.") from None
     except ImportError:
@@ -55,31 +69,43 @@ def preview_table(
 
 
 def _text(shown: str, load: str, table: TableFile, privacy: Privacy, budget: int) -> str:
-    head = f"{shown}: table"
-    if privacy.allows(Privacy.STATS) and table.types:
-        rows = "" if table.count is None else f"{counted(table.count, 'row')} x "
-        head += f", {rows}{counted(len(table.types), 'column')}"
-    if (
-        size(head) + size(load) > budget * 9 // 10
-    ):  # Half an expression would be worse than a plain one.
+    """The load line is never cut. Questions, notes, columns and rows share what it leaves."""
+    head = _heading(shown, table, privacy)
+    types, how = table.types, f"Load with: {load}"
+    if size(head) + size(how) >= budget:  # Half an expression would be worse than a plain one.
         short = {key: value for key, value in table.arguments.items() if len(repr(value)) < 80}
-        plain = TableFile(table.reader, False, short).load(shown)
-        load = f"{plain}\nMany columns need more options or converting: check them after loading."
-    questions = table.ambiguities
-    lines = [head, f"Load with: {load}"]
-    room = budget - sum(size(line) + 1 for line in lines)
-    lines += [
-        fit(map(_question, questions), len(questions), room // 2, "questions", "\n"),
-        fit(table.notes, len(table.notes), room // 4, "notes", "\n"),
-    ]
-    room = budget - sum(size(line) + 1 for line in lines)
-    rows = ""
-    if table.show_values and table.rows:
-        rows = fit(_first_rows(table), len(table.rows) + 2, room // 3, "rows", "\n")
-    if table.types:
-        room = room - size(rows) - 12
-        lines.insert(1, "Columns: " + column_list(table.types, list(table.types), room))
-    return clip("\n".join(filter(None, [*lines, rows])), budget)
+        plain = redact(TableFile(table.reader, False, short).load(shown))
+        how = f"Load with: {plain}\nMany columns need more options or converting after loading."
+        types = dict.fromkeys(types, "unchecked")
+    room = budget - size(head) - size(how) - 1
+
+    def within(text: str) -> str:
+        """The text, if there is room for it, which it then takes."""
+        nonlocal room
+        if not text or size(text) >= room:
+            return ""
+        room -= size(text) + 1
+        return text
+
+    asked = table.ambiguities
+    questions = within(fit(map(_question, asked), len(asked), room // 2, "questions", "\n"))
+    notes = within(fit(table.notes, len(table.notes), room // 2, "notes", "\n"))
+    columns = ""
+    if types:
+        share = room if table.is_brief or not table.show_values else room * 2 // 3
+        columns = within("Columns: " + column_list(types, list(types), share - 12))
+    rows = within(_rows(table, room - 1)) if table.show_values and table.rows else ""
+    return clip("\n".join(filter(None, [head, columns, how, questions, notes, rows])), budget)
+
+
+def _heading(shown: str, table: TableFile, privacy: Privacy) -> str:
+    if not (privacy.allows(Privacy.STATS) and table.types):
+        return f"{shown}: table"
+    shape = counted(len(table.types), "column")
+    if table.count is not None:
+        about = "" if table.is_count_exact else "about "
+        shape = f"{about}{counted(table.count, 'row')} x {shape}"
+    return f"{shown}: table, {shape}"
 
 
 def _question(ambiguity: Ambiguity) -> str:
@@ -89,10 +115,30 @@ def _question(ambiguity: Ambiguity) -> str:
     return f"Ask the user: {ambiguity.question} Options: {'; '.join(options)}."
 
 
-def _first_rows(table: TableFile) -> Iterator[str]:
-    names = list(table.types)[:12]
-    yield "First rows, as saved:"
-    yield " | ".join(map(label, names))
-    for row in table.rows:
-        cells = (show(cell, name, depth=1) for name, cell in zip(names, row, strict=False))
-        yield " | ".join(cells)
+def _rows(table: TableFile, room: int) -> str:
+    """The whole of a small table, if it fits. Otherwise its first rows, as widely as they fit."""
+    names = list(table.types)[: len(table.rows[0])]
+    if not table.is_brief:
+        if table.count == len(table.rows):
+            whole = _grid("All rows, as saved:", names, table.rows, room)
+            if size(whole) <= room:
+                return whole
+        wide = _grid("First rows, as saved:", names, table.rows[:_FEW_ROWS], room // 30)
+        if size(wide) <= room:
+            return wide
+    for count in range(_FEW_ROWS, 0, -1):
+        rows = table.rows[:count]
+        narrow = _grid("First rows, as saved:", names[:_FEW_COLUMNS], rows, _FEW_CHARACTERS)
+        if size(narrow) <= room:
+            return narrow
+    return ""
+
+
+def _grid(heading: str, names: list[str], rows: list[Row], width: int) -> str:
+    lines = [heading, " | ".join(map(label, names))]
+    for row in rows:
+        cells = zip(names, row, strict=False)
+        lines.append(
+            " | ".join(show(cell, name, max(width, _FEW_CHARACTERS), 1) for name, cell in cells)
+        )
+    return "\n".join(lines)

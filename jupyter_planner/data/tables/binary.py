@@ -10,20 +10,23 @@ from typing import Any
 from ...errors import PlannerError
 from ...plan.model import Option
 from .cells import is_blank
+from .check import check_load_line
 from .columns import read_columns
 from .layout import find_layout
-from .table_file import Row, TableFile
+from .table_file import MOST_ROWS, Row, TableFile
 
 _ROWS = 2000
 _SHEETS = 12
+_PARQUET_COLUMNS = 100
+"""Those whose first values are read. Each takes a read of its own."""
 _LARGEST = 50_000_000
 """Bytes that a library would load whole before it gave us the first row."""
 
 
-def read_excel(path: Path, table: TableFile) -> None:
+def read_excel(path: Path, table: TableFile) -> TableFile:
     if _loaded_at_once(path) > _LARGEST:
         table.notes.append("It is too large to preview. Load it with nrows=20 first.")
-        return
+        return table
     if not path.stat().st_size:
         raise PlannerError("it is empty")
     import pandas
@@ -51,6 +54,8 @@ def read_excel(path: Path, table: TableFile) -> None:
     layout = find_layout(rows, complete, table)
     read_columns(layout, table)
     table.count = len(layout.body) if complete else None
+    check_load_line(table, layout, path, most_rows=0 if complete else len(layout.body))
+    return table
 
 
 def _loaded_at_once(path: Path) -> int:
@@ -70,14 +75,23 @@ def _filled_cells(rows: list[Row]) -> int:
     return sum(not is_blank(cell) for row in rows for cell in row)
 
 
-def read_parquet(path: Path, table: TableFile) -> None:
+def read_parquet(path: Path, table: TableFile) -> TableFile:
+    """The file has its own schema, so the load line takes no options and needs no check."""
     import pyarrow.parquet
 
     parquet: Any = pyarrow.parquet
     with parquet.ParquetFile(path, buffer_size=65536, pre_buffer=False) as file:
-        fields = [f for f in file.schema_arrow if not f.name.startswith("__index_level")]
+        schema = file.schema_arrow
+        saved_index = (schema.pandas_metadata or {}).get("index_columns", [])
+        fields = [field for field in schema if not field.name.startswith("__index_level")]
+        if any(field.name in saved_index for field in fields):
+            index = [field.name for field in fields if field.name in saved_index]
+            table.notes.append(f"pandas makes its index of {', '.join(map(repr, index))}.")
+            fields = [field for field in fields if field.name not in index]
         table.types = {field.name: str(field.type) for field in fields}
         table.count = file.metadata.num_rows
-        if table.show_values and table.count:
-            batch = next(file.iter_batches(batch_size=3, columns=list(table.types)[:12]))
+        if table.show_values and table.count and fields:
+            names = list(table.types)[:_PARQUET_COLUMNS]
+            batch = next(file.iter_batches(batch_size=MOST_ROWS, columns=names))
             table.rows = [list(row.values()) for row in batch.to_pylist()]
+    return table

@@ -12,7 +12,7 @@ from ..values import show
 from . import cells
 from .cells import CellKind
 from .layout import Layout
-from .table_file import TableFile
+from .table_file import MOST_ROWS, TableFile
 
 _DATE_NAME = re.compile(
     r"(?<![a-z])(?:date(?:time)?|timestamp|datum|fecha|day|when|created|updated)(?![a-z])|_(?:at|on)$",
@@ -44,7 +44,7 @@ def read_columns(layout: Layout, table: TableFile) -> None:
     if any(column.name != column.raw_name for column in columns):
         table.methods.append(".rename(columns=lambda name: str(name).strip())")
     table.types = {column.name: column.kind.value for column in columns}
-    table.rows = [[row[n] for n in layout.positions] for row in layout.body[:3]]
+    table.rows = [[row[n] for n in layout.positions] for row in layout.body[:MOST_ROWS]]
     _read_numbers([column for column in columns if column.kind == CellKind.NUMBER], table)
     _read_dates([column for column in columns if column.kind == CellKind.DATE], table)
     for column in columns:
@@ -85,12 +85,6 @@ def _example(value: object, table: TableFile) -> str:
     return f", such as {show(value)}" if table.show_values else ""
 
 
-def _keep_as_text(column: _Column, table: TableFile) -> None:
-    if table.reader != "read_json":
-        dtype = "str" if table.reader == "read_csv" else "object"
-        table.arguments.setdefault("dtype", {})[column.raw_name] = dtype
-
-
 def _read_numbers(columns: list[_Column], table: TableFile) -> None:
     bare = {c.name: [cells.undecorated(text) for text in c.texts] for c in columns}
     marks = {name: _decimal_marks([text for text, _ in found]) for name, found in bare.items()}
@@ -99,7 +93,6 @@ def _read_numbers(columns: list[_Column], table: TableFile) -> None:
         if not marks[column.name]:
             table.types[column.name] = CellKind.TEXT.value
             table.notes.append(f"{column.name!r} mixes decimal points and decimal commas.")
-            _keep_as_text(column, table)
             continue
         own = decimal if decimal in marks[column.name] else marks[column.name]
         group = "," if own == "." else "."
@@ -118,7 +111,7 @@ def _read_numbers(columns: list[_Column], table: TableFile) -> None:
         if steps or (column.texts and table.reader != "read_excel"):
             calls = "".join(f".replace({old!r}, {new!r}, regex=True)" for old, new in steps.items())
             table.conversions[column.name] = f"pd.to_numeric({column.code}{calls})"
-            _keep_as_text(column, table)
+            table.keep_as_text(column.raw_name)
 
 
 def _decimal_marks(numbers: list[str]) -> str:
@@ -137,15 +130,17 @@ def _decimal_of_file(columns: list[_Column], marks: dict[str, str], table: Table
         for text in column.texts if marks[column.name] else ():
             if "," in text or ("." in text and has_semicolons):
                 mark, word = (",", "comma") if "," in text else (".", "point")
+                # Dollars and pounds are written with commas between their thousands.
+                is_fraction = has_semicolons and not (mark == "," and re.search("[$£]", text))
                 other = ".,".replace(mark, "")
                 fraction = Option("Decimals", f"Use decimal={mark!r} and no thousands.")
                 thousands = Option("Thousands", f"Use thousands={mark!r}, decimal={other!r}.")
                 table.ask(
                     f"Does the {word} in {column.name!r}{_example(text, table)}"
                     f"{',' * table.show_values} mark decimals or thousands?",
-                    *((fraction, thousands) if has_semicolons else (thousands, fraction)),
+                    *((fraction, thousands) if is_fraction else (thousands, fraction)),
                 )
-                return mark if has_semicolons else other
+                return mark if is_fraction else other
     return "."
 
 
@@ -161,7 +156,6 @@ def _read_dates(columns: list[_Column], table: TableFile) -> None:
         if not found:
             table.types[column.name] = CellKind.TEXT.value
             table.notes.append(f"{column.name!r} looks like dates, but no one format fits all.")
-            _keep_as_text(column, table)
             continue
         if len(found) > 1 and len(orders) == 1:
             found = [form for form in found if form[:2] in orders]
@@ -180,7 +174,7 @@ def _read_dates(columns: list[_Column], table: TableFile) -> None:
         code = column.code + (r".replace(r'^\s+|\s+$', '', regex=True)" if is_padded else "")
         utc = ", utc=True" if len(offsets) > 1 else ""
         table.conversions[column.name] = f"pd.to_datetime({code}, format={found[0]!r}{utc})"
-        _keep_as_text(column, table)
+        table.keep_as_text(column.raw_name)
     if parsed:
         shared = set(parsed.values())
         table.arguments["parse_dates"] = list(parsed)
@@ -222,8 +216,6 @@ def _read_text(column: _Column, table: TableFile) -> None:
             Option("Keep the column as text, and repair them", recommended=True),
             Option("Treat them as missing", "Use pd.to_numeric(..., errors='coerce')."),
         )
-    if all(re.fullmatch(r"[-+\d.,]+", text) for text in column.texts) and column.texts:
-        _keep_as_text(column, table)  # pandas would take them for numbers.
     if len(texts) < len(column.values):
         return  # The `.str` methods would blank the cells that are not text.
     if "NA" in texts and all(re.fullmatch("[A-Z]{2}", text) for text in column.texts):

@@ -1,176 +1,187 @@
-"""CSV, TSV and JSON Lines: tables that are text."""
+"""CSV and TSV: propose load lines, and keep the first that gives what the file holds."""
 
 from __future__ import annotations
 
-import csv
-import io
-import json
 import re
 from collections import Counter
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
 
 from ...errors import PlannerError
-from ...plan.model import Option
-from ..encoding import Text, read_text
-from .cells import WITH_POINT
+from ..encoding import Text
+from .cells import WITH_POINT, CellKind, kind_of
+from .check import Source, check_load_line
 from .columns import read_columns
+from .dialects import Dialect, Record, likeliest_dialect, lines_of, swallows_rows
 from .layout import Layout, find_layout
-from .table_file import Row, TableFile
+from .survey import is_filled, survey
+from .table_file import TableFile
+from .texts import MOST_READ, estimate_rows, read_head, read_tail
 
-_HEAD_BYTES = 512_000
-_TAIL_BYTES = 32_000
 _SEPARATORS = ("\t", ";", "|", ",")
 """The comma loses ties, since it also turns up inside names and numbers."""
+_DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[\r\n]')
 
 
-def read_delimited(path: Path, table: TableFile) -> None:
-    text = _text(path, table)
-    declared = re.match(r'"?sep=(.)"?[\r\n]', text.content)
-    separator = declared[1] if declared else _separator(text.content)
-    table.arguments |= {"sep": separator} if separator != "," else {}
-    sample = text.content[:20_000]
-    is_spaced = separator == " " or 0 < 0.9 * sample.count(separator) < sample.count(
-        separator + " "
-    )
-    table.arguments |= {"skipinitialspace": True} if is_spaced else {}
-    rows = _rows(text.content, separator, is_spaced)
-    if not any(cell.strip() for row in rows for cell in row):
+@dataclass(frozen=True)
+class _Sample:
+    """The whole of a short file. Of a long one, its start, its odd records and its end."""
+
+    lines: list[str]
+    dialect: Dialect
+    head_lines: int
+    has_end: bool
+
+
+def read_delimited(path: Path, blank: TableFile) -> TableFile:
+    text = read_head(path, blank)
+    is_surveyed = not (text.complete or blank.is_brief) and path.stat().st_size <= MOST_READ
+    sample = _sample(path, text, is_surveyed)
+    records = list(sample.dialect.records(sample.lines))
+    if not any(map(is_filled, records)):
         raise PlannerError("it has no values")
-    if declared:
-        rows[0] = []
-    tail: list[Row] = []
+    source: Source = path
     if not text.complete:
-        rows = rows[:-1] or rows  # It may end inside a quoted field.
-        tail = _rows(_tail(path, text), separator, is_spaced)
-        # The tail may start inside a quoted field too, and then it is read inside out.
-        usual = Counter(map(len, rows)).most_common(1)[0][0]
-        tail = tail if all(len(row) in (0, usual) for row in tail[:-10]) else []
-    layout = find_layout(rows + tail, text.complete or bool(tail), table)
+        source = "".join(sample.lines).encode(text.encoding, "replace")
+
+    tried = []
+    for table, layout in _proposals(sample, records, blank):
+        table.count = len(layout.body)
+        is_right = check_load_line(table, layout, source)
+        tried.append(table)
+        if is_right:
+            break
+    table = tried[-1] if is_right else tried[0]
+
+    if text.complete:
+        return table
+    in_sample, table.count = table.count or 0, None
+    if is_surveyed:
+        filled = survey(path, text.encoding, sample.dialect, sample.head_lines).filled
+        table.count = in_sample + filled - sum(map(is_filled, records))
+    elif not table.is_brief:
+        table.count = estimate_rows(path, in_sample / len(sample.lines))
+        table.is_count_exact = False
+    return table
+
+
+def _sample(path: Path, text: Text, is_surveyed: bool) -> _Sample:
+    declared = _DECLARED_SEPARATOR.match(text.content)
+    head = lines_of(text.content)
+    separator = declared[1] if declared else _separator(head)
+    start = text.content[:20_000]
+    is_spaced = separator == " " or 0 < 0.9 * start.count(separator) < start.count(separator + " ")
+    dialect = likeliest_dialect(head, separator, is_spaced)
+    if text.complete:
+        return _Sample(head, dialect, len(head), has_end=True)
+
+    records = list(dialect.records(head))
+    head = [line for record in records[:-1] or records for line in record.lines]  # It may be cut.
+    tail = read_tail(path, text.encoding)
+    # The tail may start inside a quoted cell, and then it is read inside out.
+    last = [record for record in dialect.records(lines_of(tail)) if not record.is_comment]
+    if any(len(record.cells) not in (0, dialect.width) for record in last[:-10]):
+        tail = ""
+    odd = survey(path, text.encoding, dialect, len(head)).odd if is_surveyed else ()
+    middle = "".join(record for record in odd if record not in tail)
+    lines = head + lines_of(middle) + lines_of(tail)
+    if odd or tail:
+        dialect = likeliest_dialect(lines, separator, is_spaced)
+    return _Sample(lines, dialect, len(head), has_end=bool(tail))
+
+
+def _proposals(
+    sample: _Sample, records: list[Record], blank: TableFile
+) -> Iterator[tuple[TableFile, Layout]]:
+    """The load lines that may be right, the plainest first."""
+    if _DECLARED_SEPARATOR.match(sample.lines[0]):
+        records = [Record([], records[0].lines), *records[1:]]
+    table, layout = _read_records(sample, records, blank)
+    above = len(list(takewhile(lambda record: record.is_comment, records)))
+    if above and "names" in table.arguments and len(records[above - 1].cells) == len(layout.names):
+        # The last comment is the header, as NumPy writes it.
+        header = records[above - 1]._replace(is_comment=False)
+        records = [*records[: above - 1], header, *records[above:]]
+        table, layout = _read_records(sample, records, blank)
+    comments = [number for number, record in enumerate(records) if record.is_comment]
+    if not comments:
+        yield table, layout
+        return
+
+    # The layout has counted rows without the comments, and pandas counts them in.
+    numbers = [number for number, record in enumerate(records) if not record.is_comment]
+    rows = table.arguments.pop("skiprows", 0)
+    skipped = [numbers[row] for row in (range(rows) if isinstance(rows, int) else rows)]
+    footer = table.arguments.get("skipfooter", 0)
+    by_mark = deepcopy(table)
+    by_mark.arguments |= {"comment": "#", **_skipping(skipped)}
+    if footer:
+        by_mark.arguments["skipfooter"] = len(records) - numbers[-footer]
+    yield by_mark, layout
+    # `comment` also cuts a row short at a `#` in one of its cells. Line numbers do not.
+    if comments[-1] < sample.head_lines:
+        table.arguments |= _skipping(sorted(skipped + comments))
+        yield table, layout
+
+
+def _skipping(numbers: list[int]) -> dict[str, int | list[int]]:
+    if not numbers:
+        return {}
+    return {"skiprows": len(numbers) if numbers[-1] == len(numbers) - 1 else numbers}
+
+
+def _read_records(
+    sample: _Sample, records: list[Record], blank: TableFile
+) -> tuple[TableFile, Layout]:
+    table = deepcopy(blank)
+    table.arguments |= sample.dialect.arguments()
+    if not sample.dialect.quote:
+        table.notes.append("Its quote marks do not enclose cells, so they are kept as text.")
+    elif any(record.is_malformed or swallows_rows(sample.dialect, record) for record in records):
+        table.notes.append("Some quote marks do not pair up. Check the rows that have them.")
+    rows = [record.cells for record in records if not record.is_comment]
+    layout = find_layout(rows, sample.has_end, table)
     read_columns(layout, table)
-    table.count = len(layout.body) if text.complete else None
+    return table, layout
 
 
-def read_json_lines(path: Path, table: TableFile) -> None:
-    # Left to itself, pandas turns "007" into 7 and guesses dates from the names of columns.
-    table.arguments |= {"lines": True, "dtype": False, "precise_float": True}
-    if _pandas_version() < (3, 1):  # From then on `dtype` covers dates, and this option warns.
-        table.arguments["convert_dates"] = False
-    text = _text(path, table)
-    records = _records(text, table)
-    if not all(isinstance(record, dict) for record in records):
-        raise PlannerError("its lines are not JSON objects")
-    keys = Counter(key for record in records for key in record)
-    # Keys that few records share may be data, such as a customer's name.
-    names = [key for key in keys if table.show_values or keys[key] > min(1, len(records) - 1)]
-    names = names[:2000]
-    body = [["" if (v := record.get(name)) is None else v for name in names] for record in records]
-    read_columns(Layout(names, body, list(range(len(names)))), table)
-    for position, name in enumerate(names):
-        if any(isinstance(row[position], dict | list) for row in body):
-            table.types[name.strip()] = "nested"
-            table.conversions.pop(name.strip(), None)
-    if "nested" in table.types.values():
-        table.notes.append("pd.json_normalize or .explode flattens a nested column.")
-    table.count = len(body) if text.complete else None
-
-
-def _records(text: Text, table: TableFile) -> list[Any]:
-    if text.content.lstrip().startswith("["):
-        with suppress(ValueError, RecursionError):
-            whole = list(json.loads(text.content))
-            del table.arguments["lines"]
-            table.notes.append("It is one JSON array, not JSON Lines.")
-            return whole
-    records = []
-    for number, line in enumerate(text.content.split("\n"), 1):
-        try:
-            records += [json.loads(line)] if line.strip() else []
-        except (ValueError, RecursionError):
-            raise PlannerError(f"line {number} is not one whole JSON value") from None
-    return records
-
-
-def _pandas_version() -> tuple[int, ...]:
-    from importlib.metadata import PackageNotFoundError, version
-
-    try:
-        return tuple(int(part) for part in re.findall(r"\d+", version("pandas"))[:2])
-    except PackageNotFoundError:
-        return (0,)
-
-
-def _text(path: Path, table: TableFile) -> Text:
-    # The first accent, which gives the encoding away, may come long after the rows that we parse.
-    text = read_text(path, 16 * _HEAD_BYTES)
-    if text is None:
-        raise PlannerError("it is not text in a known encoding, so its extension may be wrong")
-    if not text.content.strip():
-        raise PlannerError("it is empty")
-    if text.encoding != "utf-8":
-        table.arguments["encoding"] = text.encoding
-    if text.alternatives and text.encoding != "cp1252":
-        table.ask(
-            "The file is not UTF-8. Which encoding is it in?",
-            Option(text.encoding, recommended=True),
-            *(Option(other, f"Use encoding={other!r}.") for other in text.alternatives),
-        )
-    elif not text.encoding.startswith("utf"):
-        others = " or ".join(text.alternatives) or "another"
-        table.notes.append(f"The encoding is a guess. If accents look wrong, try {others}.")
-    end = re.compile(r"[\r\n]").search(text.content, _HEAD_BYTES)
-    return Text(text.content[: end.end()], text.encoding, False) if end else text
-
-
-def _tail(path: Path, text: Text) -> str:
-    size = path.stat().st_size
-    if text.encoding.startswith(("utf-16", "utf-32")):
-        return ""
-    with path.open("rb") as file:
-        file.seek(max(size - _TAIL_BYTES, 0))
-        return file.read(_TAIL_BYTES).decode(text.encoding, "replace").partition("\n")[2]
-
-
-def _rows(content: str, separator: str, is_spaced: bool, limit: int | None = None) -> list[Row]:
-    reader = csv.reader(
-        io.StringIO(content, newline=""), delimiter=separator, skipinitialspace=is_spaced
-    )
-    rows: list[Row] = []
-    with suppress(csv.Error):  # A field of over 128 KB. The rows before it will do.
-        for row in islice(reader, limit):
-            rows.append(row)
-    return rows
-
-
-def _separator(content: str) -> str:
+def _separator(lines: list[str]) -> str:
     """The one that splits the most rows into the same number of fields."""
+    lines = list(islice((line for line in lines if not line.startswith("#")), 1000)) or lines
+    uncommented = [line.lstrip("#") for line in lines[:1000]]
 
-    def score(separator: str) -> tuple[float, int]:
-        rows = [row for row in _rows(content, separator, True, 100) if row]
+    def score(dialect: Dialect) -> tuple[float, int]:
+        rows = [r.cells for r in islice(dialect.records(uncommented), 100) if r.cells]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             return 0, 0
         width, count = widths.most_common(1)[0]
         # In a lone column of decimal commas, the header is the one row that is not split.
-        if separator == "," and len(rows[0]) == 1 and len(rows) > 1:
-            numbers = (re.fullmatch(r"-?[\d.]+(,\d+)?", ",".join(row)) for row in rows[1:])
+        if dialect.separator == "," and len(rows[0]) == 1 and len(rows) > 1:
+            numbers = (kind_of(",".join(row)) == CellKind.NUMBER for row in rows[1:])
             if all(numbers):
                 return -1, 0
         return (count / len(rows), width) if count * 3 >= len(rows) else (0, 0)
 
-    scores = {separator: score(separator) for separator in _SEPARATORS}
+    scores = {}
+    for separator in _SEPARATORS:
+        is_used = any(separator in line for line in uncommented)
+        scores[separator] = (
+            score(likeliest_dialect(uncommented, separator, True)) if is_used else (0, 0)
+        )
     best = max(scores, key=lambda separator: scores[separator][0])
     if scores[","][0] == scores[best][0] and scores[","][1] > 2 * scores[best][1]:
         return ","
     if scores[best][0]:
         return best
-    return ";" if scores[","][0] < 0 else " " if _is_aligned(content) else ","
+    return ";" if scores[","][0] < 0 else " " if _is_aligned(uncommented) else ","
 
 
-def _is_aligned(content: str) -> bool:
+def _is_aligned(lines: list[str]) -> bool:
     """Columns of numbers with spaces between them, as instruments write them."""
-    rows = [row for line in content[:20_000].splitlines()[:50] if (row := line.split())]
+    rows = [row for line in lines[:50] if (row := line.split())]
     numbers = (sum(bool(WITH_POINT.fullmatch(cell)) for cell in row) for row in rows[1:])
     return len({len(row) for row in rows}) == 1 and min(numbers, default=0) > 1

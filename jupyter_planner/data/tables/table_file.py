@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,8 @@ from ...plan.model import Option
 
 Row = list[Any]
 """Text, or the numbers, dates and booleans that Excel and JSON hold as such. Empty is ""."""
+MOST_ROWS = 100
+"""The most rows that a preview shows."""
 
 
 @dataclass(frozen=True)
@@ -44,24 +47,50 @@ class TableFile:
     rows: list[Row] = field(default_factory=list)
     count: int | None = None
     """The number of rows, where it is known."""
+    is_count_exact: bool = True
+    is_brief: bool = False
+    """Only a glance is wanted, so a long file is not read to its end."""
     notes: list[str] = field(default_factory=list)
     ambiguities: list[Ambiguity] = field(default_factory=list)
 
     def ask(self, question: str, *options: Option) -> None:
         self.ambiguities.append(Ambiguity(question, list(options)))
 
+    def keep_as_text(self, raw_name: str) -> None:
+        """Have the reader leave a column's values as they are saved."""
+        if self.reader != "read_json":
+            dtype = "str" if self.reader == "read_csv" else "object"
+            self.arguments.setdefault("dtype", {})[raw_name] = dtype
+
     def load(self, path: str) -> str:
-        arguments = [repr(path), *(f"{key}={value!r}" for key, value in self.arguments.items())]
-        calls = "".join(self.methods)
-        named = self.conversions
-        if all(name.isascii() and _is_keyword_argument(name) for name in named):
-            assigned = ", ".join(f"{name}=lambda d: {code}" for name, code in named.items())
-        else:
-            assigned = ", ".join(f"{name!r}: lambda d: {code}" for name, code in named.items())
-            assigned = f"**{{{assigned}}}"
-        calls += f".assign({assigned})" if named else ""
+        return self.expression(repr(path))
+
+    def expression(self, source: str) -> str:
+        """The load line, with this code for what it reads."""
+        arguments = [source, *(f"{key}={value!r}" for key, value in self.arguments.items())]
+        calls = "".join(self.methods) + _assignments(self.conversions)
         return f"pd.{self.reader}({', '.join(arguments)}){calls}"
 
 
+def _assignments(conversions: dict[str, str]) -> str:
+    """The `.assign` calls. Columns that are converted alike share one, to keep the line short."""
+    general = {name: code.replace(f"d[{name!r}]", "d[c]") for name, code in conversions.items()}
+    calls = ""
+    single = dict(conversions)
+    for code, count in Counter(general.values()).items():
+        if count > 1:
+            names = [name for name in general if general[name] == code]
+            calls += f".assign(**{{c: lambda d, c=c: {code} for c in {names!r}}})"
+            single = {name: own for name, own in single.items() if name not in names}
+    if not single:
+        return calls
+    if all(map(_is_keyword_argument, single)):
+        assigned = ", ".join(f"{name}=lambda d: {code}" for name, code in single.items())
+        return f"{calls}.assign({assigned})"
+    assigned = ", ".join(f"{name!r}: lambda d: {code}" for name, code in single.items())
+    return f"{calls}.assign(**{{{assigned}}})"
+
+
 def _is_keyword_argument(name: str) -> bool:
-    return name.isidentifier() and not keyword.iskeyword(name)
+    is_reserved = keyword.iskeyword(name) or name.startswith("__")
+    return name.isascii() and name.isidentifier() and not is_reserved
