@@ -136,32 +136,36 @@ def _add_duckdb_rows(cursor: Any, found: Tables, depth: Depth) -> None:
     _count_rows(own, depth, count, sys.maxsize)
 
 
-def reflected_tables(engine: Any, depth: Depth) -> Tables:
-    """The tables of a SQLAlchemy engine's default schema."""
+def reflected_tables(engine: Any) -> Tables:
+    """The tables of a SQLAlchemy engine's default schema, with only their columns."""
     sqlalchemy = sys.modules["sqlalchemy"]
-    found: Tables = {}
     with engine.connect() as connection:
-        inspector = sqlalchemy.inspect(connection)
         kind = sqlalchemy.engine.ObjectKind.ANY
-        for (_, name), columns in inspector.get_multi_columns(kind=kind).items():
-            found[name] = Table({c["name"]: type(c["type"]).__name__ for c in columns})
-        if depth.keys:
-            with suppress(NotImplementedError, sqlalchemy.exc.DBAPIError):
-                _add_reflected_keys(inspector, found)
+        columns = sqlalchemy.inspect(connection).get_multi_columns(kind=kind)
+    found = {
+        name: Table({column["name"]: type(column["type"]).__name__ for column in listed})
+        for (_, name), listed in columns.items()
+    }
     return dict(sorted(found.items()))
 
 
-def _add_reflected_keys(inspector: Any, found: Tables) -> None:
-    stored = set(inspector.get_table_names())
+def add_reflected_keys(engine: Any, found: Tables) -> set[str]:
+    """Fill in the keys, and return the names of the tables that are not views."""
+    with engine.connect() as connection:
+        inspector = sys.modules["sqlalchemy"].inspect(connection)
+        stored = set(inspector.get_table_names())
+        primary_keys = inspector.get_multi_pk_constraint()
+        foreign_keys = inspector.get_multi_foreign_keys()
     for name, table in found.items():
         table.is_view = name not in stored
-    for (_, name), key in inspector.get_multi_pk_constraint().items():
+    for (_, name), key in primary_keys.items():
         found[name].primary_key = key["constrained_columns"]
-    for (_, name), keys in inspector.get_multi_foreign_keys().items():
+    for (_, name), keys in foreign_keys.items():
         for key in keys:
             target = ".".join(filter(None, [key["referred_schema"], key["referred_table"]]))
             foreign = ForeignKey(key["constrained_columns"], target, key["referred_columns"])
             found[name].foreign_keys.append(foreign)
+    return stored
 
 
 def count_reflected_rows(engine: Any, found: Tables, depth: Depth) -> None:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from .catalogs import (
     Depth,
     Tables,
+    add_reflected_keys,
     count_reflected_rows,
     duckdb_tables,
     reflected_tables,
@@ -120,7 +121,10 @@ def _sqlalchemy_sqlite_tables(connection: Any, depth: Depth) -> Tables:
 
 
 def _server_tables(engine: Any, depth: Depth) -> Tables | None:
-    found = _patiently(lambda: reflected_tables(engine, depth))
-    if found:
-        _patiently(lambda: count_reflected_rows(engine, found, depth))
+    """Each stage has its own time, so a slow server still gives its columns."""
+    found = _patiently(lambda: reflected_tables(engine))
+    if found and depth.keys:
+        stored = _patiently(lambda: add_reflected_keys(engine, found))
+        if stored:  # Nothing is counted until it is known not to be a view.
+            _patiently(lambda: count_reflected_rows(engine, found, depth))
     return found

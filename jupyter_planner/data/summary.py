@@ -63,15 +63,18 @@ def summarise_array(array: Any) -> Summary:
 
 
 def summarise_values(values: Sequence[Any]) -> Summary:
-    types = set(map(type, values))
-    if not all(map(is_scalar_type, types)):
-        present = [v for v in values if not (is_scalar_type(type(v)) and is_missing(v))]
+    if not all(map(is_scalar_type, set(map(type, values)))):
+        present = [value for value in values if not is_missing(value)]
         kinds = sorted({type(value).__name__ for value in present})
         return Summary(len(values), len(values) - len(present), kinds=kinds)
-    if types == {str} and _looks_unique(values) and len(set(values)) == len(values):
-        return Summary(len(values), distinct=len(values))
+    return _by_counting(values)
+
+
+def _by_counting(values: Sequence[Any]) -> Summary:
+    """Summarise scalars in Python."""
     counts = Counter(values)
     summary = Summary(len(values))
+    types = set(map(type, counts))
     if types != {str}:
         for value in [v for v in counts if type(v) is not str and is_missing(v)]:
             summary.missing += counts.pop(value)
@@ -90,9 +93,20 @@ def summarise_values(values: Sequence[Any]) -> Summary:
     return summary
 
 
-def _looks_unique(values: Sequence[str]) -> bool:
-    """A set is built faster than a count, and tells all if no value repeats."""
-    return len(values) > _BLOCK and len(set(values[:_BLOCK])) == _BLOCK
+def _never_repeats(length: int, texts_between: Callable[[int, int], Any]) -> bool:
+    """Whether a long column of text is shown to be a key by its hashes, which all differ.
+
+    That takes a fraction of the time and memory of a count. False means that it has to be counted.
+    """
+    if length <= _BLOCK or not _has_numpy() or len(set(texts_between(0, _BLOCK))) < _BLOCK:
+        return False
+    numpy = sys.modules["numpy"]
+    hashes = numpy.empty(length, "int64")
+    for start in range(0, length, _BLOCK):
+        texts = texts_between(start, start + _BLOCK)
+        hashes[start : start + _BLOCK] = numpy.fromiter(map(hash, texts), "int64", len(texts))
+    hashes.sort()
+    return not (hashes[1:] == hashes[:-1]).any()
 
 
 def _kind(cls: type) -> str:
@@ -115,9 +129,10 @@ def _of_pandas(values: Any) -> Summary | None:
     def value_in(array: Any) -> Callable[[int], Any]:
         return lambda position: array[position : position + 1].tolist()[0]
 
+    if is_a(values, "numpy", "ndarray") and values.dtype.kind in "biuf":
+        return _by_sorting(values, len(values), value_in(values))
     if is_a(values, "numpy", "ndarray"):
-        is_sortable = values.dtype.kind in "biuf"
-        return _by_sorting(values, len(values), value_in(values)) if is_sortable else None
+        return _of_objects(values)
     if is_a(values, "pandas", "ArrowExtensionArray"):
         return _of_arrow(values.__arrow_array__())
     if is_a(values, "pandas", "DatetimeArray", "TimedeltaArray", "PeriodArray"):
@@ -128,6 +143,17 @@ def _of_pandas(values: Any) -> Summary | None:
     if is_a(values, "pandas", "Categorical"):
         return _of_categories(values)
     return None
+
+
+def _of_objects(values: Any) -> Summary | None:
+    """A quicker way for the text columns of pandas 2."""
+    infer = sys.modules["pandas"].api.types.infer_dtype
+    if infer(values, skipna=True) != "string":
+        return None
+    is_key = _never_repeats(len(values), lambda start, end: values[start:end].tolist())
+    if is_key and infer(values, skipna=False) == "string":
+        return Summary(len(values), distinct=len(values))
+    return _by_counting(values.tolist())
 
 
 def _of_categories(values: Any) -> Summary:
@@ -145,6 +171,8 @@ def _of_polars(series: Any) -> Summary | None:
         return Summary(len(series), series.null_count(), kinds=[dtype.base_type().__name__.lower()])
     present = series.drop_nulls()
     if dtype.base_type().__name__ in ("String", "Categorical", "Enum", "Boolean"):
+        if _never_repeats(len(present), lambda start, end: present[start:end].to_list()):
+            return Summary(len(series), series.null_count(), distinct=len(present))
         counts = present.rename("value").value_counts()
         commonest = counts.top_k(FEW, by="count").sort("count", descending=True).rows()
         return Summary(len(series), series.null_count(), len(counts), commonest=commonest)
@@ -171,7 +199,10 @@ def _of_arrow(array: Any) -> Summary | None:
         return _of_arrow(array.cast(dtype.value_type))
     if not (types.is_string(dtype) or types.is_large_string(dtype) or types.is_boolean(dtype)):
         return None
-    tally = array.drop_null().value_counts()
+    present = array.drop_null()
+    if _never_repeats(len(present), lambda a, b: present[a:b].to_numpy(zero_copy_only=False)):
+        return Summary(len(array), array.null_count, distinct=len(present))
+    tally = present.value_counts()
     commonest = []
     if len(tally):
         first = compute.top_k_unstable(tally.field("counts"), FEW)

@@ -82,6 +82,17 @@ def test_inspect_and_query_agree_with_pandas(seed, library):
     assert f"mean {frame.real.mean():.5g}, std {frame.real.std():.5g}" in text
 
 
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_one_repeat_or_gap_in_a_long_key_is_seen(library):
+    keys = [f"k{number}" for number in range(100_000)]
+    for last, expected in [
+        ("new", ": 100001 distinct; no value repeats"),
+        ("k7", ": 100000 distinct; commonest 'k7' (2)"),
+        (None, ": 1 missing; 100000 distinct; no value repeats"),
+    ]:
+        assert expected in inspect(LIBRARIES[library](pd.DataFrame({"key": [*keys, last]})))
+
+
 def test_an_array_is_counted_whole():
     array = np.ones((1000, 300))
     array[:, 1] = np.arange(1000)

@@ -94,6 +94,11 @@ def test_a_value_is_masked_even_if_the_query_leaves_out_its_name(tmp_path):
         assert rows(sql, tmp_path, settings=settings) == ["db", "[RED"]
 
 
+def test_a_value_beside_its_name_is_masked_in_a_long_table_too():
+    table = pl.DataFrame({"name": ["host"] * 150_000 + ["password"], "n": 1, "value": "Zqsimple"})
+    assert rows("SELECT count(*) FROM t WHERE value LIKE '[%'", t=table) == ["1"]
+
+
 def test_a_password_of_digits_is_masked():
     assert rows("FROM t", t=pd.DataFrame({"password": [480213]})) == ["[REDACTED]"]
 

@@ -70,6 +70,8 @@ def time_zone(column: Column) -> str | None:
 def _from_pandas(values: Any) -> tuple[Any, Holds]:
     pandas, numpy = sys.modules["pandas"], sys.modules["numpy"]
     dtype = values.dtype
+    if min(getattr(getattr(values, "_ndarray", values), "strides", [0])) < 0:
+        values = values.copy()  # DuckDB 1 cannot read an array that runs backwards.
     if is_a(dtype, "pandas", "ArrowDtype"):
         return values, _in_arrow(dtype.pyarrow_dtype)
     if is_a(dtype, "pandas", "StringDtype"):

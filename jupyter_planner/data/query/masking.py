@@ -20,6 +20,12 @@ from .limits import Limits
 from .search import Cells, Rows, Search
 from .source import Field, Source
 
+SHORT_TABLE = 100_000
+"""Up to this many rows, a key in any column makes a secret of what looks like one in its row.
+
+In a longer table only a column of names does, as `setting` does for `value`.
+"""
+
 
 class Masker:
     """Masks the fields of one source. The connection sees them only while it searches them."""
@@ -28,6 +34,9 @@ class Masker:
         self._source = source
         self._search = Search(source, connection)
         self._limits = limits
+        self._positions = {field.name: position for position, field in enumerate(source.fields)}
+        self._labels = [field.label for field in source.fields]
+        self._index_levels = sum(field.is_index for field in source.fields)
         self._holds: dict[str, Holds] = {}
         self.masked: list[str] = []
         """The names of the fields in which something has been masked."""
@@ -40,7 +49,7 @@ class Masker:
             for field in fields
             if self._holds[field.name] not in (Holds.FLAGS, Holds.QUANTITIES)
         }
-        keys = self._keys() if searchable else []
+        keys = self._keys(list(searchable.values()))
         suspects = self._search.suspects(list(searchable.values()))
         result = []
         for field in fields:
@@ -98,11 +107,11 @@ class Masker:
 
     # Tables of names and values, where the row `password | hunter2` holds a credential.
 
-    def _keys(self) -> list[Cells]:
-        """The cells such as `password`, in any column, whether the query reads it or not."""
+    def _keys(self, masked: list[Field]) -> list[Cells]:
+        """The cells such as `password` that bear on these fields, read by the query or not."""
         texts = []
         for field in self._source.fields:
-            if not field.column.may_hold_text:
+            if not field.column.may_hold_text or not any(self._bears_on(field, m) for m in masked):
                 continue
             field = self._readable(field)
             if self._holds[field.name] == Holds.TEXT:
@@ -113,17 +122,21 @@ class Masker:
                 texts.append(replace(field, column=self._source.text_column(strings)))
         return [cells for cells in self._search.possible_keys(texts) if is_key(cells.text)]
 
+    def _bears_on(self, keys: Field, values: Field) -> bool:
+        if keys.name == values.name:
+            return False
+        return self._source.rows <= SHORT_TABLE or self._names(keys, values)
+
+    def _names(self, keys: Field, values: Field) -> bool:
+        first, second = self._positions[keys.name], self._positions[values.name]
+        return names_values(self._labels, first, second, self._index_levels)
+
     def _changes_beside(self, field: Field, keys: list[Cells]) -> dict[int, Any]:
         changes: dict[int, Any] = {}
-        names = [each.name for each in self._source.fields]
-        labels = [each.label for each in self._source.fields]
-        levels = sum(each.is_index for each in self._source.fields)
         for key in keys:
-            if key.field.name == field.name:
+            if not self._bears_on(key.field, field):
                 continue
-            is_named = names_values(
-                labels, names.index(key.field.name), names.index(field.name), levels
-            )
+            is_named = self._names(key.field, field)
             for row in key.rows:
                 self._limits.check()
                 [value] = field.column.to_list(row, row + 1)

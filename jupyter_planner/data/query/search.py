@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from ..credentials import NAME_HINT, hint_pattern, is_credentials_label
 from ..secret_columns import LONGEST_KEY
@@ -15,6 +16,8 @@ from .source import Field, Source
 Rows = list[int]
 
 _UNMASKED = "unmasked table"
+_MANY_ROWS = 100_000
+_FIRST_ROWS = 10_000
 _LAST_LETTERS = 'detnygDETNYG" '
 """Of password, passphrase, secret, token, key and sig, which may be quoted or padded."""
 
@@ -90,13 +93,27 @@ class Search:
         self._connection.unregister(_UNMASKED)
 
     def _having(self, fields: list[Field], test: Callable[[Field], str]) -> list[Field]:
-        """The fields in which some cell passes the test. This is one pass, on all cores."""
+        """The fields in which some cell passes the test."""
         if not fields:
             return []
-        columns = ", ".join(f"bool_or({test(field)})" for field in fields)
-        query = f"SELECT {columns} FROM {identifier(_UNMASKED)}"
-        [answers] = self._connection.execute(query).fetchall()
+        table = identifier(_UNMASKED)
+        if self._source.rows > _MANY_ROWS:
+            searches = (f"SELECT bool_or({test(f)}) FROM {self._values_of(f)}" for f in fields)
+            answers = [self._one_row(search)[0] for search in searches]
+        else:  # A wide table would take longer to plan for, field by field, than to search.
+            columns = ", ".join(f"bool_or({test(field)})" for field in fields)
+            answers = self._one_row(f"SELECT {columns} FROM {table}")
         return [field for field, answer in zip(fields, answers, strict=True) if answer]
+
+    def _values_of(self, field: Field) -> str:
+        """What to search. Where values repeat, it is quicker to test each of them only once."""
+        table, name = identifier(_UNMASKED), identifier(field.name)
+        first = f"(SELECT {name} FROM {table} LIMIT {_FIRST_ROWS})"
+        [distinct] = self._one_row(f"SELECT count(DISTINCT {name}) FROM {first}")
+        return f"(SELECT DISTINCT {name} FROM {table})" if distinct < _FIRST_ROWS / 2 else table
+
+    def _one_row(self, query: str) -> list[Any]:
+        return list(self._connection.execute(query).fetchall()[0])
 
     def _cells(self, field: Field, test: Callable[[Field], str]) -> list[tuple[str, Rows]]:
         """Each text in the field that passes the test, with its rows."""
