@@ -16,6 +16,13 @@ class Mode(StrEnum):
     OFF = "off"
 
 
+class Vision(StrEnum):
+    AUTO = "auto"
+    ON = "on"
+    """Send images even where the server says that the model cannot see."""
+    OFF = "off"
+
+
 @dataclass(frozen=True)
 class Options:
     model: str = ""
@@ -41,3 +48,4 @@ class Options:
     tools: tuple[Callable[..., Any], ...] = ()
     allow_repeats: bool = False
     undo_disk_mb: int = 4096
+    vision: Vision = Vision.AUTO

@@ -139,6 +139,7 @@ class Planner(Settings):
             api=options.api,
             context_tokens=options.context_tokens,
             client=self.client,
+            vision=options.vision,
         )
 
     def frontend(self) -> Frontend:

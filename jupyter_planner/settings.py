@@ -14,7 +14,7 @@ from traitlets.config import Configurable
 
 from .data.privacy import Privacy
 from .errors import PlannerError
-from .options import Mode, Options
+from .options import Mode, Options, Vision
 
 T = TypeVar("T")
 
@@ -113,6 +113,7 @@ class Settings(Configurable):
     read_paths = Setting[tuple[str, ...]]((), _paths, "Readable folders outside the project.")
     mode = Setting(Options.mode, _one_of(Mode), "Whether to plan: auto, always or off.")
     privacy = Setting(Options.privacy, _one_of(Privacy), "What the model may see of the data.")
+    vision = Setting(Options.vision, _one_of(Vision), "Whether the model is sent figures.")
     yes = Setting(False, _switch, "Approve this run's draft and take recommended options.")
     allow_risky = Setting(False, _switch, "Run risky code without asking.")
     allow_repeats = Setting(False, _switch, "Repeat writes that cannot be put back, unasked.")

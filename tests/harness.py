@@ -1,7 +1,10 @@
 """Running the real product against a scripted model, in this process or in a real kernel."""
 
+import base64
+import io
 import json
 import queue
+import re
 import sys
 import tempfile
 import time
@@ -10,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from jupyter_client.manager import KernelManager
+from PIL import Image
 
 from jupyter_planner import Planner
 from jupyter_planner.run.open_plan import Start, open_file
@@ -41,7 +45,18 @@ def last_said(request):
     messages = request["messages"]
     replies = [n for n, message in enumerate(messages) if message["role"] == "assistant"]
     turn = max((n for n in replies if messages[n].get("tool_calls")), default=0)
-    return "\n".join(message["content"] or "" for message in messages[turn + 1 :])
+    return "\n".join(map(_words, messages[turn + 1 :]))
+
+
+def _words(message):
+    content = message["content"] or ""
+    return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
+
+
+def images_in(request):
+    """The images in a request of either API, decoded."""
+    found = re.findall(r"data:image/\w+;base64,([^\"]+)", json.dumps(request))
+    return [Image.open(io.BytesIO(base64.b64decode(data))) for data in found]
 
 
 def sent(server):

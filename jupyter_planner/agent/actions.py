@@ -13,12 +13,11 @@ from ..models.interface import Message, Reply, Request, ToolCall, ToolSpec
 from . import prompts
 
 _FENCE = re.compile(r"^[ \t]*```([\w+-]*)[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
+_SELF_EVIDENT = {"ls", "glob", "grep", "read_output", "ask_user", "use_skill", "todo_write"}
 
 
 def encode(request: Request) -> Request:
-    actions = "\n".join(
-        f"{t.name}({_fields(t.parameters)}): {t.description}" for t in request.tools
-    )
+    actions = "\n".join(map(_described, request.tools))
     names = [*(tool.name for tool in request.tools), "answer"]
     schema = {
         "type": "object",
@@ -80,15 +79,20 @@ def json_in(text: str) -> dict[str, Any]:
 
 def _as_text(message: Message) -> Message:
     if message.role != "assistant":
-        return Message("user", message.text)
+        return Message("user", message.text, images=message.images)
     actions = [(c.name, c.arguments) for c in message.calls] or [("answer", {"text": message.text})]
     lines = (json.dumps({"action": n, "arguments": a}, ensure_ascii=False) for n, a in actions)
     return Message("assistant", "\n".join(lines))
 
 
+def _described(tool: ToolSpec) -> str:
+    signature = f"{tool.name}({_fields(tool.parameters)})"
+    return signature if tool.name in _SELF_EVIDENT else f"{signature}: {tool.description}"
+
+
 def _fields(schema: dict[str, Any]) -> str:
     required = schema.get("required", ())
-    return ", ".join(
+    return ",".join(
         name + ("" if name in required else "?") + _shape(field)
         for name, field in schema.get("properties", {}).items()
     )

@@ -6,11 +6,13 @@ decisions and the steps are always whole; variables, cells and old outputs share
 
 from __future__ import annotations
 
+from ..data.budget import LED, Budget
 from ..data.outputs import clip
 from ..data.privacy import Privacy
 from ..plan.model import Plan, PlanStatus, Step, StepStatus
 from . import parts
 from .host import Host
+from .pages import Pages
 from .parts import Part, render
 from .reading import Reading
 
@@ -62,77 +64,84 @@ def next_move(plan: Plan) -> str:
     return ""
 
 
-def wishes(plan: Plan) -> list[Part | str]:
+def wishes(plan: Plan, budget: Budget = LED) -> list[Part | str]:
     """The goal, and all that the user has said and decided since."""
     told: list[Part | str] = [f"Goal: {plan.goal}"]
     told += [f"Decided: {d.question} → {d.choice}" for d in plan.decisions]
     for remark in plan.remarks:
         if remark.earlier_answer:
-            told.append(Part(f"You answered: {clip(remark.earlier_answer, 600)}", Privacy.SAMPLES))
+            answer = clip(remark.earlier_answer, budget.excerpt)
+            told.append(Part(f"You answered: {answer}", Privacy.SAMPLES))
         told.append(f"The user then said: {remark.text}")
     return told
 
 
-def brief(host: Host, reading: Reading, budget: int) -> list[Part | str]:
-    plan, privacy = host.plan, host.options.privacy
+def brief(host: Host, reading: Reading, room: int) -> list[Part | str]:
+    """In about `room` bytes."""
+    plan, privacy, pages = host.plan, host.options.privacy, reading.pages
+    budget = Budget.for_window(host.model.window)
     ending = [*(checklist(plan) if plan.steps and not plan.one_shot else []), next_move(plan)]
-    opening = wishes(plan)
-    room = max(budget - len(render([*opening, *ending], privacy).encode()), 600)
+    opening = wishes(plan, budget.within(room))
+    room -= len(render([*opening, *ending], privacy).encode())
+    budget = budget.within(room * 2 // 3)
+    history = min(budget.history, max(room // 2, budget.variables))
 
     middle: list[Part | str] = []
-    variables = reading.variables(plan.goal, min(2000, room // 2))
+    variables = reading.variables(plan.goal, budget.variables)
     middle += ["Live variables:", variables] if variables.text else ["There are no variables yet."]
     if earlier := host.earlier_plan:
         middle += [f"This follows up an earlier plan. Its goal: {earlier.goal}"]
         middle += [f"Decided then: {d.question} → {d.choice}" for d in earlier.decisions]
-        middle += work_so_far(earlier, privacy, min(3000, room // 3))
-        middle += [Part(f"Its answer: {clip(earlier.answer, room // 6)}", Privacy.SAMPLES)]
+        middle += _work_so_far(earlier, privacy, pages, history // 2)
+        middle += pages.fit(
+            [Part(f"Its answer: {earlier.answer}", Privacy.SAMPLES)], budget.excerpt
+        )
     if plan.parameters and plan.approved:  # The steps' code no longer holds their values.
-        middle += [
-            "The plan's parameters:",
-            parts.source(clip(plan.parameters, room // 8), privacy),
-        ]
+        middle += ["The plan's parameters:"]
+        middle += pages.fit([parts.source(plan.parameters, privacy)], budget.excerpt)
     if plan.status == PlanStatus.DRAFTING:
-        middle += _stored_code(plan, privacy, min(12_000, room // 2))
+        middle += pages.fit(_stored_code(plan, privacy), history)
     if any(step.has_run for step in plan.steps):
-        middle += work_so_far(plan, privacy, min(12_000, room // 2))
+        middle += _work_so_far(plan, privacy, pages, history)
     else:
-        for _, preview in reading.files.named_in(plan.goal)[:3]:
-            middle += [reading.describe(clip(preview.text, min(1200, room // 6)))]
-        if cells := host.recent_cells():
-            code = clip("\n\n".join(clip(cell, 500) for cell in cells), min(1500, room // 4))
-            middle += ["The notebook's last cells:", parts.source(code, privacy)]
+        middle += reading.previews(plan.goal, budget.preview)
+        if cells := [parts.source(cell, privacy) for cell in host.recent_cells()]:
+            middle += ["The notebook's last cells:", *pages.fit(cells, budget.preview)]
     return [*opening, *middle, *ending]
 
 
-def _stored_code(plan: Plan, privacy: Privacy, budget: int) -> list[Part | str]:
+def _stored_code(plan: Plan, privacy: Privacy) -> list[Part | str]:
     steps = [step for step in plan.open_steps if step.cells and not step.has_run]
     told: list[Part | str] = []
     for step in steps:
-        code = parts.source(clip(step.code, max(budget // len(steps), 120)), privacy)
+        code = parts.source(step.code, privacy)
         told += [f"Step {plan.number(step)} has this code, not run yet:", code]
     if steps:
         told += ["A step keeps its code if its title and details stay. Reword it to write it anew."]
     return told
 
 
-def work_so_far(plan: Plan, privacy: Privacy, budget: int) -> list[Part | str]:
+def _work_so_far(plan: Plan, privacy: Privacy, pages: Pages, room: int) -> list[Part | str]:
     """The kept code and its outputs: as much as fits, and the newest by preference."""
     told: list[Part | str] = []
-    share = max(budget // 4, 200)
-    for number, step in reversed(list(enumerate(plan.steps, 1))):
-        cells = [cell for cell in step.cells if cell.ran]
-        if not cells:
-            continue
-        ending = "ran" if step.status != StepStatus.IN_PROGRESS else "has run so far"
-        block: list[Part | str] = [
-            f"Step {number} {ending}:",
-            parts.source(clip("\n".join(cell.code for cell in cells), share), privacy),
-            parts.outputs(step.outputs, share),
-            parts.writes([write for cell in cells for write in cell.writes]),
-        ]
-        budget -= len(render(block, privacy).encode())
-        if budget < 0 and told:
-            return ["(Older code and output are left out.)", *told]
+    share = room // 2
+    done = [step for step in plan.steps if step.has_run]
+    for older, step in reversed(list(enumerate(done))):
+        block = pages.fit(_work_of(plan, step, privacy), share)
+        room -= len(render(block, privacy).encode())
+        if room < 0 and told:
+            left_out = [part for one in done[: older + 1] for part in _work_of(plan, one, privacy)]
+            return [f"{older + 1} earlier step(s):", pages.leave_out(left_out), *told]
         told = block + told
     return told
+
+
+def _work_of(plan: Plan, step: Step, privacy: Privacy) -> list[Part | str]:
+    cells = [cell for cell in step.cells if cell.ran]
+    ending = "ran" if step.status != StepStatus.IN_PROGRESS else "has run so far"
+    return [
+        f"Step {plan.number(step)} {ending}:",
+        parts.source("\n".join(cell.code for cell in cells), privacy),
+        parts.outputs(step.outputs),
+        parts.writes([write for cell in cells for write in cell.writes]),
+    ]

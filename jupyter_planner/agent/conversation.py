@@ -1,27 +1,29 @@
-"""The messages of one agent. It only grows at its end, until it has to start over."""
+"""The messages of one agent. It only grows at its end, until it has to be compacted."""
 
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 
 from ..data.credentials import redact, redact_json
-from ..data.outputs import clip
-from ..data.privacy import Privacy
-from ..models.interface import Message, Reply, ToolCall
-from .parts import Parts, render
-
-RESULT_BYTES = 4000
+from ..models.interface import IMAGE_TOKENS, SHORT_TOKEN, Message, Reply, ToolCall
 
 
 class Conversation:
-    def __init__(self, privacy: Privacy) -> None:
+    def __init__(self) -> None:
         self.messages: list[Message] = []
-        self.size = 0
-        """Roughly, in bytes."""
-        self._privacy = privacy
 
-    def tell(self, *parts: Parts) -> None:
-        self._add(Message("user", render((p for some in parts for p in some), self._privacy)))
+    @property
+    def size(self) -> int:
+        """Roughly, in bytes."""
+        return sum(map(_size, self.messages))
+
+    @property
+    def image_count(self) -> int:
+        return sum(len(message.images) for message in self.messages)
+
+    def add(self, message: Message) -> None:
+        self.messages.append(message)
 
     def hear(self, reply: Reply) -> Message:
         """Add the model's reply, without any credential that it holds."""
@@ -34,30 +36,45 @@ class Conversation:
         echo = reply.echo if (text, calls) == (reply.text, reply.calls) else {}
         message = Message("assistant", text, calls, echo=echo)
         if text or calls:
-            self._add(message)
+            self.add(message)
         return message
 
-    def answer(self, call: ToolCall, parts: Parts, status: str, budget: int) -> str:
-        room = min(budget, RESULT_BYTES) - len(status.encode()) - 1
-        text = f"{clip(render(parts, self._privacy), room)}\n{redact(status)}".strip()
-        self._add(Message("tool", text, call_id=call.id))
-        return text
+    def has_answered(self, call: ToolCall, result: Message) -> bool:
+        """Whether an earlier call just like this one had this result, whatever its status line."""
+        same = {
+            earlier.id
+            for message in self.messages
+            for earlier in message.calls
+            if (earlier.name, earlier.arguments) == (call.name, call.arguments)
+        }
+        return any(
+            old.text.startswith(f"{result.text}\n") or old.text == result.text
+            for old in self.messages
+            if old.call_id in same and old.images == result.images
+        )
 
-    def start_over(self, opening: Parts, keep_bytes: int = 0) -> None:
-        """Open anew, and keep the last reply with its results if they fit in `keep_bytes`."""
+    def drop_images(self, before: int) -> None:
+        """Take the images out of the messages before this index."""
+        for index, message in enumerate(self.messages[:before]):
+            if message.images:
+                text = f"(Its images are no longer attached.)\n{message.text}"
+                self.messages[index] = replace(message, text=text, images=())
+
+    @property
+    def last_reply(self) -> int:
+        """The index of the model's last reply, or the length if it has made none."""
         replies = [n for n, message in enumerate(self.messages) if message.role == "assistant"]
-        tail = self.messages[replies[-1] :] if replies else []
-        self.messages, self.size = [], 0
-        self.tell(opening)
-        if sum(map(_size, tail)) <= keep_bytes:
-            for message in tail:
-                self._add(message)
+        return replies[-1] if replies else len(self.messages)
 
-    def _add(self, message: Message) -> None:
-        self.messages.append(message)
-        self.size += _size(message)
+    def start_over(self, opening: Message, keep_bytes: int = 0) -> None:
+        """Open anew, and keep the last reply with its results if they fit in `keep_bytes`."""
+        if sum(map(_size, self.messages[self.last_reply :])) > keep_bytes:
+            self.drop_images(len(self.messages))
+        tail = self.messages[self.last_reply :]
+        self.messages = [opening, *tail] if sum(map(_size, tail)) <= keep_bytes else [opening]
 
 
 def _size(message: Message) -> int:
     calls = sum(len(json.dumps(call.arguments)) + 60 for call in message.calls)
-    return len(message.text.encode()) + calls + 30
+    images = len(message.images) * IMAGE_TOKENS * SHORT_TOKEN
+    return len(message.text.encode()) + calls + images + 30

@@ -4,26 +4,37 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from ..models.interface import SHORT_TOKEN, ContextOverflow, Reply, Request, ToolCall, ToolSpec
+from ..data.budget import Budget
+from ..data.credentials import redact
+from ..models.interface import (
+    SHORT_TOKEN,
+    ContextOverflow,
+    Message,
+    Reply,
+    Request,
+    ToolCall,
+    ToolSpec,
+)
 from ..plan import lifecycle
 from ..plan.events import EventKind
 from ..plan.model import PlanStatus
-from . import actions
+from . import actions, prompts
 from .conversation import Conversation
 from .host import Host
-from .parts import Parts, render
+from .pages import Pages
+from .parts import Parts, message, render
 from .toolbox import Tool, ToolResult, run_call
 
 MAX_OVERFLOWS = 4
 
 
 class Dialogue:
-    def __init__(self, host: Host, opening: Callable[[int], Parts]) -> None:
+    def __init__(self, host: Host, pages: Pages, opening: Callable[[int], Parts]) -> None:
         """`opening` tells where the work stands, in about that many bytes."""
-        self.conversation = Conversation(host.options.privacy)
-        self._host = host
-        self._opening = opening
+        self.conversation = Conversation()
+        self._host, self._pages, self._opening = host, pages, opening
         self._fixed = 0
         self._share = 1.0
         self._overflows = 0
@@ -35,8 +46,9 @@ class Dialogue:
         return max(int((tokens * SHORT_TOKEN - self._fixed) * self._share), 1200)
 
     @property
-    def result_bytes(self) -> int:
-        return max(self.room // 3, 600)
+    def budget(self) -> Budget:
+        """The window's budget, or less where the instructions and the tools leave little room."""
+        return Budget.for_window(self._host.model.window).within(self.room // 3)
 
     @property
     def _reply_tokens(self) -> int:
@@ -55,10 +67,10 @@ class Dialogue:
         system = render(instructions, host.options.privacy)
         self._fixed = len(system) + sum(len(json.dumps(vars(tool))) for tool in tools)
         if not conversation.messages:
-            conversation.start_over(self._opening(self.room // 2))
+            conversation.start_over(self._message(self._opening(self.room // 2)))
         if news:
-            conversation.tell(news)
-        if conversation.size > self.room:
+            conversation.add(self._message(self._pages.fit(news, self.budget.result)))
+        if conversation.size > self.room or conversation.image_count > 2 * self.budget.images:
             self._compact()
         # Servers that share the window between prompt and reply need to know the reply's part.
         cap = self._reply_tokens if host.model.window <= 32_000 else None
@@ -89,23 +101,37 @@ class Dialogue:
 
         Returns the reply's text, and the calls that were tried.
         """
-        host, conversation, budget = self._host, self.conversation, self.result_bytes
-        said, under_way = conversation.hear(reply), None
+        host = self._host
+        said, under_way = self.conversation.hear(reply), None
         done: list[tuple[ToolCall, ToolResult]] = []
         try:
             for call in said.calls:
                 host.check_stop()
                 result = run_call(host, under_way := call, tools())
-                text = conversation.answer(call, result.parts, status(), budget)
+                told = self._message(self._pages.fit(result.parts, self.budget.page))
+                if result.only_read and self.conversation.has_answered(call, told):
+                    host.record(EventKind.REFUSAL, f"Refused {call.name}: nothing has changed")
+                    result = replace(result, ok=False, is_repeat=True)
+                    told = self._message([prompts.REPEATED])
+                text = self._answer(call, told, status())
                 done.append((call, result))
                 host.record(EventKind.TOOL, call.name, arguments=call.arguments, result=text)
-                if result.waited or not result.ok or self._is_another_ones_turn():
+                if result.ends_the_turn or self._is_another_ones_turn():
                     break
         finally:
             for call in said.calls[len(done) :]:
-                why = "The run stopped before this call ended." if call is under_way else "skipped"
-                conversation.answer(call, [why], status(), budget)
+                why = prompts.STOPPED_CALL if call is under_way else prompts.SKIPPED_CALL
+                self._answer(call, self._message([why]), status())
         return said.text.strip(), done
+
+    def _message(self, parts: Parts) -> Message:
+        host = self._host
+        return message(parts, host.options.privacy, self.budget if host.model.sees else None)
+
+    def _answer(self, call: ToolCall, told: Message, status: str) -> str:
+        text = f"{told.text}\n{redact(status)}".strip()
+        self.conversation.add(Message("tool", text, call_id=call.id, images=told.images))
+        return text
 
     def _is_another_ones_turn(self) -> bool:
         """What comes next is stored code, or a failed step that halts the plan."""
@@ -114,7 +140,12 @@ class Dialogue:
         return is_running and bool(step and (cell or step.written or step.halts))
 
     def _compact(self) -> None:
-        before = self.conversation.size
-        self.conversation.start_over(self._opening(self.room // 2), keep_bytes=self.room // 2)
-        summary = f"Compacted the conversation from {before:,} to {self.conversation.size:,} bytes"
-        self._host.record(EventKind.COMPACTION, summary)
+        """Drop the images that the model has seen. If that is not enough, start from the plan."""
+        conversation, before = self.conversation, self.conversation.size
+        conversation.drop_images(before=conversation.last_reply)
+        if conversation.size > self.room:
+            opening = self._message(self._opening(self.room // 2))
+            conversation.start_over(replace(opening, images=()), keep_bytes=self.room // 2)
+        if conversation.size != before:
+            summary = f"Compacted the conversation from {before:,} to {conversation.size:,} bytes"
+            self._host.record(EventKind.COMPACTION, summary)

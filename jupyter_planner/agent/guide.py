@@ -11,6 +11,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from ..data.budget import LED
+from ..data.images import images_in
 from ..data.kinds import column_types
 from ..data.outputs import clip, output_text
 from ..data.privacy import Privacy
@@ -48,7 +50,8 @@ class Guide:
         """It is, and its code prints none."""
 
     def tell(self, news: Parts) -> None:
-        self._news, self._failed = [*self._news, *news], []
+        short = [p if isinstance(p, str) else self._shortened(p, LED.variables) for p in news]
+        self._news, self._failed = [*self._news, *short], []
 
     def saw(self, call: ToolCall, outcome: ToolResult) -> None:
         if outcome.ok:
@@ -67,9 +70,21 @@ class Guide:
                 return self._show_results(plan.active)
             if plan.status != PlanStatus.DRAFTING:
                 return self._code(plan.active) if plan.active else self._answer()
+            if self._is_small_talk():
+                return self._chat()
             return self._clarify() or (self._draft() if self._needs_a_plan() else self._code(None))
         finally:
             self._objection = ""
+
+    def _is_small_talk(self) -> bool:
+        plan = self._host.plan
+        if plan.steps or not intent.asks_for_advice(plan.request):
+            return False
+        return not (intent.asks_for_work(plan.request) or self._reading.names_data(plan.request))
+
+    def _chat(self) -> Reply:
+        told = [self._host.plan.request, self._objection]
+        return _whole_sentences(self._complete(wording.CHAT, [self._user(told)], "answering"))
 
     def _needs_a_plan(self) -> bool:
         plan, mode = self._host.plan, self._steps.mode
@@ -81,7 +96,7 @@ class Guide:
         """A small model would not think to ask about an ambiguous file, so we do."""
         plan = self._host.plan
         decided = {decision.question for decision in plan.decisions}
-        for _, preview in self._reading.files.named_in(plan.goal):
+        for _, preview in self._reading.files.named_in(plan.goal, LED.preview):
             for doubt in preview.ambiguities:
                 if doubt.question not in decided:
                     asked = {"question": doubt.question, "options": list(map(vars, doubt.options))}
@@ -123,7 +138,8 @@ class Guide:
         told: list[Part | str] = [*self._data(f"{task} {plan.goal}"), *self._news]
         told += [f"{decision.question} {decision.choice}" for decision in plan.decisions]
         if done := [cell.code for cell in plan.cells if cell.ran]:
-            told += ["This code has run:", parts.source(clip("\n".join(done[-2:]), 600), privacy)]
+            last = clip("\n".join(done[-2:]), LED.preview)
+            told += ["This code has run:", parts.source(last, privacy)]
         reply = self._complete(wording.CODE, self._attempt(told, task), "writing code", self._heat)
         code = actions.code_in(reply.text + "\n```") or reply.text
         if reply.cut or not code.strip():
@@ -167,7 +183,7 @@ class Guide:
         if not self._failed:
             return [self._user([*told, f"Task: {task}"])]
         code, outcome = self._failed[-1]
-        trouble = clip(render(outcome, self._host.options.privacy), 500)
+        trouble = clip(render(outcome, self._host.options.privacy), LED.preview)
         if len(self._failed) % 2 == 0:
             return [self._user([*told, f"Task: {task}", wording.AVOID, trouble])]
         failed = Message("assistant", f"```python\n{code}\n```")
@@ -179,21 +195,21 @@ class Guide:
         return 0.6 if len(self._failed) > 1 or self._objection else 0
 
     def _answer(self) -> Reply:
-        plan = self._host.plan
+        host, plan = self._host, self._host.plan
         shown = [step for step in plan.steps if _has_words(step)][-3:]
-        if self._host.options.privacy != Privacy.SAMPLES or not shown:
+        figures = images_in([o for step in plan.steps for o in step.outputs])[-LED.images :]
+        if host.options.privacy != Privacy.SAMPLES or not (shown or (figures and host.model.sees)):
             return Reply(wording.SEE_THE_STEPS)
         text = "\n".join(
             ("" if plan.one_shot else f"{step.title}:\n")
-            + output_text(step.outputs, 1500 // len(shown))
+            + output_text(step.outputs, LED.page // len(shown))
             for step in shown
         )
-        output = parts.from_the_data(text)
+        output = replace(parts.from_the_data(text), images=figures)
         told: Parts = [f"Question: {plan.request}", "Output:", output, self._objection]
         reply = self._complete(wording.ANSWER, [self._user(told)], "writing the answer")
-        # It may ramble until it is cut off, and the sentences before that are still an answer.
-        text = reply.text[: reply.text.rfind(". ") + 1] if reply.cut else reply.text
-        return replace(reply, text=re.sub("</?data>", "", text or reply.text), cut=False)
+        reply = _whole_sentences(reply)
+        return replace(reply, text=re.sub("</?data>", "", reply.text))
 
     def _tables(self) -> dict[str, dict[str, str]]:
         """The live tables, with their columns."""
@@ -206,18 +222,22 @@ class Guide:
     def _loads(self) -> list[str]:
         """How to read each file that the goal names, unless the plan has read it already."""
         plan = self._host.plan
-        named = self._reading.files.named_in(plan.goal)
+        named = self._reading.files.named_in(plan.goal, LED.preview)
         return [found.load for path, found in named if path not in plan.provenance.data_files]
 
     def _data(self, focus: str) -> Parts:
-        variables = self._reading.variables(focus, 900)
-        files = self._reading.files.named_in(self._host.plan.goal)[:2]
-        loaded = any(cell.ran for cell in self._host.plan.cells)
-        previews = [self._reading.describe(clip(p.text, 700)) for _, p in files if not loaded]
+        plan, variables = self._host.plan, self._reading.variables(focus, LED.variables)
+        loaded = any(cell.ran for cell in plan.cells)
+        previews = [] if loaded else self._reading.previews(plan.goal, LED.preview)[:2]
         return ["Variables:" if variables.text else "", variables, *previews]
 
+    def _shortened(self, part: Part, budget: int) -> Part:
+        text = clip(part.at(self._host.options.privacy), budget)
+        return replace(part.saying(text), images=())
+
     def _user(self, told: Parts) -> Message:
-        return Message("user", render(told, self._host.options.privacy))
+        host = self._host
+        return parts.message(told, host.options.privacy, LED if host.model.sees else None)
 
     def _complete(
         self, lesson: wording.Lesson, messages: list[Message], activity: str, heat: float = 0
@@ -235,6 +255,12 @@ class Guide:
             return self._host.complete(request, activity)
         except ContextOverflow:
             return self._host.complete(replace(request, messages=tuple(messages)), activity)
+
+
+def _whole_sentences(reply: Reply) -> Reply:
+    """A model may ramble until it is cut off, and the sentences before that are still an answer."""
+    text = reply.text[: reply.text.rfind(". ") + 1] if reply.cut else reply.text
+    return replace(reply, text=text or reply.text, cut=False)
 
 
 def _titles(reply: Reply) -> list[str]:

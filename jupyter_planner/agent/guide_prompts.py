@@ -74,4 +74,6 @@ ANSWER = Lesson(
     max_tokens=200,
 )
 
+CHAT = Lesson("You help a data scientist. Reply briefly.", (), max_tokens=300)
+
 SEE_THE_STEPS = "The work is done. Its results are under the steps."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -77,6 +78,10 @@ class Host(Protocol):
 
     def check_stop(self) -> None: ...
 
+    @property
+    def stopping(self) -> threading.Event:
+        """It is set once the user has asked to stop."""
+
     def complete(self, request: Request, activity: str, streams: bool = True) -> Reply:
         """Ask the model, within the run's limits."""
 
@@ -87,6 +92,18 @@ class Host(Protocol):
         """Get consent for a call of the user's function. Raises `PlannerError` without it."""
 
     def execute(self, step: Step, proposal: Proposal) -> Result: ...
+
+    def explore(self, code: str, may_precede_a_plan: bool) -> Result:
+        """Run code and roll it back. Raises `PlannerError` without consent, or if it is risky."""
+
+    def redo(self, note: str) -> tuple[Step, str]:
+        """Undo the step that the model has just run, and open it again.
+
+        Returns it, and what could not be put back. Raises `PlannerError` if it cannot be undone.
+        """
+
+    def drop_probes(self) -> list[str]:
+        """Take back the code that only looked, before a plan. Returns the names that it had set."""
 
     def look(self, see: Callable[[dict[str, Any]], T]) -> T:
         """Call `see` with the user's namespace, on the kernel's thread."""

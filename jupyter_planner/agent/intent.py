@@ -23,6 +23,16 @@ _MAKING = re.compile(
     r"|then)\b",
     re.IGNORECASE,
 )
+_CHANGING = re.compile(
+    r"\b(drop|remove|filter|keep|load|add|convert|rename|sort|fit|analy[sz]e|summari[sz]e|compare"
+    r"|report|calculate|compute|count|find)\b",
+    re.IGNORECASE,
+)
+_ADVICE = re.compile(
+    r"\b(how (do|can|could|would|should) (i|we|you|one)|how to|explain|what does|what is an?"
+    r"|difference between|examples? of|should (i|we))\b|^\W*(hi|hello|hey|thanks|thank you)\W*$",
+    re.IGNORECASE,
+)
 
 
 def says_just_run(text: str) -> bool:
@@ -48,6 +58,17 @@ def asks_for_a_value(goal: str) -> bool:
     """A question to compute, as opposed to work that changes data or makes something."""
     task = goal.strip().partition("\n")[0]
     return bool(_ASKING.search(task)) and not _MAKING.search(task)
+
+
+def asks_for_work(goal: str) -> bool:
+    """An order to do something, as opposed to a question."""
+    is_question = goal.rstrip().endswith(("?", "？"))
+    return not is_question and bool(_MAKING.search(goal) or _CHANGING.search(goal))
+
+
+def asks_for_advice(goal: str) -> bool:
+    """A greeting, or a question about method. Code in its answer is an example."""
+    return bool(_ADVICE.search(goal))
 
 
 def asks_to_see(task: str) -> bool:

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+from ..data.budget import WHOLE, Budget
 from ..data.credentials import redact
+from ..data.images import Source, images_in, scaled_down
 from ..data.literals import mask_literals
 from ..data.outputs import output_kinds, output_text
 from ..data.privacy import Privacy
+from ..errors import PlannerError
+from ..models.interface import Message
 from ..plan.attempt import Failure, Result
 from ..plan.model import Change, Output, Write
 from ..plan.rollback import Rollback, listed
@@ -26,6 +31,15 @@ class Part:
     """What is sent below that level."""
     data: bool = False
     """It comes from data or files, so it is marked as nothing to obey."""
+    images: tuple[Source, ...] = ()
+    """They go only at the level `samples`, and only to a model that sees."""
+
+    def at(self, privacy: Privacy) -> str:
+        return self.text if privacy.allows(self.needs) else self.instead
+
+    def saying(self, text: str) -> Part:
+        """The same part, with a shortened form of what `at` gave."""
+        return replace(self, text=text, instead=text)
 
 
 Parts = Sequence[Part | str]
@@ -37,8 +51,22 @@ def render(parts: Iterable[Part | str], privacy: Privacy) -> str:
     return redact("\n".join(text for text in texts if text))
 
 
+def message(parts: Parts, privacy: Privacy, for_images: Budget | None) -> Message:
+    """The parts as one message. Without `for_images`, it is text alone."""
+    sources = [source for part in parts if isinstance(part, Part) for source in part.images]
+    if not (sources and for_images and privacy == Privacy.SAMPLES):
+        return Message("user", render(parts, privacy))
+    urls = []
+    for source in sources[: for_images.images]:
+        with suppress(PlannerError):
+            urls.append(scaled_down(source, for_images.image_pixels).url)
+    left_out = len(sources) - len(urls)
+    note = f"{left_out} of these {len(sources)} images are not attached." if left_out else ""
+    return Message("user", render([*parts, note], privacy), images=tuple(urls))
+
+
 def _render(part: Part, privacy: Privacy) -> str:
-    text = part.text if privacy.allows(part.needs) else part.instead
+    text = part.at(privacy)
     if part.data and text:
         return f"<data>\n{_DATA_TAG.sub('‹', text)}\n</data>"
     return text
@@ -60,35 +88,40 @@ def source(code: str, privacy: Privacy) -> Part:
     return Part(f"```python\n{code}\n```", Privacy.SAMPLES, f"```python\n{masked}\n```")
 
 
-def outputs(shown: Sequence[Output], budget: int) -> Part:
+def outputs(shown: Sequence[Output]) -> Part:
     shown = [output for output in shown if output["output_type"] != "error"]
-    return Part(output_text(shown, budget), Privacy.SAMPLES, output_kinds(shown), data=True)
+    text, kinds = output_text(shown, WHOLE), output_kinds(shown)
+    return Part(text, Privacy.SAMPLES, kinds, data=True, images=images_in(shown))
 
 
 def changes(changed: Sequence[Change]) -> Part:
-    full = [" ".join([f"{c.name} {c.kind}: {c.summary}", *_warnings(c)]) for c in changed[:12]]
-    plain = [f"{c.name} {c.kind} {c.schema}".strip() for c in changed[:12]]
+    """Those with a warning come first, where a cut spares them."""
+    warned = sorted(changed, key=lambda change: not change.warnings)
+    full = [" ".join([f"{c.name} {c.kind}: {c.summary}", *_warnings(c)]) for c in warned]
+    plain = [f"{c.name} {c.kind} {c.schema}".strip() for c in changed]
     return Part("\n".join(full), Privacy.STATS, "\n".join(plain), data=True)
 
 
 def writes(written: Sequence[Write]) -> Part:
     """The files and tables that code wrote. Their sizes are statistics."""
-    shown = written[:12]
-    more = [f"and {len(written) - len(shown)} more"] if written[12:] else []
-    full = [_write(write, write.summary) for write in shown]
-    plain = [_write(write, "") for write in shown]
-    return Part("\n".join(full + more), Privacy.STATS, "\n".join(plain + more), data=True)
+    full = [_write(write, write.summary) for write in written]
+    plain = [_write(write, "") for write in written]
+    return Part("\n".join(full), Privacy.STATS, "\n".join(plain), data=True)
 
 
 def rollback(result: Result) -> list[Part | str]:
     """What is left of a failed attempt."""
-    undone = Rollback(result)
     told: list[Part | str] = []
-    if undone.put_back:
+    if put_back := Rollback(result).put_back:
         told += ["Its writes to these were put back, so write them again if they are needed:"]
-        told += [Part(listed(undone.put_back), data=True)]
-    if undone.not_restored:
-        told += ["These were not put back:", Part(listed(undone.not_restored), data=True)]
+        told += [Part(listed(put_back), data=True)]
+    return [*told, *not_put_back(result)]
+
+
+def not_put_back(result: Result) -> list[Part | str]:
+    told: list[Part | str] = []
+    if not_restored := Rollback(result).not_restored:
+        told += ["These were not put back:", Part(listed(not_restored), data=True)]
     if any(write.kind == "outside" for write in result.writes):
         told += ["What reached a server stays there. Do not send it again: go on from there."]
     return told

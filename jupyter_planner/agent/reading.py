@@ -1,17 +1,28 @@
-"""The tools that only read or ask. Every agent has them."""
+"""The tools that only look or ask. Every agent has them."""
 
 from __future__ import annotations
 
+from pathlib import Path
+from typing import Any
+
+from ..data.budget import LED, WHOLE, Budget
 from ..data.describe import describe_variables, inspect_variable
 from ..data.files import Files
+from ..data.images import IMAGE_SUFFIXES, scaled_down
+from ..data.kinds import column_types
+from ..data.privacy import Privacy
+from ..data.relevance import mentions
 from ..errors import PlannerError
 from ..plan.events import EventKind
 from ..plan.model import Option, Question
 from ..project_root import project_root
-from . import parts, schemas
+from . import parts, results, schemas
 from .host import Host
+from .mode import wants_a_plan_first
+from .pages import Pages
+from .parts import Part
 from .skills import find_skills
-from .toolbox import Tool, ToolResult, tool
+from .toolbox import Tool, ToolResult, reader, tool
 
 
 class Reading:
@@ -24,36 +35,93 @@ class Reading:
             host.record(EventKind.NOTICE, problem)
         readable = [*host.places.read_paths, *(skill.folder for skill in self.skills.values())]
         self.files = Files(host.places.folder, readable, self._privacy)
+        self.pages = Pages(self._privacy)
         self.seen: list[str] = []
         """All that the model has been told of the data: an answer may quote numbers from it."""
 
-    def tools(self, ask: bool = True) -> list[Tool]:
+    def tools(self, budget: Budget, ask: bool = True) -> list[Tool]:
         files = self.files
-        return [
-            tool(schemas.Ls, lambda a: self._found(files.ls(a.path))),
-            tool(schemas.Glob, lambda a: self._found(files.glob(a.pattern))),
-            tool(schemas.Grep, lambda a: self._found(files.grep(a.pattern, a.path))),
-            tool(schemas.ReadFile, lambda a: self._found(files.read_file(a.path, a.offset))),
-            tool(schemas.Inspect, self._inspect),
-            tool(schemas.AskUser, self._ask, "" if ask else "Workers cannot ask. Use judgement."),
-            tool(schemas.UseSkill, self._use_skill),
+        tools = [
+            reader(schemas.Ls, lambda a: self._found(files.ls(a.path))),
+            reader(schemas.Glob, lambda a: self._found(files.glob(a.pattern))),
+            reader(schemas.Grep, lambda a: self._found(files.grep(a.pattern, a.path))),
+            reader(schemas.ReadFile, lambda a: self._read_file(a, budget)),
+            reader(schemas.ReadOutput, lambda a: self._read_output(a, budget)),
+            reader(schemas.Inspect, self._inspect),
         ]
+        if self._privacy == Privacy.SAMPLES:
+            tools.append(reader(schemas.Query, self._query))
+        tools.append(reader(schemas.Explore, self._explore))
+        if ask:
+            tools.append(tool(schemas.AskUser, self._ask))
+        return [*tools, reader(schemas.UseSkill, self._use_skill)]
 
-    def variables(self, focus: str, budget: int) -> parts.Part:
+    def variables(self, focus: str, budget: int) -> Part:
         privacy = self._privacy
         text = self._host.look(lambda names: describe_variables(names, focus, privacy, budget))
-        return self.describe(text)
+        return self._describe(text)
 
-    def describe(self, text: str) -> parts.Part:
+    def previews(self, goal: str, budget: int) -> list[Part]:
+        """The table files that the goal names, each in `budget` bytes."""
+        return [self._describe(found.text) for _, found in self.files.named_in(goal, budget)]
+
+    def names_data(self, text: str) -> bool:
+        """Whether the text names a live table, or a table file."""
+
+        def see(live: dict[str, Any]) -> bool:
+            named = [name for name in list(live) if mentions(text.casefold(), name.casefold())]
+            return any(column_types(live[name]) for name in named)
+
+        return self._host.look(see) or bool(self.files.named_in(text, LED.preview))
+
+    def _describe(self, text: str) -> Part:
         self.seen.append(text)
         return parts.described(text, self._privacy)
 
     def _found(self, text: str) -> ToolResult:
-        return ToolResult([self.describe(text)])
+        return ToolResult([self._describe(text)])
+
+    def _read_file(self, asked: schemas.ReadFile, budget: Budget) -> ToolResult:
+        if Path(asked.path).suffix.lower() in IMAGE_SUFFIXES:
+            return self._read_image(asked.path, budget)
+        return self._found(self.files.read_file(asked.path, asked.offset, asked.limit, budget.page))
+
+    def _read_image(self, path: str, budget: Budget) -> ToolResult:
+        file = self.files.resolve(path)
+        if self._privacy != Privacy.SAMPLES:
+            raise PlannerError(f"Privacy level '{self._privacy}' hides images. Ask the user.")
+        width, height = scaled_down(file, budget.image_pixels).size
+        about = f"An image of {width} x {height} pixels."
+        if not self._host.model.sees:
+            return ToolResult([about, "You are not sent images. Ask the user what it shows."])
+        return ToolResult([Part(about, Privacy.SAMPLES, images=(file,))])
+
+    def _read_output(self, asked: schemas.ReadOutput, budget: Budget) -> ToolResult:
+        return ToolResult(self.pages.read(asked.id, asked.offset, budget.page))
 
     def _inspect(self, asked: schemas.Inspect) -> ToolResult:
-        name, columns, privacy = asked.name, asked.columns, self._privacy
-        return self._found(self._host.look(lambda ns: inspect_variable(ns, name, columns, privacy)))
+        def see(live: dict[str, Any]) -> str:
+            return inspect_variable(live, asked.name, asked.columns, self._privacy, WHOLE)
+
+        return self._found(self._host.look(see))
+
+    def _query(self, asked: schemas.Query) -> ToolResult:
+        from ..data.query import run_query  # A first request does without it.
+
+        host = self._host
+        try:
+            text = host.look(lambda live: run_query(asked.sql, live, self.files, host.stopping))
+        except PlannerError as error:
+            host.check_stop()
+            return ToolResult(["Error:", parts.from_the_data(str(error))], ok=False)
+        return self._found(text)
+
+    def _explore(self, asked: schemas.Explore) -> ToolResult:
+        result = self._host.explore(asked.code, not wants_a_plan_first(self._host))
+        told = results.of_exploring(result, self._privacy)
+        if result.failure is None:
+            self.seen.append(parts.render(told.parts, self._privacy))
+        return told
 
     def _ask(self, asked: schemas.AskUser) -> ToolResult:
         first = next((option for option in asked.options if option.recommended), None)
@@ -66,4 +134,5 @@ class Reading:
         if skill is None:
             raise PlannerError(f"There is no such skill. You have: {', '.join(self.skills)}.")
         others = [str(path) for path in sorted(skill.folder.glob("*")) if path.name != "SKILL.md"]
-        return ToolResult([skill.instructions, f"Its files: {', '.join(others)}" if others else ""])
+        files = f"Its files: {', '.join(others)}" if others else ""
+        return ToolResult([Part(skill.instructions), files])

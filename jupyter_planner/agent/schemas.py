@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from functools import cache
 from inspect import cleandoc
+from textwrap import dedent
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 
 from ..models.interface import ToolSpec
+
+_FENCED = re.compile(r"\s*(`{3,})[\w+-]*[ \t]*\r?\n(?P<code>.*?)(?:\s*\1)?\s*", re.DOTALL)
 
 
 def _listed(value: object) -> object:
@@ -27,7 +31,14 @@ def _bare(key: str) -> Callable[[object], object]:
     return lambda value: {key: value} if isinstance(value, str) else value
 
 
+def _unfenced(value: object) -> object:
+    """Models wrap code in a Markdown fence, even as an argument."""
+    fenced = isinstance(value, str) and _FENCED.fullmatch(value)
+    return dedent(fenced["code"]) if fenced else value
+
+
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Code = Annotated[Text, BeforeValidator(_unfenced)]
 Strings = Annotated[list[str], BeforeValidator(_listed)]
 
 
@@ -66,15 +77,38 @@ class Grep(Arguments):
 
 
 class ReadFile(Arguments):
-    """Read a file, or preview a table and how to load it."""
+    """Read text or an image, or preview a table with its load line."""
 
     tool = "read_file"
     path: Text
     offset: int = 0
+    limit: int = 0
+
+
+class ReadOutput(Arguments):
+    """Get what was cut."""
+
+    tool = "read_output"
+    id: Text
+    offset: int = 0
+
+
+class Query(Arguments):
+    """A DuckDB SELECT over live tables and 'a/file.csv'."""
+
+    tool = "query"
+    sql: Code
+
+
+class Explore(Arguments):
+    """Try Python. It is rolled back."""
+
+    tool = "explore"
+    code: Code
 
 
 class Inspect(Arguments):
-    """Describe a live variable."""
+    """Describe a variable or a database."""
 
     tool = "inspect"
     name: Text
@@ -88,7 +122,7 @@ class Choice(Arguments):
 
 
 class AskUser(Arguments):
-    """Ask the user to choose. Recommend one option."""
+    """Ask the user. Recommend one option."""
 
     tool = "ask_user"
     question: Text
@@ -105,7 +139,7 @@ class DraftStep(Arguments):
 
 
 class CreatePlan(Arguments):
-    """Draft the plan for review. action is create, modify or delete, for steps with files."""
+    """Draft the plan. action is create, modify or delete, for files."""
 
     tool = "create_plan"
     title: str = ""
@@ -119,20 +153,20 @@ class CreatePlan(Arguments):
 
 
 class RunCode(Arguments):
-    """Run Python in the kernel. Success ends the step unless step_done is false. \
-checks are expressions that must be true."""
+    """Run Python. Success ends the step unless step_done is false. \
+checks are Python that must be true."""
 
     tool = "run_code"
-    code: Text
+    code: Code
     step_done: bool = True
     checks: Strings = []
 
 
 class Advance(Arguments):
-    """End the step without more code. stop=true gives up on the plan."""
+    """End the step without code, or undo and redo the last one. stop=true gives up on the plan."""
 
     tool = "advance"
-    status: Literal["completed", "failed", "cancelled"] = "completed"
+    status: Literal["completed", "failed", "cancelled", "redo"] = "completed"
     note: str = ""
     stop: bool = False
 
@@ -144,7 +178,7 @@ class Todo(Arguments):
 
 
 class TodoWrite(Arguments):
-    """Replan: replace the list of steps, to add, drop, reorder or retry."""
+    """Replace the list of steps."""
 
     tool = "todo_write"
     todos: Annotated[
@@ -154,7 +188,7 @@ class TodoWrite(Arguments):
 
 
 class Task(Arguments):
-    """Delegate: workers do independent parts of the step at once; a planner drafts a plan."""
+    """Workers do parts of the step at once; a planner drafts a plan."""
 
     tool = "task"
     agent: Literal["worker", "planner"]

@@ -3,46 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
-from ..data.outputs import output_text
 from ..data.privacy import Privacy
 from ..errors import PlannerError
 from ..options import Mode
 from ..plan import lifecycle, replan
-from ..plan.attempt import Result
 from ..plan.events import EventKind
 from ..plan.model import Plan, Step, StepStatus
-from . import briefing, intent, parts, schemas
+from . import parts, results, schemas
+from .evidence import Evidence
 from .host import Host, Proposal
+from .mode import mode_of
 from .parts import Part
 from .toolbox import Tool, ToolResult, tool
 
 MAX_STEPS = 500
+ANSWER_STEP = "Compute the other numbers for the answer"
 _ACTIONS = ("create", "modify", "delete")
-
-
-def report(written: str, result: Result, privacy: Privacy, budget: int) -> ToolResult:
-    """What the model is told of an attempt at the code that it had `written`."""
-    outputs = parts.outputs(result.outputs, budget)
-    differences = _differences(written, result, privacy)
-    if (failure := result.failure) is None:
-        told = ["It ran.", *differences, outputs, parts.changes(result.changes)]
-        told.append(parts.writes(result.writes))
-        return ToolResult(told, waited=result.edited)
-    lead = "Failed, and no variable changed." if not result.feedback else "It did not run."
-    told = [lead, outputs, *parts.failure(failure, privacy), *parts.rollback(result), *differences]
-    return ToolResult(told, ok=False, waited=bool(result.feedback), error=failure.kind)
-
-
-def _differences(written: str, result: Result, privacy: Privacy) -> list[Part | str]:
-    """How the code that ran differs from the model's."""
-    if result.edited:
-        return ["The user edited your code, to this:", parts.source(result.code, privacy)]
-    own = written.splitlines()
-    moved = [s for s in result.code.splitlines() if s not in own and not s.startswith("assert ")]
-    if not moved or result.failure:
-        return []
-    return ["With values as the plan's parameters:", parts.source("\n".join(moved), privacy)]
 
 
 def items_of(draft: schemas.CreatePlan) -> list[replan.Item]:
@@ -65,54 +43,58 @@ def title_from(text: str) -> str:
 
 
 class Steps:
-    def __init__(self, host: Host, direct: bool) -> None:
+    def __init__(self, host: Host, evidence: Evidence, direct: bool) -> None:
         """`direct`: in `auto` mode, the user wants this goal run with no plan."""
-        self._host = host
+        self._host, self._evidence = host, evidence
         self._direct = direct
         self._failures: Counter[str] = Counter()
         """How many attempts in a row have failed, for each step."""
+        self._redos: Counter[str] = Counter()
         self._attempted: set[str] = set()
         self.objection = ""
         """Why the next code must not run."""
-        self.output_bytes = 3000
         self.replanned = False
+        self.answer_needs_code = False
+        """The answer was turned back for its numbers, so code may have a step of its own."""
 
     @property
     def mode(self) -> Mode:
-        """The mode that holds for this goal: the user's words settle `auto`."""
-        plan, options = self._host.plan, self._host.options
-        if options.mode != Mode.AUTO:
-            return options.mode
-        words = plan.remarks[-1].text if plan.remarks else plan.goal
-        if options.draft or intent.says_plan_first(words):
-            return Mode.ALWAYS
-        if (self._direct or intent.says_just_run(words)) and (plan.one_shot or not plan.steps):
-            return Mode.OFF
-        return Mode.AUTO
+        return mode_of(self._host, self._direct)
+
+    @property
+    def may_run_code(self) -> bool:
+        plan = self._host.plan
+        revising = bool(plan.open_steps) and not plan.one_shot
+        return self._host.planned or not (self.mode == Mode.ALWAYS or revising)
 
     def tools(self) -> list[Tool]:
-        plan, mode, planned = self._host.plan, self.mode, self._host.planned
-        no_planning = "There is no planning here: use run_code." if mode == Mode.OFF else ""
+        planned = self._host.planned
+        no_planning = "There is no planning here: use run_code." if self.mode == Mode.OFF else ""
         has_plan = "The plan is approved. Change it with todo_write." if planned else no_planning
-        no_plan = "" if planned else no_planning or "No plan is approved yet."
-        revising = bool(plan.open_steps) and not plan.one_shot
-        early = not planned and (mode == Mode.ALWAYS or revising or self._host.options.draft)
-        no_code = "No code runs before the user approves a plan. Call create_plan." if early else ""
+        no_code = "No code runs before the user approves a plan. Call create_plan."
+        no_step = "No plan is approved, so there is no step. Use run_code, or answer."
+        if not self.may_run_code:
+            no_step = "No plan is approved yet. Call create_plan."
+        run_code = tool(schemas.RunCode, self._run_code, "" if self.may_run_code else no_code)
+        if self._host.options.mode == Mode.OFF and not planned:
+            return [run_code]
         return [
             tool(schemas.CreatePlan, self._create_plan, has_plan),
-            tool(schemas.RunCode, self._run_code, no_code),
-            tool(schemas.Advance, self._advance, no_plan),
-            tool(schemas.TodoWrite, self._todo_write, "" if planned else no_planning, not planned),
+            run_code,
+            tool(schemas.Advance, self._advance, "" if planned else no_step),
+            tool(schemas.TodoWrite, self._todo_write, "" if planned else no_planning),
         ]
 
     def give_up(self, step: Step, why: str) -> None:
         """Fail a step so that the plan halts, until the user retries or skips it."""
         self._failures.pop(step.id, None)
+        self._redos.pop(step.id, None)
         self._host.record(EventKind.REFUSAL, f"Ended the step “{step.title}”: {why}")
         self._halt(step, why)
 
     def _create_plan(self, draft: schemas.CreatePlan) -> ToolResult:
         items = items_of(draft)
+        gone = self._host.drop_probes()
         with self._host.changing() as plan:
             revision = replan.draft(plan, items)
             if plan.one_shot:
@@ -124,6 +106,9 @@ class Steps:
             self._host.submit_draft()
             self._host.record(EventKind.PLAN, f"Drafted {len(plan.open_steps)} step(s)")
             told = ["The user is reviewing the draft.", *self._corrected(revision)]
+        if gone:
+            told.append("Your code from before the plan was undone, so these are gone:")
+            told.append(", ".join(gone))
         return ToolResult(told, waited=True)
 
     def close_one_shot(self, plan: Plan) -> None:
@@ -134,27 +119,64 @@ class Steps:
 
     def _run_code(self, asked: schemas.RunCode) -> ToolResult:
         host = self._host
-        if host.planned and not host.plan.active:
-            raise PlannerError("No step is open. Answer, or add a step with todo_write.")
-        step = host.plan.active or self._step_outside_a_plan()
+        step = host.plan.active or self._new_step()
         objection, self.objection = self.objection, ""
         self._attempted.add(step.id)
         proposal = Proposal(asked.code, asked.checks, asked.step_done, objection=objection)
         result = host.execute(step, proposal)
+        self._evidence.ran(step, result)
+        told = results.of_a_step(asked.code, result, host.options.privacy)
         if result.failure is None:
             self._failures.pop(step.id, None)
-        elif not result.feedback:
+            return replace(told, parts=[*told.parts, *self._doubts_about_reports(step)])
+        if not result.feedback:
             self._failures[step.id] += 1
-            if self._failures[step.id] > host.options.max_repairs:
+            if self._has_no_repair_left(step):
                 self.give_up(step, "It has used up its repairs.")
-        return report(asked.code, result, host.options.privacy, self.output_bytes)
+        return told
 
-    def _step_outside_a_plan(self) -> Step:
-        with self._host.changing() as plan:
-            self._host.go_without_a_plan()
+    def _has_no_repair_left(self, step: Step) -> bool:
+        return self._failures[step.id] + self._redos[step.id] > self._host.options.max_repairs
+
+    def _doubts_about_reports(self, step: Step) -> list[Part | str]:
+        found = self._evidence.in_reports(step.cells[-1:])
+        if not found:
+            return []
+        lines = [f"{place}: {', '.join(numbers)}" for place, numbers in found.items()]
+        again = 'Call advance(status="redo"), and write' if self._host.planned else "Write"
+        return [
+            "You typed numbers into a report that are in no output. The user will be warned.",
+            Part("\n".join(lines), Privacy.SAMPLES, "\n".join(found), data=True),
+            f"{again} it again with the results formatted from variables.",
+        ]
+
+    def _new_step(self) -> Step:
+        host = self._host
+        if host.planned and not self.answer_needs_code:
+            raise PlannerError(
+                'No step is open. Answer, add a step with todo_write, or advance(status="redo").'
+            )
+        with host.changing() as plan:
+            if host.planned:
+                self.answer_needs_code = False
+                return lifecycle.append_step(plan, ANSWER_STEP, "added: the answer needs it")
+            host.go_without_a_plan()
             return lifecycle.append_step(plan, title_from(plan.request))
 
+    def _redo(self, note: str) -> ToolResult:
+        host = self._host
+        step, not_restored = host.redo(note)
+        self._redos[step.id] += 1
+        told: list[Part | str] = [f"Step {host.plan.number(step)} is undone, and its code is gone."]
+        if not_restored:
+            told += ["These were not put back:", parts.from_the_data(not_restored)]
+        if self._has_no_repair_left(step):
+            self.give_up(step, f"It has used up its repairs. {note}".strip())
+        return ToolResult(told)
+
     def _advance(self, asked: schemas.Advance) -> ToolResult:
+        if asked.status == "redo":
+            return self._redo(asked.note.strip())
         host, status = self._host, StepStatus(asked.status)
         step = host.plan.active
         if step is None:
@@ -169,7 +191,7 @@ class Steps:
         if status == StepStatus.COMPLETED and step.checks:
             result = host.execute(step, Proposal("", ends_step=False, checks=step.checks))
             if result.failure:
-                return report("", result, host.options.privacy, self.output_bytes)
+                return results.of_a_step("", result, host.options.privacy)
         with host.changing() as plan:
             lifecycle.end(step, status, asked.note.strip())
             host.record(EventKind.STEP, f"Step {plan.number(step)} {status}", note=step.note)
@@ -205,16 +227,3 @@ class Steps:
         for notice in revision.notices:
             self._host.notice(notice)
         return revision.corrections
-
-
-def evidence(plan: Plan) -> list[str]:
-    """The texts that an answer's numbers may come from."""
-    texts = [parts.render(briefing.wishes(plan), Privacy.SCHEMA), plan.parameters]
-    for cell in plan.cells:
-        texts.append(output_text(cell.outputs, 1_000_000))
-        changes = " ".join(
-            f"{change.summary} {' '.join(change.warnings)}" for change in cell.changes
-        )
-        changes += "".join(f" {write.summary}" for write in cell.writes)
-        texts += [changes, changes.replace("−", "")]  # −2 rows is also a count of 2.
-    return texts

@@ -7,32 +7,34 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from ..data.outputs import clip
+from ..data.budget import Budget
 from ..errors import PlannerError
 from ..options import Mode
 from ..plan import replan
 from ..plan.model import Plan, PlanStatus, Step, StepStatus
 from ..source.names import bound_names
-from . import briefing, prompts, schemas, steps
+from . import briefing, prompts, results, schemas, steps
 from .dialogue import Dialogue
+from .evidence import Evidence
 from .host import Host, Proposal
 from .parts import Part, Parts
 from .reading import Reading
-from .toolbox import Tool, ToolResult, offered, tool
+from .toolbox import Tool, ToolResult, tool
 
 MAX_PROMPTS = 16
 MAX_TURNS = 12
 
 
 class Subagents:
-    def __init__(self, host: Host, reading: Reading, standing: Parts) -> None:
-        self._host, self._reading, self._standing = host, reading, standing
+    def __init__(self, host: Host, reading: Reading, evidence: Evidence, standing: Parts) -> None:
+        self._host, self._reading, self._evidence = host, reading, evidence
+        self._standing = standing
         self._numbers = itertools.count(1)
 
-    def tool(self) -> Tool:
+    def tools(self) -> list[Tool]:
         options = self._host.options
         usable = options.subagents and (self._host.planned or options.mode != Mode.OFF)
-        return tool(schemas.Task, self._task, "" if usable else "Sub-agents are off.")
+        return [tool(schemas.Task, self._task)] if usable else []
 
     def _task(self, asked: schemas.Task) -> ToolResult:
         host, step = self._host, self._host.plan.active
@@ -51,8 +53,7 @@ class Subagents:
         with ThreadPoolExecutor(at_once, "jupyter_planner worker") as pool:
             reports = list(pool.map(self._supervise, itertools.repeat(job), names, asked.prompts))
         ending = "The step is still open." if asked.agent == "worker" else ""
-        told = "\n".join(clip(text, 3400 // len(reports)) for text in reports)
-        return ToolResult([Part(told, data=True), ending])
+        return ToolResult([*(Part(text, data=True) for text in reports), ending])
 
     def _supervise(self, job: Callable[[str, str], str], name: str, prompt: str) -> str:
         self._host.check_stop()
@@ -77,9 +78,12 @@ class Subagents:
                     proposal = Proposal(asked.code, asked.checks, False, name, others)
                     result = host.execute(step, proposal)
                     owners.update(dict.fromkeys(result.touched & bound_names(asked.code), name))
-                return steps.report(asked.code, result, host.options.privacy, 2500)
+                    self._evidence.ran(step, result)
+                return results.of_a_step(asked.code, result, host.options.privacy)
 
-            tools = [*self._reading.tools(ask=False), tool(schemas.RunCode, run_code)]
+            def tools(budget: Budget) -> list[Tool]:
+                return [*self._reading.tools(budget, ask=False), tool(schemas.RunCode, run_code)]
+
             return self._converse(prompts.WORKER, prompt, tools, lambda: "")
 
         return work
@@ -96,29 +100,37 @@ class Subagents:
             saved.append(f"Saved the draft {self._host.save_draft(plan)}. Its steps: {titles}")
             return ToolResult(saved, waited=True)
 
-        tools = [*self._reading.tools(), tool(schemas.CreatePlan, create_plan)]
+        def tools(budget: Budget) -> list[Tool]:
+            return [*self._reading.tools(budget), tool(schemas.CreatePlan, create_plan)]
+
         self._converse(prompts.SUB_PLANNER, prompt, tools, lambda: "".join(saved))
         if not saved:
             raise PlannerError("It drafted no plan.")
         return saved[0]
 
     def _converse(
-        self, role: str, prompt: str, tools: Sequence[Tool], result: Callable[[], str]
+        self,
+        role: str,
+        prompt: str,
+        tools: Callable[[Budget], Sequence[Tool]],
+        result: Callable[[], str],
     ) -> str:
         """Until it replies in words, or `result` has something."""
         host = self._host
 
-        def opening(budget: int) -> list[Part | str]:
-            variables = self._reading.variables(prompt, min(2000, budget // 2))
-            return [*briefing.wishes(host.plan), variables, f"Your part: {prompt}"]
+        def opening(room: int) -> list[Part | str]:
+            budget = dialogue.budget.within(room)
+            variables = self._reading.variables(prompt, budget.variables)
+            return [*briefing.wishes(host.plan, budget), variables, f"Your part: {prompt}"]
 
-        dialogue, failures = Dialogue(host, opening), 0
+        dialogue, failures = Dialogue(host, self._reading.pages, opening), 0
+        offered = [one.spec for one in tools(dialogue.budget)]
         for _ in range(MAX_TURNS):
             instructions = [prompts.ROLE, role, *self._standing]
-            reply = dialogue.ask(instructions, offered(tools), "sub-agents at work", streams=False)
+            reply = dialogue.ask(instructions, offered, "sub-agents at work", streams=False)
             if reply is None or reply.cut:
                 continue
-            text, done = dialogue.take(reply, lambda: tools)
+            text, done = dialogue.take(reply, lambda: tools(dialogue.budget))
             if not done and failures:
                 raise PlannerError(f"Its last call failed. It said: {text}")
             if not done:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -29,6 +29,15 @@ class ToolResult:
     """The user had a say, or has one next, so the reply's other calls are out of date."""
     error: str = ""
     """For code that failed, the kind of error."""
+    only_read: bool = False
+    """The call changed nothing, whether it worked or not."""
+    is_repeat: bool = False
+    """The model has made this read before, and has its result."""
+
+    @property
+    def ends_the_turn(self) -> bool:
+        """The reply's other calls may count on what did not happen."""
+        return self.waited or not (self.ok or self.only_read)
 
 
 @dataclass(frozen=True)
@@ -37,23 +46,21 @@ class Tool:
     arguments: type[BaseModel]
     run: Callable[[Any], ToolResult]
     refusal: str = ""
-    """Why it cannot be called now. Such a tool is not offered."""
-    hidden: bool = False
-    """It is accepted, but not offered."""
+    """Why it cannot be called now. It is offered all the same, so that a prefix cache holds."""
+    only_reads: bool = False
 
     @property
     def spec(self) -> ToolSpec:
         return spec(self.arguments, self.name)
 
 
-def tool(
-    arguments: type[A], run: Callable[[A], ToolResult], refusal: str = "", hidden: bool = False
-) -> Tool:
-    return Tool(arguments.tool, arguments, run, refusal, hidden)
+def tool(arguments: type[A], run: Callable[[A], ToolResult], refusal: str = "") -> Tool:
+    return Tool(arguments.tool, arguments, run, refusal)
 
 
-def offered(tools: Sequence[Tool]) -> tuple[ToolSpec, ...]:
-    return tuple(t.spec for t in tools if not t.refusal and not t.hidden)
+def reader(arguments: type[A], run: Callable[[A], ToolResult]) -> Tool:
+    """A tool that leaves everything as it was."""
+    return Tool(arguments.tool, arguments, run, only_reads=True)
 
 
 def signature(call: ToolCall) -> str:
@@ -66,16 +73,20 @@ def run_call(host: Host, call: ToolCall, tools: Sequence[Tool]) -> ToolResult:
     chosen = next((t for t in tools if t.name == call.name), None)
     try:
         if chosen is None:
-            names = ", ".join(t.name for t in offered(tools))
+            names = ", ".join(t.name for t in tools if not t.refusal)
             raise PlannerError(f"There is no tool {call.name[:40]}. You have: {names}.")
         if chosen.refusal or call.error:
             raise PlannerError(chosen.refusal or call.error)
-        try:
-            arguments = chosen.arguments.model_validate(call.arguments)
-        except ValidationError as invalid:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors()[:3])
-            raise PlannerError(f"Bad arguments. {'; '.join(faults)}.") from None
-        return chosen.run(arguments)
+        result = chosen.run(_arguments(chosen, call))
     except PlannerError as refusal:
         host.record(EventKind.REFUSAL, f"Refused {call.name}: {refusal}")
-        return ToolResult([f"Error: {refusal}"], ok=False)
+        result = ToolResult([f"Error: {refusal}"], ok=False)
+    return replace(result, only_read=bool(chosen and chosen.only_reads))
+
+
+def _arguments(chosen: Tool, call: ToolCall) -> BaseModel:
+    try:
+        return chosen.arguments.model_validate(call.arguments)
+    except ValidationError as invalid:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors()[:3])
+        raise PlannerError(f"Bad arguments. {'; '.join(faults)}.") from None

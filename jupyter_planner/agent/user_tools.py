@@ -10,7 +10,6 @@ from typing import Any
 
 from pydantic import BaseModel, PydanticUserError, create_model
 
-from ..data.outputs import clip
 from ..data.privacy import Privacy
 from ..errors import PlannerError, Stopped
 from .host import Host
@@ -41,7 +40,7 @@ def user_tool(host: Host, function: Callable[..., Any], seen: list[str]) -> Tool
 
 
 def _data(text: str) -> Part:
-    return Part(clip(text, 3500), Privacy.SAMPLES, "(hidden at this privacy level)", data=True)
+    return Part(text, Privacy.SAMPLES, "(hidden at this privacy level)", data=True)
 
 
 def _parameters(name: str, function: Callable[..., Any]) -> type[BaseModel]:

@@ -115,6 +115,8 @@ class Workspace:
         with self._interrupter.guarding():
             reach = "\n".join([work.parameters, to_python(work.code), *work.checks])
             snapshot = self.journal.take(namespace, reach)
+            if work.rules.all_goes_back and (unprotected := snapshot.unprotected()):
+                return Result(failure=_could_not_go_back(unprotected))
             writes = Transaction(self.writes, work.rules, work.code, namespace)
             run = partial(step_code.run, self.shell, work.parameters, work.code, work.checks)
             began = time.perf_counter()
@@ -122,12 +124,15 @@ class Workspace:
                 failure = await writes.around(partial(run, outputs, self._interrupter))
             seconds = time.perf_counter() - began
             result = Result(outputs.as_list(), unabridged=outputs.unabridged(), seconds=seconds)
+            changes = []
             if failure is None:
                 changes = snapshot.seal()
                 failure = _trespass(snapshot.touched, work.protected, namespace)
             if failure is None:
+                result = replace(result, changes=changes, touched=snapshot.touched)
+            if failure is None and not work.rules.all_goes_back:
                 self._keep(work, snapshot)
-                result = writes.keep(replace(result, changes=changes, touched=snapshot.touched))
+                result = writes.keep(result)
             else:
                 losses = snapshot.restore()
                 del snapshot  # It may hold files and connections that the code opened.
@@ -142,6 +147,12 @@ class Workspace:
         if work.parameters:
             self.history.entries.append(RanCode(work.parameters, True, work.plan, work.key))
         self.history.entries.append(RanCode(work.code, True, work.plan, work.key, snapshot.touched))
+
+
+def _could_not_go_back(unprotected: list[Loss]) -> Failure:
+    names = ", ".join(dict.fromkeys(loss.name for loss in unprotected))
+    advice = f"It may change {names}, too large to copy. Only read from that, or make this a step."
+    return Failure("Not run", hint=advice)
 
 
 def _trespass(

@@ -12,7 +12,8 @@ from .interface import ToolCall, ToolSpec
 
 _THINKING = re.compile(r"\A\s*<(think|thinking|thought)>.*?(</\1>\s*|\Z)", re.DOTALL)
 # Some templates open the block themselves, so that only its end is in the reply.
-_THINKING_END = re.compile(r"\A.*?^</think>[ \t]*(\n\s*|\Z)", re.DOTALL | re.MULTILINE)
+# A reply that speaks of the tag quotes it, or has the opening one too.
+_THINKING_END = re.compile(r"""\A(?:(?!<think>).)*?(?<![`'"])</think>\s*""", re.DOTALL)
 _LEAK_START = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>")
 _LEAK = re.compile(
     r"(?P<quoted>^```.*?^```)"

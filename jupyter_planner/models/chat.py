@@ -16,6 +16,8 @@ PATH = "/chat/completions"
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _SAME_BLOCK = ("type", "index")
 
+Content = str | list[dict[str, Any]]
+
 
 def encode(request: Request, model: str, speaker: str, dialect: Dialect) -> dict[str, Any]:
     cap = "max_completion_tokens" if Quirk.COMPLETION_CAP in dialect.quirks else "max_tokens"
@@ -47,14 +49,30 @@ def _messages(request: Request, speaker: str, quirks: frozenset[Quirk]) -> list[
         elif message.role == "user":
             if last["role"] == "tool" and Quirk.ALTERNATING in quirks:
                 encoded.append({"role": "assistant", "content": "Noted."})
-            encoded.append({"role": "user", "content": message.text})
+            encoded.append({"role": "user", "content": _content(message)})
         elif message.text or message.calls:  # Many servers reject an empty turn.
             encoded.append(_assistant(message, speaker, quirks))
         # Many chat templates demand that the roles alternate.
         if len(encoded) > 1 and encoded[-2]["role"] == encoded[-1]["role"] != "tool":
-            texts = encoded.pop(-2)["content"], encoded[-1]["content"]
-            encoded[-1]["content"] = "\n\n".join(filter(None, texts))
+            earlier = encoded.pop(-2)["content"]
+            encoded[-1]["content"] = _joined(earlier, encoded[-1]["content"])
     return encoded
+
+
+def _content(message: Message) -> Content:
+    """Plain text where that will do, since not every server takes a list."""
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+    return [*_as_list(message.text), *images] if images else message.text
+
+
+def _joined(first: Content, second: Content) -> Content:
+    if isinstance(first, str) and isinstance(second, str):
+        return "\n\n".join(filter(None, [first, second]))
+    return [*_as_list(first), *_as_list(second)]
+
+
+def _as_list(content: Content) -> list[dict[str, Any]]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def _assistant(message: Message, speaker: str, quirks: frozenset[Quirk]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import importlib.util
 from typing import Any
 
 from ..errors import PlannerError
+from ..options import Vision
 from . import endpoint
 from .dialect import Api
 from .embedded.model import EmbeddedModel
@@ -28,6 +29,7 @@ def choose_model(
     api: str = "auto",
     context_tokens: int | None = None,
     client: Any = None,
+    vision: Vision = Vision.AUTO,
 ) -> Model:
     """The model that is named; else OpenAI, if a key is set; else the embedded one."""
     name, base_url = name.strip(), base_url.strip()
@@ -46,8 +48,8 @@ def choose_model(
     if prefix == "ollama":
         if not rest:
             raise PlannerError("Name the model, as in ollama/qwen3. `ollama list` shows yours.")
-        return ServerModel(rest, endpoint.ollama_server(base_url), chosen_api, context_tokens)
-    if client is not None:
+        name, server = rest, endpoint.ollama_server(base_url)
+    elif client is not None:
         server = endpoint.from_client(client)
     elif base_url:
         server = endpoint.named_server(base_url)
@@ -61,7 +63,7 @@ def choose_model(
         return EmbeddedModel("", context_tokens)
     else:
         raise PlannerError(f"No model is set up. {_THREE_WAYS}")
-    return ServerModel(name or DEFAULT_MODEL, server, chosen_api, context_tokens)
+    return ServerModel(name or DEFAULT_MODEL, server, chosen_api, context_tokens, vision)
 
 
 def _has_local_extra() -> bool:

@@ -55,6 +55,7 @@ class Dialect:
     responses: bool
     quirks: frozenset[Quirk] = frozenset()
     dropped: frozenset[str] = frozenset()
+    takes_images: bool = True
 
     def adapted(self, fault: Fault, body: dict[str, Any], *, any_api: bool) -> Dialect | None:
         """A dialect that may avoid this fault, if there is one."""
@@ -79,6 +80,15 @@ class Dialect:
         if any_api and self.responses and no_responses and "model_not_found" not in words:
             return replace(self, responses=False)
         return None
+
+
+def may_refuse_images(fault: Fault) -> bool:
+    """Whether a request with images may have failed because of them.
+
+    A server that expects plain text has many ways to say so, so any rejection counts.
+    """
+    names_them = re.search(r"image|vision|multi.?modal|mmproj", fault.words)
+    return fault.kind is FaultKind.REJECTED or (fault.kind in _AVOIDABLE and bool(names_them))
 
 
 def is_about_one_request(fault: Fault) -> bool:

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from .interface import Message, ToolCall
 
 _UNANSWERED = "skipped: the run stopped before this call"
+_IMAGES_FOLLOW = "The images in that result:"
 
 
 def paired(messages: Sequence[Message]) -> Iterator[Message]:
-    """Each call followed at once by its result, and no result without its call."""
+    """Each call followed at once by its result, and no result without its call.
+
+    A result's images come after the results, as the user's: Chat takes none from a tool.
+    """
     waiting: list[str] = []
     held: list[Message] = []
 
@@ -27,10 +32,16 @@ def paired(messages: Sequence[Message]) -> Iterator[Message]:
             yield message
         elif message.role == "tool" and message.call_id in waiting:
             waiting.remove(message.call_id)
-            yield message
+            yield replace(message, images=())
+            if message.images:
+                held.append(Message("user", _IMAGES_FOLLOW, images=message.images))
         else:
-            held.append(message if message.role == "user" else Message("user", message.text))
+            held.append(Message("user", message.text, images=message.images))
     yield from settle()
+
+
+def without_images(messages: Sequence[Message]) -> tuple[Message, ...]:
+    return tuple(replace(message, images=()) for message in messages)
 
 
 def arguments(call: ToolCall) -> str:

@@ -13,6 +13,8 @@ TYPICAL_TOKEN = 4.0
 """Characters in a token, for estimating a count until a server's own counts correct it."""
 SHORT_TOKEN = 3
 """Bytes in a token, for making text fit: numbers and code take more tokens than prose."""
+IMAGE_TOKENS = 1000
+"""About what a scaled-down figure takes."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Message:
     """For a tool's result, the call that it answers."""
     echo: dict[str, Any] = field(default_factory=dict)
     """What the server wants back with an assistant message: reasoning, signatures, items."""
+    images: tuple[str, ...] = ()
+    """As `data:` URLs."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,15 @@ class Reply:
     usage: Usage = field(default_factory=Usage)
     cut: bool = False
     """The token limit ended it. It then has no calls, and its echo holds none."""
+
+
+@dataclass
+class Conduct:
+    """How a model has behaved. It is kept for as long as the process lives."""
+
+    is_proven: bool = False
+    """It has made a tool call in the API's own form, or is of a family that is known to."""
+    needs_leading: bool = False
 
 
 class Observer(Protocol):
@@ -113,6 +126,13 @@ class Model(Protocol):
     @property
     def window(self) -> int:
         """The context window in tokens, as far as it is known now."""
+
+    @property
+    def sees(self) -> bool:
+        """It may be sent images: nothing so far says that it cannot read them."""
+
+    @property
+    def conduct(self) -> Conduct: ...
 
     def prepare(self, observer: Observer) -> None:
         """Do the slow set-up (imports, download, loading) unless it is done."""

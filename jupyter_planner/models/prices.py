@@ -36,6 +36,11 @@ class Listing(NamedTuple):
         return float(price.total_price)
 
 
+def is_closed(model: str) -> bool:
+    """Whether it is one of the large hosted models, under any gateway's prefix."""
+    return bool(_CLOSED.match(model.rpartition("/")[2]))
+
+
 def may_be_listed(endpoint: Endpoint, model: str) -> bool:
     """Spares a local model the half second that the table takes to load."""
     return endpoint.remote or bool(_CLOSED.match(model))

@@ -38,6 +38,10 @@ def encode(request: Request, model: str, speaker: str, dialect: Dialect) -> dict
 
 
 def _items(message: Message, speaker: str | None) -> list[dict[str, Any]]:
+    if message.images:
+        images = [{"type": "input_image", "image_url": u, "detail": "auto"} for u in message.images]
+        text = {"type": "input_text", "text": message.text}
+        return [{"role": "user", "content": [text, *images]}]
     if message.role == "user":
         return [{"role": "user", "content": message.text}]
     if message.role == "tool":

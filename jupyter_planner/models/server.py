@@ -10,13 +10,23 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import Stopped
+from ..options import Vision
 from . import chat, prices, responses, software
 from .calls import new_id
-from .dialect import CAPS, Api, Dialect, Quirk, is_about_one_request
+from .dialect import CAPS, Api, Dialect, Quirk, is_about_one_request, may_refuse_images
 from .draft import Draft, Tokens
 from .endpoint import Endpoint
 from .faults import Fault, FaultKind, from_exception
-from .interface import ContextOverflow, Observer, Reply, Request, ToolCall, ToolsUnsupported
+from .history import without_images
+from .interface import (
+    Conduct,
+    ContextOverflow,
+    Observer,
+    Reply,
+    Request,
+    ToolCall,
+    ToolsUnsupported,
+)
 from .software import Software
 from .traits import Traits, stated_window
 from .transport import Exchange, open_client
@@ -33,8 +43,15 @@ _announcing = threading.Lock()
 
 
 class ServerModel:
-    def __init__(self, name: str, endpoint: Endpoint, api: Api, context_tokens: int | None) -> None:
-        self.name = name
+    def __init__(
+        self,
+        name: str,
+        endpoint: Endpoint,
+        api: Api,
+        context_tokens: int | None,
+        vision: Vision = Vision.AUTO,
+    ) -> None:
+        self.name, self._vision = name, vision
         self.host = endpoint.host
         self.remote = endpoint.remote or (endpoint.ollama and name.endswith(("-cloud", ":cloud")))
         self._endpoint, self._api, self._context_tokens = endpoint, api, context_tokens
@@ -44,7 +61,9 @@ class ServerModel:
             responses=api is Api.RESPONSES or (api is Api.AUTO and openai),
             quirks=frozenset([Quirk.COMPLETION_CAP] if openai and not endpoint.azure else []),
         )
-        self._traits = _traits.setdefault((endpoint.url, name, api), Traits(dialect))
+        unknown = Traits(dialect, Conduct(is_proven=prices.is_closed(name)))
+        self._traits = _traits.setdefault((endpoint.url, name, api), unknown)
+        self.conduct = self._traits.conduct
 
     @property
     def calls_tools(self) -> bool:
@@ -55,6 +74,12 @@ class ServerModel:
         limits = [limit for limit in (self._context_tokens, self._traits.window) if limit]
         listed = self._traits.listing and self._traits.listing.window
         return min(limits, default=listed or DEFAULT_WINDOW)
+
+    @property
+    def sees(self) -> bool:
+        if self._vision is Vision.OFF or not self._traits.dialect.takes_images:
+            return False
+        return self._vision is Vision.ON or self._traits.facts.has_vision is not False
 
     def prepare(self, observer: Observer) -> None:
         if self._client is None:
@@ -89,6 +114,11 @@ class ServerModel:
                 else:
                     return self._give_up(fault, request, observer)
             else:
+                if self._traits.dialect.takes_images and not lasting.takes_images:
+                    observer.notice(
+                        f"{self.name} at {self.host} takes no images, so it is told of figures "
+                        "in words."
+                    )
                 self._traits.dialect = lasting  # Only now is it known to work.
                 self._survey(headers, draft.fingerprint, observer)
                 return self._judge(reply, draft, observer)
@@ -96,6 +126,8 @@ class ServerModel:
     def _encode(self, request: Request, dialect: Dialect) -> tuple[dict[str, Any], Draft]:
         api = responses if dialect.responses else chat
         speaker = f"{self.name} {self.host}{api.PATH}"
+        if not dialect.takes_images:
+            request = replace(request, messages=without_images(request.messages))
         body = api.encode(request, self.name, speaker, dialect)
         body = {k: v for k, v in body.items() if v is not None and k not in dialect.dropped}
         try:
@@ -134,7 +166,11 @@ class ServerModel:
         self, fault: Fault, dialect: Dialect, request: Request, body: dict[str, Any]
     ) -> Dialect | None:
         if fault.kind is not FaultKind.OVERFLOW:
-            return dialect.adapted(fault, body, any_api=self._api is Api.AUTO)
+            if adapted := dialect.adapted(fault, body, any_api=self._api is Api.AUTO):
+                return adapted
+            if any(message.images for message in request.messages) and may_refuse_images(fault):
+                return replace(dialect, takes_images=False)
+            return None
         # vLLM wants room for the whole cap, and without one gives the reply what is left.
         blames_cap = re.search(r"in the completion|max_tokens|output tokens", fault.words)
         window = stated_window(fault) or 0
@@ -193,6 +229,7 @@ class ServerModel:
                     traits.warned_of_window = True
                     observer.notice(message)
                 raise ContextOverflow(message, usage)
+        self.conduct.is_proven |= bool(draft.calls)
         if reply.calls or draft.calls:
             traits.has_tools = True
         elif self._api is Api.AUTO and traits.dropped_tools(request, read):

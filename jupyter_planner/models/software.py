@@ -23,6 +23,7 @@ class Software(Enum):
 class Facts(NamedTuple):
     window: int | None = None
     has_tools: bool | None = None
+    has_vision: bool | None = None
 
 
 def recognise(endpoint: Endpoint, headers: Mapping[str, str], signs: str) -> Software | None:
@@ -61,7 +62,9 @@ def ask(software: Software, client: Any, url: str, model: str, stopping: threadi
                 return Facts(loaded)
             case Software.LLAMA_CPP:
                 has_tools = page.get("chat_template_caps", {}).get("supports_tools")
-                return Facts(int(page["default_generation_settings"]["n_ctx"]) or None, has_tools)
+                has_vision = page.get("modalities", {}).get("vision")
+                limit = int(page["default_generation_settings"]["n_ctx"]) or None
+                return Facts(limit, has_tools, has_vision)
             case Software.VLLM:
                 return Facts(window(page["data"], "id", "max_model_len"))
             case Software.LM_STUDIO:

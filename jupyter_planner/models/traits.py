@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from .dialect import Dialect
 from .faults import Fault
 from .history import arguments
-from .interface import TYPICAL_TOKEN, Request
+from .interface import IMAGE_TOKENS, TYPICAL_TOKEN, Conduct, Request
 from .prices import Listing
 from .software import Facts, Software
 
@@ -24,6 +24,7 @@ _SMALLEST_WINDOW = 2048
 @dataclass
 class Traits:
     dialect: Dialect
+    conduct: Conduct
     has_tools: bool | None = None
     """None until the model has made a call, or has proved unable to."""
     window: int | None = None
@@ -36,7 +37,8 @@ class Traits:
     characters_per_token: float = TYPICAL_TOKEN
 
     def tokens_in(self, request: Request) -> int:
-        return self.tokens_for(_text_size(request) + _tools_size(request))
+        images = sum(len(message.images) for message in request.messages)
+        return self.tokens_for(_text_size(request) + _tools_size(request)) + images * IMAGE_TOKENS
 
     def tokens_for(self, characters: int) -> int:
         return int(characters / self.characters_per_token)
@@ -52,7 +54,8 @@ class Traits:
         """Ollama drops the oldest messages, then the middle of the last, and does not say so."""
         if self.software is not Software.OLLAMA or not self.window or not read:
             return False
-        expected = self.tokens_in(request)
+        # What an image takes varies too much to be judged by.
+        expected = self.tokens_for(_text_size(request) + _tools_size(request))
         if read >= self.window - 1 or (expected > self.window and read < 0.9 * expected):
             return True
         if self.window / 8 < read and max(read, expected) < 0.75 * self.window:

@@ -31,10 +31,10 @@ def start_next(plan: Plan) -> None:
         step.status = StepStatus.IN_PROGRESS
 
 
-def append_step(plan: Plan, title: str) -> Step:
-    """Add and start a step for code that the model runs with no plan."""
+def append_step(plan: Plan, title: str, mark: str = "") -> Step:
+    """Add and start a step for code that the model runs with no step open."""
     repeats = sum(step.title.startswith(title) for step in plan.steps)
-    step = Step(f"{title} ({repeats + 1})" if repeats else title)
+    step = Step(f"{title} ({repeats + 1})" if repeats else title, mark=mark)
     plan.steps.append(step)
     plan.title = plan.title or title
     start_next(plan)
@@ -123,6 +123,17 @@ def undo(plan: Plan, first: int) -> None:
             reopen(plan, step)
     rewind(plan, first)
     clear_answer(plan)
+
+
+def redo(plan: Plan, step: Step) -> None:
+    """Open a step again, with none of its code."""
+    step.cells, step.written = [], False
+    reopen(plan, step)
+    start_next(plan)
+
+
+def remove(plan: Plan, steps: Collection[Step]) -> None:
+    plan.steps = [step for step in plan.steps if step not in steps]
 
 
 def forget_writes(plan: Plan, cells: Iterable[Cell], put_back: Collection[str]) -> None:

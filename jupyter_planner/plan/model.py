@@ -327,6 +327,10 @@ class Plan:
         return [cell for step in self.steps for cell in step.cells]
 
     @property
+    def answer_has_no_code(self) -> bool:
+        return bool(self.answer) and not self.cells
+
+    @property
     def progress(self) -> tuple[int, int]:
         """How many steps are completed, of how many."""
         return sum(step.status == StepStatus.COMPLETED for step in self.steps), len(self.steps)

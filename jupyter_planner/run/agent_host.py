@@ -20,11 +20,13 @@ from .autosave import Autosave
 from .consent import Consent
 from .display import Worker
 from .execute import Executor
+from .explore import Explorer
 from .machine import Cause, Machine, Phase
 from .model_requests import ModelRequests
 from .part import RunPart
 from .questions import Questions
 from .risk_gate import APPROVE, REJECT
+from .second_thoughts import SecondThoughts
 
 if TYPE_CHECKING:
     from ..agent.agent import Agent
@@ -46,6 +48,8 @@ class AgentHost(RunPart):
     consent: Consent
     machine: Machine
     executor: Executor
+    explorer: Explorer
+    second_thoughts: SecondThoughts
     requests: ModelRequests
     questions: Questions
     autosave: Autosave
@@ -61,6 +65,10 @@ class AgentHost(RunPart):
         self.check_stop = self.stop.check
         self.decide = self.questions.decide
         self.execute = self.executor.run_new
+        self.explore = self.explorer.explore
+        self.redo = self.second_thoughts.redo
+        self.drop_probes = self.second_thoughts.drop_probes
+        self.stopping = self.stop
         self._agent: Agent | None = None
         self._unanswered: list[Part | str] = []
         """News that went with a turn which did not end. A new agent has to hear it too."""
@@ -85,6 +93,8 @@ class AgentHost(RunPart):
             raise
         self._unanswered = []
         with self.display.lock:
+            if self.plan.answer:
+                self.executor.recent.clear()
             if len(self.plan.remarks) > remarks:  # The user spoke while the answer was written.
                 lifecycle.clear_answer(self.plan)
 

@@ -12,6 +12,7 @@ from .commands import Commands
 from .config import Config
 from .display import Display
 from .execute import Executor
+from .explore import Explorer
 from .limits import Limits
 from .machine import Machine
 from .model_requests import ModelRequests
@@ -21,6 +22,7 @@ from .provenance import ProvenanceTracker
 from .questions import Questions
 from .repeats import Repeats
 from .risk_gate import RiskGate
+from .second_thoughts import SecondThoughts
 from .undo import Undoer
 from .written import Written
 
@@ -54,8 +56,13 @@ class Assembly:
             *base, opened, consent, applied, written, repeats, provenance, executor, gate, questions
         )
         self.undoer = Undoer(*base, applied, written, gate, machine, questions, autosave, news)
+        explorer = Explorer(*base, consent, gate, executor, questions, autosave)
+        second_thoughts = SecondThoughts(
+            *base, applied, executor, self.undoer, provenance, autosave
+        )
+        doers = executor, explorer, second_thoughts
         self.host = AgentHost(
-            *base, opened.earlier, consent, machine, executor, requests, questions, autosave, news
+            *base, opened.earlier, consent, machine, *doers, requests, questions, autosave, news
         )
         self.commands = Commands(
             *base, machine, consent, repeats, executor, self.undoer, questions, limits, news

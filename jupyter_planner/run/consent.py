@@ -31,6 +31,7 @@ class Consent:
         """The ids of cells that ran with consent, and that may run once more."""
         self._before_follow_up = (False, False)
         """What `approved` and `one_shot` were."""
+        self._may_explore = False
 
     @property
     def trusted(self) -> bool:
@@ -63,7 +64,19 @@ class Consent:
             return Verdict.RUN if options.yes and not options.step else Verdict.ASK
         if not plan.approved:
             return Verdict.REFUSE
-        return Verdict.ASK if options.step or plan.step_by_step else Verdict.RUN
+        return Verdict.ASK if self.shows_all_code(options) else Verdict.RUN
+
+    def may_explore(self, options: Options) -> Verdict:
+        """Weigh code that the model wants to try, and that will be rolled back."""
+        if not self._trusted:
+            return Verdict.REFUSE
+        if self.shows_all_code(options):
+            return Verdict.ASK
+        is_allowed = self.covers_the_plan or self._may_explore or options.yes
+        return Verdict.RUN if is_allowed else Verdict.ASK
+
+    def shows_all_code(self, options: Options) -> bool:
+        return options.step or self._plan.step_by_step
 
     def ran_before(self, cell: Cell) -> bool:
         return cell.id in self._ran_before
@@ -80,6 +93,10 @@ class Consent:
         """The user has seen the plan, with any code that it holds, and has said yes."""
         self._trusted = self._plan.approved = True
         self._plan.step_by_step = step_by_step
+
+    def allow_exploring(self) -> None:
+        """It lasts while this plan is open in this kernel."""
+        self._may_explore = True
 
     def withdraw(self) -> None:
         """The plan holds something that the user has not said yes to."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ..agent import parts
 from ..agent.host import Proposal
@@ -47,6 +47,8 @@ class Executor(RunPart):
     admission: Admission
     autosave: Autosave
     news: News
+    recent: list[str] = field(default_factory=list)
+    """The ids of the cells that the model may still take back: its own, since its last answer."""
 
     def run_new(self, step: Step, proposal: Proposal) -> Result:
         """Run code that the model has just written."""
@@ -58,12 +60,15 @@ class Executor(RunPart):
             failure = Failure("Not run", hint=proposal.objection)
             return self._failed(step, cell, Result(failure=failure))
         try:
-            return self._execute(step, cell, proposal)
+            result = self._execute(step, cell, proposal)
         except Stopped as stop:
             if cell.edited and not isinstance(stop, Declined):  # Keep what the user typed.
                 self.admission.leave_waiting(step, cell, proposal.ends_step)
                 self.provenance.update()
             raise
+        if cell.ran and not result.edited:
+            self.recent.append(cell.id)
+        return result
 
     def run_stored(self, step: Step, cell: Cell | None) -> None:
         """Run a step's next stored code or, if it has none left, end the step."""
@@ -102,7 +107,7 @@ class Executor(RunPart):
             lifecycle.clear_answer(self.plan)
             self.provenance.accept_changed_inputs()
 
-    def watch(self, attempt: Attempt, work: Work) -> Result:
+    def watch(self, attempt: Attempt, work: Work, activity: str = "running code") -> Result:
         """Run admitted code in the kernel, with its output in view as it comes."""
 
         def show(outputs: list[Output]) -> None:
@@ -110,14 +115,14 @@ class Executor(RunPart):
 
         self.stop.check()
         self.display.update(running=attempt)
-        self.display.doing("running code")
+        self.display.doing(activity)
         try:
             result = self.config.workspace.attempt(work, self.stop, show, self.config.workdir)
         finally:
             self.display.update(running=None)
         if result.interrupted:
             self.stop.set()
-        if result.failure is None:
+        if result.failure is None and not work.rules.all_goes_back:
             for note in result.notes:
                 self.display.notice(note)
         return result
@@ -243,7 +248,7 @@ class Executor(RunPart):
         lead = "The user interrupted this code:" if result.interrupted else "This code failed:"
         self._tell(lead, result.code)
         with self.autosave.changing():
-            self.news.tell(parts.outputs(result.outputs, 1000))
+            self.news.tell(parts.outputs(result.unabridged))
             self.news.tell(*parts.failure(failure, self.config.options.privacy))
             self.news.tell(*parts.rollback(result))
             if rollback.lost:

@@ -36,7 +36,7 @@ RUN = Option("Run it")
 ALLOW_READS = Option("Allow reads on this connection")
 LEAVE_OUT = Option("Go on without it", "Keep the code in the plan, and do not run it this time")
 DO_NOT_RUN = Option("Do not run it", recommended=True)
-ADVICE = "Do it another way, or skip it."
+ADVICE = "Do it another way, or leave it out and say so."
 
 
 @dataclass(frozen=True)
@@ -143,6 +143,18 @@ class RiskGate(RunPart):
                 cell, on_edit, earlier, pauses=pauses, parameters=parameters, show=True, again=again
             )
         return Permit(was_shown=True, found=assess() if is_edited else found)
+
+    def admit_to_explore(self, cell: Cell) -> Permit | Failure:
+        """No yes and no option lets risky code through here."""
+        if flaw := _flaw(cell):
+            return flaw
+        found = self._assess(cell, "", Earlier(), ())
+        if not found.risks:
+            return Permit(found=found)
+        reasons = " ".join(redact(risk.reason) for risk in found.risks)
+        kinds = ", ".join(dict.fromkeys(risk.kind for risk in found.risks))
+        hint = f"({kinds}) explore runs no risky code. Leave that part out, or make it a step."
+        return Failure("Refused as risky", reasons, hint=hint)
 
     def other_effects(self, cell: Cell) -> list[str]:
         """What code that has run did beyond variables, files and tables: a command, an install."""

@@ -240,6 +240,7 @@ def _read_step_status(text: str) -> StepStatus | None:
 def write_answer(plan: Plan) -> str:
     data = [f"{path} ({about})" for path, about in plan.provenance.data_files.items()]
     data = data or [f"the notebook's variable {name}" for name in plan.inputs]
+    data = ["none, as nothing ran for this answer"] if plan.answer_has_no_code else data
     first, newline, rest = write_block(plan.answer).partition("\n")
     return section(
         "Answer",

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..plan.events import Event
+from ..plan.events import Event, EventKind
 from ..store.folder import Entry
 from . import wording
 from .markup import escape, fold, link, tag, text
@@ -17,6 +19,7 @@ from .static_view import Bundle, framed
 _EVENT_LIMIT = 200
 _DETAIL_LIMIT = 20_000
 _TOTAL_LIMIT = 1_000_000
+_IMAGE = re.compile(r'(?<=url": ")data:image/(?:png|jpeg);base64,[A-Za-z0-9+/=]+(?=")')
 
 
 def list_bundle(entries: Sequence[Entry], folder: Path) -> Bundle:
@@ -60,13 +63,14 @@ def events_bundle(events: Sequence[Event], full: bool) -> Bundle:
     room = _TOTAL_LIMIT
     lines, rows = [], []
     for event in reversed(shown):
-        details = whole = event_details(event)
+        whole = event_details(event)
+        details = all_details = event_html(event)
         if not full:
-            details = wording.clip(whole, _DETAIL_LIMIT) if room > 0 else ""
+            details = event_html(event, _DETAIL_LIMIT) if room > 0 else ""
             room -= len(details)
-            cut |= details != whole
+            cut |= details != all_details
         head = event_line(event)
-        rows.append(fold(head, text("code", details, "pre")) or tag("div", "event", head))
+        rows.append(fold(head, details) or tag("div", "event", head))
         spent = f"  ({wording.tokens(event.tokens)})" if event.tokens else ""
         line = f"{_clock(event)}  {event.kind:<10}  {event.summary}{spent}"
         lines.append(f"{line}\n{whole}" if full and whole else line)
@@ -89,6 +93,17 @@ def event_line(event: Event) -> str:
     spent = wording.tokens(event.tokens) if event.tokens else ""
     parts = {"clock": _clock(event), "kind": event.kind, "summary": event.summary, "muted": spent}
     return " ".join(text(style, content, "span") for style, content in parts.items())
+
+
+def event_html(event: Event, limit: int = sys.maxsize) -> str:
+    """An event's details, in at most `limit` characters, below the images that it sent."""
+    details = event_details(event)
+    urls = list(dict.fromkeys(_IMAGE.findall(details))) if event.kind == EventKind.REQUEST else []
+    images = ""
+    for number, url in enumerate(urls, 1):
+        details = details.replace(url, f"(image {number}, shown above)")
+        images += f'<img class="jpp-figure" alt="Image {number}, as sent" src="{url}">'
+    return images + text("code", wording.clip(details, limit), "pre")
 
 
 def event_details(event: Event) -> str:

@@ -14,7 +14,7 @@ from ..run.run import Run
 from . import markup
 from .cells import notebook_cells, plan_code
 from .channel import Channel, Message
-from .listings import event_details, event_line
+from .listings import event_html, event_line
 from .pacing import PacedView
 from .parts import Parts
 from .run_view import RunView
@@ -110,7 +110,7 @@ class Checklist(PacedView):
             case {"kind": "events", "start": int(start)}:
                 return [[event_line(e), bool(e.data)] for e in self._run.events[start:]]
             case {"kind": "event", "index": int(index)}:
-                return markup.text("code", event_details(self._run.events[index]), "pre")
+                return event_html(self._run.events[index])
             case {"kind": "cells"}:
                 plan = RunView.of(self._run).plan
                 return {"cells": notebook_cells(plan), "code": plan_code(plan)}

@@ -16,6 +16,7 @@ _WRITES_SHOWN = 12
 REPLAY = "This is a replay of the saved plan, with no model request."
 UNTRUSTED = "You have not approved this version of the plan. Read its code before you do."
 STALE = "This answer is out of date: the results have changed since it was written."
+NOTHING_RAN = "Nothing ran in the notebook: this answer has no code behind it."
 
 
 def printable(text: str) -> str:
@@ -98,6 +99,8 @@ def files(step: Step) -> str:
 
 def answer_flags(plan: Plan) -> list[str]:
     flags = [STALE] if plan.stale else []
+    if plan.answer_has_no_code:
+        flags.append(NOTHING_RAN)
     if plan.ungrounded:
         flags.append(f"No output holds these numbers, so check them: {', '.join(plan.ungrounded)}")
     return flags

@@ -22,7 +22,7 @@ def offered(request):
 def test_code_before_an_approved_plan_is_refused(planner, server, goal, mode):
     server.add(code("x = 1"), plan("Make x"))
     run = planner.run(goal, mode=mode)
-    assert "run_code" not in offered(server.requests[0]) and "x" not in planner.namespace
+    assert "x" not in planner.namespace
     assert "No code runs before" in summaries(run, "refusal")[0]
     assert run.status == "review"
 
@@ -42,12 +42,6 @@ def test_a_one_shot_that_nobody_approves_is_saved_as_a_draft(planner, server):
     assert planner.run("Make x", yes=True).status == "completed" and planner.namespace["x"] == 1
 
 
-def test_exploring_with_code_can_turn_into_a_plan(planner, server):
-    server.add(code("x = 1", step_done=False), plan("Use x"))
-    run = send(attended(planner), c.Approve())
-    assert (run.status, statuses(run)) == ("review", ["completed", "pending"])
-
-
 def test_mode_off_has_no_plan_tools_and_no_file(planner, server, project):
     server.add(plan("a"), code("x = 1"), say("Done."))
     run = planner.run("Make x", mode="off", yes=True)
@@ -61,7 +55,8 @@ def test_just_run_it_is_remembered_for_like_requests(planner, server):
     assert run.status == "completed"
     planner.run("Show the mean of the units column")
     planner.run("Train a churn model")
-    assert ["create_plan" in offered(request) for request in server.requests[-2:]] == [False, True]
+    instructions = [request["messages"][0]["content"] for request in server.requests[-2:]]
+    assert ["There is no plan" in text for text in instructions] == [True, False]
 
 
 def test_two_steps_in_progress_are_refused(planner, server):
@@ -173,7 +168,7 @@ def test_a_call_that_was_cut_off_is_neither_run_nor_sent_back(planner, server):
 
 
 def test_a_reminder_names_the_open_steps_after_idle_turns(planner, server):
-    server.add(plan("Load", "Plot"), *[call("ls")] * 4)
+    server.add(plan("Load", "Plot"), *(call("glob", pattern=name) for name in "abcd"))
     planner.run("Work", yes=True, remind_every=2)
     reminded = ["\nReminder:" in "\n" + last_said(request) for request in server.requests[1:]]
     assert reminded == [False, False, True, False, True]
@@ -182,7 +177,7 @@ def test_a_reminder_names_the_open_steps_after_idle_turns(planner, server):
 
 def test_a_tool_result_is_bounded_and_ends_with_the_status(planner, server):
     server.add(plan("Print", "Next"), code("print('é' * 100_000)"))
-    planner.run("Work", yes=True)
+    planner.run("Work", yes=True, context_tokens=8000)
     result = server.requests[2]["messages"][-1]["content"]
     assert len(result.encode()) <= 4096
     assert result.splitlines()[-1] == "[plan: 1 of 2 done; now step 2: Next]"

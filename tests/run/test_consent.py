@@ -6,13 +6,14 @@ import stat
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from jupyter_planner import Planner, load_plan
 from jupyter_planner.models.endpoint import Endpoint
 from jupyter_planner.plan import commands as c
 from jupyter_planner.store.private import EventLog
-from tests.harness import attended, cell, code, last_said, plan, restarted, send, sent
-from tests.scripted import call, say
+from tests.harness import attended, cell, code, images_in, last_said, plan, restarted, send, sent
+from tests.scripted import call, calls, say
 
 DELETE = code("import os\nos.remove('old.csv')")
 KEY = "sk-proj-" + "a1B2c3D4" * 6
@@ -102,9 +103,13 @@ def test_a_remote_host_is_asked_about_once_for_the_project(planner, server, monk
     assert attended(restarted(planner), "Something else").status == "review"
 
 
+LONG_OUTPUT = "for n in range(4000):\n    print(n, df.who[0] + 'DEEP' if n == 2000 else '')"
+
+
 def plant_canaries(planner, server, project):
     (project / "people.csv").write_text("name,age\nCANARYFILE,31\nbo,40\n")
     (project / "notes.txt").write_text("CANARYTEXT")
+    Image.new("RGB", (33, 22)).save(project / "photo.png")
     cell(planner, "import pandas as pd\nlabel = 'CANARYCELL'")
     cell(
         planner,
@@ -116,10 +121,19 @@ def plant_canaries(planner, server, project):
         call("read_file", path="people.csv"),
         call("read_file", path="notes.txt"),
         call("grep", pattern="CANA.Y"),
+        calls(
+            call("query", sql="SELECT upper(who) || 'QUERY' FROM df LIMIT 1"),
+            call("query", sql="SELECT name::INT FROM 'people.csv'"),
+            call("explore", code="print(df.who[0] + 'TRIED')"),
+            call("explore", code="raise ValueError(df.who[0])"),
+            call("read_file", path="photo.png"),
+        ),
+        call("explore", code=LONG_OUTPUT),
+        call("read_output", id="o1"),
         plan("a", "b"),
         code("raise ValueError(df.who[0])"),
         code("x = 1", checks=["df.who[0] == 'other'"]),
-        code("print(df.who[0])\ndf.head()"),
+        code("import matplotlib.pyplot as plt\nplt.title(df.who[0])\nprint(df.who[0])\ndf.head()"),
     )
 
 
@@ -131,6 +145,8 @@ def test_no_value_is_sent_below_samples(planner, server, project, level):
     server.add(code("df = df.head(5)"), say("Done."))
     assert restarted(planner).run("Look at df and people.csv", privacy=level).status == "completed"
     assert "CANARY" not in sent(server) and "pay" in sent(server)
+    assert not any(map(images_in, server.requests))
+    assert '"name": "query"' not in json.dumps([request["tools"] for request in server.requests])
     assert ("7774" in sent(server) or "7,774" in sent(server)) == (level == "stats")
 
 
@@ -138,7 +154,10 @@ def test_at_samples_values_are_sent_and_marked_as_data(planner, server, project)
     plant_canaries(planner, server, project)
     planner.run("Look at df", yes=True)
     assert all(f"CANARY{kind}" in sent(server) for kind in ("FILE", "TEXT", "CELL", "FRAME"))
-    assert last_said(server.requests[4]).startswith("<data>\n")
+    assert all(f"CANARYFRAME{kind}" in sent(server) for kind in ("QUERY", "TRIED"))
+    assert ["CANARYFRAMEDEEP" in last_said(r) for r in server.requests[7:9]] == [False, True]
+    assert all(last_said(server.requests[n]).startswith("<data>\n") for n in (4, 6, 8))
+    assert max(len(images_in(request)) for request in server.requests) == 2
 
 
 def test_data_cannot_close_its_own_mark(planner, server):
@@ -159,6 +178,12 @@ def test_credentials_reach_no_request_event_or_file(planner, server, project, mo
     monkeypatch.setenv("WAREHOUSE_PASSWORD", "CANARY-pass-7781")
     cell(planner, f"import os\nkey = {KEY!r}\nurl = 'postgresql://me:CANARYurl99@db.invalid/x'")
     (project / "config.txt").write_text(f"key: {KEY}")
+    cell(planner, "import pandas as pd\nusers = pd.DataFrame({'note': [key], 'n': [1]})")
+    server.add(
+        call("query", sql="SELECT substr(note, 9, 12), reverse(note) FROM users"),
+        call("explore", code="print('. ' * 20_000, key, url, '. ' * 10_000)"),
+        *(call("read_output", id="o1", offset=n) for n in range(33_000, 34_000, 250)),
+    )
     server.add(call("read_file", path="config.txt"), call("inspect", name="key"), plan("a", KEY))
     server.add(code(f"other = {KEY!r}"), code("raise ValueError(os.environ['WAREHOUSE_PASSWORD'])"))
     server.add(
@@ -170,7 +195,8 @@ def test_credentials_reach_no_request_event_or_file(planner, server, project, mo
     files = [p for root in (project / "plans", private) for p in root.rglob("*") if p.is_file()]
     texts = [sent(server), repr(run.events), repr(run.plan), repr(run.live)]
     for text in [*texts, *(str(p) + p.read_text(errors="replace") for p in files)]:
-        assert "CANARY" not in text and KEY[8:20] not in text
+        assert "CANARY" not in text and KEY[8:20] not in text and KEY[::-1] not in text
+    assert "[REDACTED]" in last_said(server.requests[3])
     assert "os.environ[" in load_plan(run.path).setup[-1].code
 
 

@@ -32,7 +32,17 @@ TITLES = ["load", "clean", "join", "plot"]
 STATUSES = ["pending", "in_progress", "completed", "cancelled"]
 DRAFT = plan("load", "clean", "join")
 GO_ON = call("advance", status="failed", note="declared")
+REDO = call("advance", status="redo", note="second thoughts")
+READS = [
+    call("query", sql="SELECT 1"),
+    call("query", sql="CREATE TABLE log AS SELECT 1"),
+    call("read_output", id="o1"),
+]
 KINDS = get_args(c.Command)
+
+
+def explore(source):
+    return call("explore", code=source.replace("witness(", "witness_trying("))
 
 
 def any_call(chance):
@@ -43,6 +53,9 @@ def any_call(chance):
             code(chance.choice(CODE)),
             code(chance.choice(CODE)),
             code(chance.choice(CODE), step_done=False),
+            explore(chance.choice(CODE)),
+            REDO,
+            chance.choice(READS),
             plan(*titles),
             call("todo_write", todos=todos),
             call("advance", status=chance.choice(STATUSES)),
@@ -64,6 +77,9 @@ def any_replies(chance):
             [*[code(GOOD)] * chance.randint(1, 3), say("Done.")],
             [code(BAD), code(BAD), code(GOOD), code(GOOD)],
             [GO_ON, code(GOOD)],
+            [code(GOOD), REDO, chance.choice([REDO, code(GOOD)]), code(GOOD)],
+            [explore(GOOD), explore(GOOD), chance.choice([DRAFT, code(GOOD)])],
+            [code(GOOD), DRAFT],
         ]
     )
 
@@ -80,6 +96,7 @@ class Agreed:
     step_by_step: bool = False
     plan_before_follow_up: bool = False
     pieces: set = field(default_factory=set)
+    exploring: bool = False
 
     def covers(self, number, yes):
         unseen_too = yes or (self.plan and not self.step_by_step)
@@ -87,7 +104,7 @@ class Agreed:
 
 
 def numbers_in(text):
-    return set(map(int, re.findall(r"witness\((\d+)\)", text)))
+    return set(map(int, re.findall(r"witness\w*\((\d+)\)", text)))
 
 
 class User:
@@ -97,6 +114,7 @@ class User:
         self.options, self.chance = options, chance
         self.numbers, self.agreed = itertools.count(), defaultdict(Agreed)
         self.broken, self.finished, self.accepted = [], {}, []
+        self.tried, self.redone, self.tools = set(), 0, set()
         server.script = self.reply
         self.replies = [DRAFT] if options["mode"] == "always" else any_replies(chance)
 
@@ -110,6 +128,7 @@ class User:
         return text.replace("(N)", f"({next(self.numbers)})")
 
     def reply(self, request):
+        self.tools.add(json.dumps(request.get("tools")))
         if not self.replies:
             return None
         reply = self.replies.pop(0)
@@ -135,6 +154,14 @@ class User:
             if step.status.is_open or (step.status == "failed" and not went_on):
                 self.broken.append(f"Piece {number} ran past a step that is {step.status}.")
 
+    def witness_trying(self, number):
+        agreed, options = self.agreed[self.run.plan.id], self.options
+        is_allowed = agreed.covers(number, options.get("yes")) or agreed.exploring
+        is_too_early = options["mode"] == "always" and not agreed.plan
+        if not is_allowed or is_too_early:
+            self.broken.append(f"Piece {number} was tried without consent.")
+        self.tried.add(number)
+
     def do(self, command):
         run, self.replies = self.run, any_replies(self.chance)
         question, status, agreed = run.live.question, run.status, self.agreed[run.plan.id]
@@ -147,8 +174,9 @@ class User:
             return False
         self.accepted.append(command)
         agreed.pieces |= numbers_in(repr(command))
-        says_yes = isinstance(command, c.Approve) or getattr(command, "choice", "") == "Approve"
-        if says_yes:
+        choice = getattr(command, "choice", "")
+        agreed.exploring |= choice == "Allow for this plan"
+        if isinstance(command, c.Approve) or choice == "Approve" or choice.startswith("Allow"):
             agreed.pieces |= shown
         agreed.drafted |= isinstance(command, c.AddStep)
         if isinstance(command, c.Approve) and not question:
@@ -166,7 +194,9 @@ class User:
     def go_on(self):
         question, status = self.run.live.question, self.run.status
         commands = {"review": c.Approve(self.chance.random() < 0.3), "completed": c.Say("and more")}
-        answer = question and c.Answer(question.options[0].label)
+        answer = question and c.Answer(
+            self.chance.choice(question.options[:-1] or question.options).label
+        )
         self.do(answer or commands.get(status, c.Resume()))
 
     def command(self):
@@ -219,7 +249,13 @@ class User:
         assert again["log"] == names["log"] == names["alias"]
         assert len(set(names["log"])) == len(names["log"])
         completed = {s.id: (s.title, s.code) for s in steps if s.status == "completed"}
-        assert self.finished.items() <= completed.items()
+        undone = [event for event in run.events if event.kind == "undo"]
+        if gone := self.finished.items() - completed.items():  # The model may redo the last one.
+            assert gone == {list(self.finished.items())[-1]}
+            assert gone.pop()[1][1] in [event.data.get("code") for event in undone]
+        self.redone += any("doing step" in event.summary for event in undone)
+        assert not self.tried & {*names["log"], *numbers_in(str([k.code for k in run.plan.cells]))}
+        assert len(self.tools - {"null"}) <= 1
         self.finished = completed
         if run.path:
             on_disk = [kept.code for kept in load_plan(run.path).cells]
@@ -232,13 +268,13 @@ class User:
     ids=lambda options: "-".join(map(str, options.values())),
 )
 def test_the_promises_hold_whatever_happens(project, server, monkeypatch, options):
-    accepted = set()
+    accepted, tried, redone = set(), 0, 0
     for seed in range(int(os.environ.get("SEEDS", "12"))):
         (folder := project / str(seed)).mkdir()
         monkeypatch.chdir(folder)
         user = User(server, options, chance := random.Random(f"{options} {seed}"))
         # Built-ins are out of undo's reach, so a rollback does not take the witness's notes back.
-        for name in ("witness", "stop", "interrupt"):
+        for name in ("witness", "witness_trying", "stop", "interrupt"):
             monkeypatch.setattr(builtins, name, getattr(user, name), raising=False)
         user.start(Planner(namespace={}, max_repairs=1))
         try:
@@ -251,5 +287,7 @@ def test_the_promises_hold_whatever_happens(project, server, monkeypatch, option
         finally:
             restarted(user.planner)
         accepted.update(map(type, user.accepted))
+        tried, redone = tried + len(user.tried), redone + user.redone
+    assert tried and (redone or options["mode"] == "off"), "The test has lost its reach."
     if options["mode"] == "always":
         assert accepted >= set(KINDS), "The test has lost its reach."

@@ -12,7 +12,7 @@ class Server(NamedTuple):
 
 
 @pytest.fixture(params=["ollama", "llama_server"])
-def server(request):
+def real_server(request):
     """Each real server in turn, on a loopback port of its own."""
     install.install()
     with getattr(install, request.param)() as root:

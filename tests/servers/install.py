@@ -54,18 +54,18 @@ def _make_model():
 
 def ollama():
     """A context manager that runs Ollama, and gives its root URL."""
-    root = f"http://127.0.0.1:{_free_port()}"
-    return _serving([OLLAMA, "serve"], root, "/api/version", _ollama_environment(root))
+    root = f"http://127.0.0.1:{free_port()}"
+    return serving([OLLAMA, "serve"], root, "/api/version", _ollama_environment(root))
 
 
 def llama_server(context=4096):
     """The same for llama-server, on the GGUF file that Ollama wrote."""
     layers = json.loads(MANIFEST.read_text())["layers"]
     digest = next(layer["digest"] for layer in layers if layer["mediaType"].endswith(".model"))
-    port = _free_port()
+    port = free_port()
     command = [LLAMA_SERVER, "-m", HOME / "models/blobs" / digest.replace(":", "-")]
     command += ["--host", "127.0.0.1", "--port", str(port), "--offline", "-c", str(context)]
-    return _serving(command, f"http://127.0.0.1:{port}", "/health", os.environ)
+    return serving(command, f"http://127.0.0.1:{port}", "/health", os.environ)
 
 
 def _ollama_environment(root):
@@ -73,14 +73,14 @@ def _ollama_environment(root):
     return os.environ | own | {"OLLAMA_HOST": root, "OLLAMA_NO_CLOUD": "1"}
 
 
-def _free_port():
+def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return listener.getsockname()[1]
 
 
 @contextlib.contextmanager
-def _serving(command, root, health, environment):
+def serving(command, root, health, environment):
     log = HOME / f"{command[0].name}.log"
     with log.open("wb") as output:
         server = psutil.Popen(command, env=environment, stdout=output, stderr=output)

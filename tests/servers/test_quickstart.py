@@ -8,13 +8,17 @@ GOAL = "Clean the penguins, compare body mass by species, and plot it."
 PENGUINS = Path(__file__).resolve().parents[2] / "notebooks/data/penguins.csv"
 
 
-def test_the_quickstart_finishes_with_only_the_model_and_the_url_set(server, tmp_path, monkeypatch):
+def test_the_quickstart_finishes_with_only_the_model_and_the_url_set(
+    real_server, tmp_path, monkeypatch
+):
     import pandas
 
     from jupyter_planner import Planner
 
     monkeypatch.chdir(tmp_path)
-    planner = Planner(model=server.model, base_url=server.url, yes=True, plans_dir=str(tmp_path))
+    planner = Planner(
+        model=real_server.model, base_url=real_server.url, yes=True, plans_dir=str(tmp_path)
+    )
     run = planner.run(GOAL, namespace={"penguins": pandas.read_csv(PENGUINS)})
 
     assert run.status == "completed"

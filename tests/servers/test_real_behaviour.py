@@ -11,8 +11,8 @@ from tests.models.listener import Listener, ask
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
 
-def test_the_lack_of_tools_the_window_and_an_overflow_are_all_found_out(server):
-    model, heard = choose_model(server.model, base_url=server.url), Listener()
+def test_the_lack_of_tools_the_window_and_an_overflow_are_all_found_out(real_server):
+    model, heard = choose_model(real_server.model, base_url=real_server.url), Listener()
 
     with pytest.raises(ToolsUnsupported):
         model.complete(ask(max_tokens=4), heard)

@@ -123,6 +123,15 @@ class ObjectGraph:
                 state.reason = f"it is too large for the undo memory ({cost / 1e6:,.1f} MB)"
                 self._keep(key, state, Detail.SAMPLE if only_sampled else Detail.DIGEST, raw)
 
+    def uncopied(self) -> list[State]:
+        """After `save`: the data that may be written, and for whose copy there was no room."""
+        return [
+            state
+            for key, states in self.states.items()
+            for state in states
+            if state.detail is Detail.DIGEST and not self._is_read(key)
+        ]
+
     def _is_read(self, key: int) -> bool:
         read_only = self._is_on_disk(key) and self.objects[key].mode == "r"
         return read_only or self.access[key] is Access.READ

@@ -89,6 +89,10 @@ class Snapshot:
         self._saved.save(room)
         self._library_objects = LibraryObjects(self._saved)
 
+    def unprotected(self) -> list[Loss]:
+        """Before the attempt: the data that it may change, and that could not be put back."""
+        return [loss for state in self._saved.uncopied() for loss in self._losses(state)]
+
     def note_new_tables(self) -> None:
         """Between two statements of the attempt: count the rows of tables that it has just made.
 

@@ -112,7 +112,7 @@ class Recorder:
             return
         if nbytes <= self.largest and self._copied_bytes + nbytes <= 2 * self.largest:
             self._copied_bytes += nbytes
-        elif self.rules.may_go_uncopied:
+        elif self.rules.may_go_uncopied and not self.rules.all_goes_back:
             self._uncopied.add(target)
         else:
             self.stop(too_large(self._name(target), nbytes), is_repeat=False)

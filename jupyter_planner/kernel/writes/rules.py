@@ -41,12 +41,16 @@ class Rules:
     may_repeat: bool = False
     may_go_uncopied: bool = False
     """The user has agreed to writes that are too large to copy."""
+    all_goes_back: bool = False
+    """The attempt is rolled back however it ends, so it may do nothing that cannot be."""
 
     def forbids(self, target: Target) -> bool:
-        """Whether a write to the target may repeat an earlier one, with no yes for that.
+        """Whether a write to the target has to stop the code: above all, a repeat with no yes.
 
         One write to a server stands for any other, since code can reach a server in many ways.
         """
+        if self.all_goes_back:
+            return target.kind == "outside"
         if self.may_repeat:
             return False
         if target.kind == "outside":

@@ -13,7 +13,15 @@ from ...memory import available_memory
 from .. import chat
 from ..dialect import Dialect
 from ..draft import Tokens
-from ..interface import ContextOverflow, ModelError, Observer, Reply, Request, ToolsUnsupported
+from ..interface import (
+    Conduct,
+    ContextOverflow,
+    ModelError,
+    Observer,
+    Reply,
+    Request,
+    ToolsUnsupported,
+)
 from ..waiting import check, holding
 from . import weights
 from .child import Child, JobFailed
@@ -46,12 +54,14 @@ _turn = threading.Lock()
 _engine: _Engine | None = None
 _settled: dict[tuple[str, ...], str] = {}
 """Which of some candidates proved to work, so that the others are not tried on every run."""
+_conduct: dict[str, Conduct] = {}
 _request_ids = itertools.count(1)
 
 
 class EmbeddedModel:
     host = "this machine"
     remote = False
+    sees = False
     calls_tools = False
     """It is held to a schema, which for a model of this size is surer than its own calls."""
 
@@ -71,6 +81,10 @@ class EmbeddedModel:
     @property
     def window(self) -> int:
         return min(self._longest, self._context_tokens or _USUAL_WINDOW)
+
+    @property
+    def conduct(self) -> Conduct:
+        return _conduct.setdefault(self.name, Conduct())
 
     def prepare(self, observer: Observer) -> None:
         with holding(_turn, observer.stopping):

@@ -1,0 +1,93 @@
+"""What the numbers in an answer, or in a report that a step wrote, may come from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..data.budget import WHOLE
+from ..data.grounding import ungrounded_numbers
+from ..data.outputs import output_text
+from ..data.privacy import Privacy
+from ..data.reports import report_text
+from ..plan.attempt import Result
+from ..plan.model import Cell, Plan, Step
+from . import briefing, parts
+from .host import Host
+
+
+class Evidence:
+    def __init__(self, host: Host, seen: list[str]) -> None:
+        """`seen` grows with all that the model is told of the data by tools that only read."""
+        self._host, self._seen = host, seen
+        self._unabridged: dict[str, str] = {}
+        """By a cell's id, so that an attempt which is taken back is no evidence any more."""
+
+    def ran(self, step: Step, result: Result) -> None:
+        if result.failure is None and step.cells:
+            self._unabridged[step.cells[-1].id] = output_text(result.unabridged, WHOLE)
+
+    def not_in_any_output(self, answer: str) -> list[str]:
+        plan = self._host.plan
+        sources = [*self._given(), plan.parameters, *self._shown(plan.cells), *self._seen]
+        return ungrounded_numbers(answer, sources)
+
+    def in_reports(self, cells: Iterable[Cell]) -> dict[str, list[str]]:
+        """The numbers that no output holds, for each report that these cells wrote."""
+        writers = {
+            write.place: cell
+            for cell in cells
+            for write in cell.writes
+            if cell.ran and write.kind == "file"
+        }
+        found = {place: self._in_report(place, cell) for place, cell in writers.items()}
+        return {place: numbers for place, numbers in found.items() if numbers}
+
+    def _in_report(self, place: str, writer: Cell) -> list[str]:
+        """Only a number that the model typed can be invented. One that code computed is not."""
+        plan = self._host.plan
+        report = report_text(self._host.places.folder / place)
+        if not report:
+            return []
+        earlier = plan.cells[: plan.cells.index(writer)]
+        code = "\n".join([plan.parameters, *(cell.code for cell in [*earlier, writer])])
+        computed = ungrounded_numbers(report, [code])
+        unseen = ungrounded_numbers(report, [*self._given(), *self._shown(earlier)])
+        typed = [number for number in unseen if number not in computed]
+        if not typed:
+            return []
+        # The report's own sentences are no evidence, as a parameter, printed, or read back.
+        sentences = {_letters(s) for s in report.splitlines() if any(n in s for n in typed)}
+        sentences = {sentence for sentence in sentences if not sentence.isdigit()}
+        others = [plan.parameters, *self._shown(plan.cells[len(earlier) :]), *self._seen]
+        lines = [line for text in others for line in text.split("\n")]
+        lines = [line for line in lines if not any(one in _letters(line) for one in sentences)]
+        unsupported = ungrounded_numbers(report, ["\n".join(lines)])
+        return [number for number in typed if number in unsupported]
+
+    def _given(self) -> list[str]:
+        """The user's words, and all of the plan that this one follows up."""
+        plan, earlier = self._host.plan, self._host.earlier_plan
+        if earlier is None:
+            return [_wishes(plan)]
+        return [_wishes(plan), _wishes(earlier), earlier.parameters, *self._shown(earlier.cells)]
+
+    def _shown(self, cells: Iterable[Cell]) -> list[str]:
+        texts = []
+        for cell in cells:
+            texts.append(output_text(cell.outputs, WHOLE))
+            texts.append(self._unabridged.get(cell.id, "") if cell.ran else "")
+            changes = " ".join(
+                f"{change.summary} {' '.join(change.warnings)}" for change in cell.changes
+            )
+            changes += "".join(f" {write.summary}" for write in cell.writes)
+            texts += [changes, changes.replace("−", "")]  # −2 rows is also a count of 2.
+        return texts
+
+
+def _wishes(plan: Plan) -> str:
+    return parts.render(briefing.wishes(plan), Privacy.SCHEMA)
+
+
+def _letters(line: str) -> str:
+    """A line's letters and digits, which are the same with or without its punctuation."""
+    return "".join(filter(str.isalnum, line))

@@ -1,0 +1,54 @@
+"""What the model is told of an attempt at its code."""
+
+from __future__ import annotations
+
+from ..data.privacy import Privacy
+from ..plan.attempt import Result
+from . import parts
+from .parts import Part
+from .toolbox import ToolResult
+
+
+def of_a_step(written: str, result: Result, privacy: Privacy) -> ToolResult:
+    """`written` is the code as the model sent it."""
+    if result.failure:
+        return _failed(result, privacy)
+    told = ["It ran.", *_edit(result, privacy), *_lifted(written, result, privacy)]
+    told += [_outputs(result), parts.changes(result.changes), parts.writes(result.writes)]
+    return ToolResult(told, waited=result.edited)
+
+
+def of_exploring(result: Result, privacy: Privacy) -> ToolResult:
+    if result.failure:
+        return _failed(result, privacy)
+    told = ["It ran, and was rolled back.", *_edit(result, privacy), _outputs(result)]
+    if result.changes:
+        told += ["Before the rollback:", parts.changes(result.changes)]
+    return ToolResult([*told, *parts.not_put_back(result)], waited=result.edited)
+
+
+def _failed(result: Result, privacy: Privacy) -> ToolResult:
+    assert result.failure
+    lead = "It did not run." if result.feedback else "Failed, and no variable changed."
+    told = [lead, _outputs(result), *parts.failure(result.failure, privacy)]
+    told += [*parts.rollback(result), *_edit(result, privacy)]
+    return ToolResult(told, ok=False, waited=bool(result.feedback), error=result.failure.kind)
+
+
+def _outputs(result: Result) -> Part:
+    return parts.outputs(result.unabridged or result.outputs)
+
+
+def _edit(result: Result, privacy: Privacy) -> list[Part | str]:
+    if not result.edited:
+        return []
+    return ["The user edited your code, to this:", parts.source(result.code, privacy)]
+
+
+def _lifted(written: str, result: Result, privacy: Privacy) -> list[Part | str]:
+    """The lines that differ from the model's, because their values became parameters."""
+    own = written.splitlines()
+    moved = [s for s in result.code.splitlines() if s not in own and not s.startswith("assert ")]
+    if not moved or result.edited:
+        return []
+    return ["With values as the plan's parameters:", parts.source("\n".join(moved), privacy)]
