@@ -44,11 +44,13 @@ def facts(
     def counts(most: int) -> str:
         return ", ".join(
             f"{shown_cell(value, name, width, secrets)} ({count})"
-            for value, count in summary.commonest[:most]
+            for value, count in sorted(summary.commonest, key=_commonest_first)[:most]
         )
 
-    if summary.distinct <= FEW:
-        found.append(f"values {counts(FEW)}")
+    # Labels are all listed where there is room, since code has to spell them.
+    most_listed = FEW if summary.extremes else min(width // 10, len(summary.commonest))
+    if summary.distinct <= max(most_listed, FEW):
+        found.append(f"values {counts(summary.distinct)}")
     elif summary.extremes:
         least, greatest = (show_exactly(value, name, width) for value in summary.extremes)
         found.append(f"min {least}, max {greatest}")
@@ -57,6 +59,12 @@ def facts(
     else:
         found.append(f"commonest {counts(_COMMONEST)}")
     return "; ".join(found)
+
+
+def _commonest_first(counted: tuple[object, int]) -> tuple[int, str]:
+    """The libraries give values that tie in no fixed order, so text goes by the alphabet."""
+    value, count = counted
+    return -count, value if type(value) is str else ""
 
 
 def shown_cell(value: object, name: str, width: int, secrets: Collection[str]) -> str:

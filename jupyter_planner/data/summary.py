@@ -16,7 +16,9 @@ from .table_view import ArrowColumn, Column, PandasColumn, PolarsColumn
 from .values import is_missing, is_scalar_type
 
 FEW = 6
-"""Up to this many distinct values are all counted, one by one."""
+"""Up to this many distinct numbers or times are counted one by one."""
+_COMMONEST = 30
+"""How many of the commonest values are kept of any other column."""
 _BLOCK = 65_536
 """Values that fit in the processor's cache."""
 _NUMBERS = {"int", "float", "Decimal"}
@@ -80,7 +82,7 @@ def _by_counting(values: Sequence[Any]) -> Summary:
             summary.missing += counts.pop(value)
         types = set(map(type, counts))
     summary.distinct = len(counts)
-    summary.commonest = counts.most_common(FEW)
+    summary.commonest = counts.most_common(_COMMONEST)
     kinds = sorted({_kind(cls) for cls in types})
     if counts and set(kinds) <= _NUMBERS:
         summary.extremes = min(counts), max(counts)
@@ -159,7 +161,7 @@ def _of_objects(values: Any) -> Summary | None:
 def _of_categories(values: Any) -> Summary:
     numpy = sys.modules["numpy"]
     counts = numpy.bincount(values.codes[values.codes >= 0], minlength=len(values.categories))
-    first = numpy.argsort(-counts, kind="stable")[:FEW]
+    first = numpy.argsort(-counts, kind="stable")[:_COMMONEST]
     commonest = [(values.categories[code], int(counts[code])) for code in first if counts[code]]
     missing = len(values) - int(counts.sum())
     return Summary(len(values), missing, int(numpy.count_nonzero(counts)), commonest=commonest)
@@ -174,7 +176,7 @@ def _of_polars(series: Any) -> Summary | None:
         if _never_repeats(len(present), lambda start, end: present[start:end].to_list()):
             return Summary(len(series), series.null_count(), distinct=len(present))
         counts = present.rename("value").value_counts()
-        commonest = counts.top_k(FEW, by="count").sort("count", descending=True).rows()
+        commonest = counts.top_k(_COMMONEST, by="count").sort("count", descending=True).rows()
         return Summary(len(series), series.null_count(), len(counts), commonest=commonest)
     is_number = (dtype.is_integer() or dtype.is_float()) and "128" not in str(dtype)
     if not _has_numpy() or not (is_number or dtype.is_temporal()):
@@ -205,7 +207,7 @@ def _of_arrow(array: Any) -> Summary | None:
     tally = present.value_counts()
     commonest = []
     if len(tally):
-        first = compute.top_k_unstable(tally.field("counts"), FEW)
+        first = compute.top_k_unstable(tally.field("counts"), _COMMONEST)
         commonest = [(row["values"], row["counts"]) for row in tally.take(first).to_pylist()]
     return Summary(len(array), array.null_count, len(tally), commonest=commonest)
 

@@ -50,13 +50,16 @@ def is_scalar_type(cls: type) -> bool:
 
 def is_missing(value: Any) -> bool:
     """Whether a scalar is None, NaN or one of pandas's marks for a missing value."""
-    if type(value) is decimal.Decimal:
-        return value.is_nan()
-    if issubclass(type(value), float):
+    cls = type(value)
+    if issubclass(cls, float):
         return math.isnan(value)
-    if package_of(type(value)) == "numpy" and is_scalar(value):
+    if cls is str or cls is int:
+        return False
+    if cls is decimal.Decimal:
+        return bool(value.is_nan())
+    if cls.__module__ == "numpy" and is_scalar_type(cls):
         return bool(value != value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
+    return value is None or cls.__name__ in ("NAType", "NaTType")
 
 
 def show(value: Any, name: str = "", width: int = _BRIEF, depth: int = 2) -> str:

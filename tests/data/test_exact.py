@@ -19,7 +19,7 @@ from tests.data.querying import rows
 SCHEMA, STATS, SAMPLES = Privacy
 LIBRARIES = {
     "pandas": lambda frame: frame,
-    "nullable": lambda frame: frame.convert_dtypes(convert_integer=False),
+    "nullable": lambda frame: frame.convert_dtypes(),
     "objects": lambda frame: frame.astype(object),
     "pandas on Arrow": lambda frame: pa.table(frame).to_pandas(types_mapper=pd.ArrowDtype),
     "Polars": pl.from_pandas,
@@ -117,7 +117,8 @@ def test_an_array_is_counted_whole():
         ([np.nan, np.nan], "2 missing\n"),
         ([1, "1", None], "1 missing; 2 distinct; mixes int, str"),
         ([[1], None], "1 missing; holds list"),
-        (list("abcdefgh"), "8 distinct; no value repeats"),
+        (list("abcdefghh"), "8 distinct; values 'h' (2), 'a' (1), 'b' (1), 'c' (1), 'd' (1)"),
+        ([f"k{number}" for number in range(40)], "40 distinct; no value repeats"),
     ],
 )
 def test_each_kind_of_column_has_its_facts(values, expected):
