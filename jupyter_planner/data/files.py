@@ -127,16 +127,19 @@ class Files:
 
         The page has at most `limit` lines, unless that is 0, and at most `budget` bytes.
         A first line that is longer than the budget is given whole.
+        A table is previewed at offset 0, but a JSON array with a limit is read as text.
         """
         with _explained(path):
             target = self.resolve(path)
             if target.is_dir():
                 raise PlannerError(f"{shorten(path, 200)} is a folder. Use ls.")
-            if offset <= 0 and is_table_file(target):
+            is_json = target.suffix.lower() == ".json"
+            wants_text = is_json and limit > 0 and self._privacy.allows(Privacy.SAMPLES)
+            if offset <= 0 and not wants_text and is_table_file(target):
                 try:
                     return preview_table(target, self._shown(target), self._privacy, budget).text
                 except PlannerError:
-                    if target.suffix.lower() != ".json":  # Broken JSON can still be read as text.
+                    if not is_json:  # Broken JSON can still be read as text.
                         raise
             try:
                 lines, complete = visible_lines(target, self._privacy)

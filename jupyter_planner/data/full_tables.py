@@ -106,7 +106,8 @@ def of_array(array: Any, shown: str) -> str | None:
         return None
     if array.ndim == 2 and len(array) > MOST_ROWS:
         return None
-    return numpy.array2string(array, _UNWRAPPED, threshold=MOST_CELLS, separator=", ")
+    text = numpy.array2string(array, _UNWRAPPED, threshold=MOST_CELLS, separator=", ")
+    return _safe(text, shown)
 
 
 def _rows_to_give(rows: int, columns: int, asked_for: int) -> int:

@@ -36,7 +36,7 @@ _CHARACTER = f"[{''.join(_CHARACTERS)}]"
 
 SCALE_WORD = (
     rf"\s?(?:[{''.join(_SIGNS)}]|{_CHARACTER}{{1,3}}"
-    rf"|(?i:mil\ (?:millones|milhões)|{'|'.join(_WORDS.values())})(?!\w)"
+    rf"|(?=[^\W\d])(?i:mil\ (?:millones|milhões)|{'|'.join(_WORDS.values())})(?!\w)"
     rf"|[{''.join(_LETTERS)}](?![A-Za-z0-9]))"
 )
 """A pattern for what may follow a number's digits."""

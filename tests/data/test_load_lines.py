@@ -146,7 +146,7 @@ def test_a_small_file_is_shown_whole_unless_the_preview_is_brief(folder):
     assert preview(folder, content, budget=1200).text.count("'row") == 3
 
 
-LONG = "some item,1\n" * 50_000
+LONG = f"{'an item ' * 25}too,1\n" * 3000
 
 
 @pytest.mark.parametrize(
@@ -162,25 +162,25 @@ LONG = "some item,1\n" * 50_000
 )
 def test_a_large_file_is_counted_and_its_middle_is_allowed_for(folder, odd):
     data = loaded(preview(folder, f"Sales\n\nitem,n\n{LONG}{odd}{LONG}Total,9\n"))
-    assert len(data["n"]) == 100_000 + len(re.findall(r'\d"?\n', odd))
+    assert len(data["n"]) == 6000 + len(re.findall(r'\d"?\n', odd))
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "t.json"])
 def test_the_rows_of_a_huge_file_are_estimated(folder, monkeypatch, name):
     for module in (delimited, json_records):
         monkeypatch.setattr(module, "MOST_READ", 1000)
-    records = [{"item": "some item", "n": 1}] * 100_000
+    records = [{"item": "an item " * 25, "n": 1}] * 6000
     contents = {
         "t.csv": "item,n\n" + LONG * 2,
         "t.jsonl": "\n".join(map(json.dumps, records)),
         "t.json": json.dumps(records),
     }
-    assert "about 100000 rows" in preview(folder, contents[name], name).text
+    assert "about 6000 rows" in preview(folder, contents[name], name).text
 
 
-@pytest.mark.parametrize(("count", "indent"), [(3, None), (3, 2), (30_000, None), (30_000, 2)])
+@pytest.mark.parametrize(("count", "indent"), [(3, None), (3, 2), (3000, None), (3000, 2)])
 def test_a_json_array_is_previewed_and_counted(folder, count, indent):
-    records = [{"zip": f"0{n}", "n": n} for n in range(count)]
+    records = [{"zip": f"0{n}", "n": n, "note": "x" * 200} for n in range(count)]
     (folder / "t.json").write_text(json.dumps(records, indent=indent))
     [(_, found)] = Files(folder, [], Privacy.SAMPLES).named_in("Sum t.json")
     assert loaded(found) == pd.DataFrame(records).to_dict("list")
@@ -191,6 +191,17 @@ def test_other_json_is_read_as_text(folder, content):
     (folder / "t.json").write_text(content)
     files = Files(folder, [], Privacy.SAMPLES)
     assert (files.read_file("t.json"), files.named_in("t.json")) == (content, [])
+
+
+def test_the_text_of_nested_records_can_still_be_read(folder):
+    (folder / "t.json").write_text(content := '[{"a": {"b": {"c": 1}}}]')
+    files = Files(folder, [], Privacy.SAMPLES)
+    assert "with a limit" in files.read_file("t.json")
+    assert files.read_file("t.json", limit=10) == content
+
+
+def test_nan_in_json_is_a_missing_number(folder):
+    assert loaded(preview(folder, '[{"n": NaN}, {"n": 1}]', "t.json"))["n"][1] == 1
 
 
 def test_the_index_of_a_parquet_file_is_not_listed_as_a_column(folder):

@@ -131,8 +131,7 @@ def test_the_display_options_are_left_as_they_were(kernel):
         "logins",
         "logins.rename(columns={'column_1': 'a, b: c'}).rename_axis(columns='field')",
         "pd.concat({'group': logins}, axis=1)",
-        "pd.concat([logins] * 3).T",
-        "logins.set_index('password').head(1).rename(index={'swordfish': 'x'})",
+        "pd.concat([logins, wide], axis=1).T",
         "pd.concat([logins.iloc[0]] * 2)",
         "pl.DataFrame(logins.to_dict('list'))",
         "wide.assign(column_17='password', column_18='swordfish22!')",
@@ -142,8 +141,13 @@ def test_the_display_options_are_left_as_they_were(kernel):
 def test_a_credential_in_a_column_that_the_user_is_not_shown_is_redacted(kernel, table):
     kernel.run("logins = wide.copy(); logins.insert(18, 'password', 'swordfish')")
     ran = kernel.step(f"print({table})")
-    assert "swordfish" not in json.dumps(ran.unabridged) or "swordfish" in ran.text
-    assert "1017" in output_text(ran.unabridged) or "1018" not in ran.text
+    assert "swordfish" not in json.dumps(ran.unabridged)
+    assert "[REDACTED]" in output_text(ran.unabridged)
+
+
+def test_a_table_that_is_indexed_by_credentials_gets_no_more_rows(kernel):
+    table = "pd.Series(range(99), pd.Index([f'fish{n}' for n in range(99)], name='password'))"
+    assert "fish50" not in read(kernel, table)
 
 
 def test_a_long_stream_is_whole_for_the_model_alone(kernel):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Collection
 from datetime import date, datetime
@@ -65,6 +66,8 @@ def is_blank(cell: object) -> bool:
 
 def kind_of(cell: object) -> CellKind:
     if not isinstance(cell, str):
+        if isinstance(cell, float) and math.isnan(cell):
+            return CellKind.EMPTY
         if isinstance(cell, int | float):
             return CellKind.BOOLEAN if isinstance(cell, bool) else CellKind.NUMBER
         return CellKind.DATE if isinstance(cell, date) else CellKind.TEXT

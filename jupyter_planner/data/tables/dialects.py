@@ -8,12 +8,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from .cells import CellKind, kind_of
 
-_QUOTINGS = (('"', ""), ('"', "\\"), ("", ""), ("", "\\"), ("'", ""), ("'", "\\"))
-"""A quote mark and an escape, either of which may be missing. The first is the standard."""
+_OTHER_QUOTINGS = (('"', "\\"), ("", ""), ("", "\\"), ("'", ""), ("'", "\\"))
+"""Besides the standard: a quote mark and an escape, either of which may be missing."""
+_MEASURED_ROWS = 1000
 _BROKEN_LINE, _BROKEN_QUOTE = 20, 3
 """How much worse these are than a quote mark that is left in a cell."""
 
@@ -122,23 +124,27 @@ def lines_of(text: str) -> list[str]:
 def likeliest_dialect(lines: list[str], separator: str, is_spaced: bool) -> Dialect:
     """The one that accounts for these lines best. The standard one wins a tie."""
     text = "".join(lines)
-    dialects = []
-    for quote, escape in _QUOTINGS:
-        is_standard = (quote, escape) == _QUOTINGS[0]
-        is_quoted = quote == '"' or (quote or '"') in text
-        if is_standard or (is_quoted and escape in text):
-            dialects.append(_measured(Dialect(separator, is_spaced, quote, escape), lines))
+    plausible = [Dialect(separator, is_spaced)]
+    for quote, escape in _OTHER_QUOTINGS:
+        if escape in text and (quote == '"' or (quote or '"') in text):
+            plausible.append(Dialect(separator, is_spaced, quote, escape))
     if not is_spaced and f'{separator} "' in text:
-        dialects.append(_measured(Dialect(separator, is_spaced=True), lines))
-    if len(dialects) == 1:
-        return dialects[0]
-    return min(dialects, key=lambda dialect: _flaws(dialect, list(dialect.records(lines))))
+        plausible.append(Dialect(separator, is_spaced=True))
+    flaws = {}
+    for unmeasured in plausible:
+        dialect = _measured(unmeasured, lines)
+        flaws[dialect] = _flaws(dialect, dialect.records(lines)) if len(plausible) > 1 else 0
+        if not flaws[dialect]:
+            break
+    return min(flaws, key=flaws.__getitem__)
 
 
 def _measured(dialect: Dialect, lines: list[str]) -> Dialect:
     """The dialect, with the width and the typed columns that it finds."""
-    records = [record for record in dialect.records(lines) if record.cells]
-    rows = [r.cells for r in records if not r.is_comment] or [r.cells for r in records]
+    found = (r.cells for r in dialect.records(lines) if r.cells and not r.is_comment)
+    rows = list(islice(found, _MEASURED_ROWS))
+    if not rows:  # Every line starts with #, so none is a comment.
+        rows = [r.cells for r in islice(dialect.records(lines), _MEASURED_ROWS) if r.cells]
     if not rows:
         return dialect
     width = Counter(map(len, rows)).most_common(1)[0][0]
@@ -151,7 +157,7 @@ def _measured(dialect: Dialect, lines: list[str]) -> Dialect:
     return replace(dialect, width=width, typed=frozenset(typed))
 
 
-def _flaws(dialect: Dialect, records: list[Record]) -> int:
+def _flaws(dialect: Dialect, records: Iterable[Record]) -> int:
     """How much of the text this dialect fails to account for."""
     records = [record for record in records if record.cells and not record.is_comment]
     flaws = 0

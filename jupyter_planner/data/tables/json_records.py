@@ -40,6 +40,9 @@ def read_json(path: Path, table: TableFile) -> TableFile:
     if not records or not all(isinstance(record, dict) for record in records):
         raise PlannerError(f"its {'items' if is_array else 'lines'} are not JSON objects")
     layout = _read_columns(records, table)
+    is_readable = table.show_values and not table.is_brief and path.suffix.lower() == ".json"
+    if is_readable and "nested" in table.types.values():
+        table.notes.append("read_file with a limit gives its text.")
     if text.complete and sample == text.content:
         source: Source = path
         table.count = len(records)
