@@ -42,9 +42,9 @@ test-oldest: $(OLDEST)/.ready $(VENV)/.test node_modules/.ready
 test-embedded: $(VENV)/.test $(VENV)/.demo
 	$(BIN)/pytest -m slow tests/models/test_embedded_smoke.py
 
-# The quickstart on a real Ollama and a real llama-server. It needs micromamba.
+# Real models on a real Ollama and llama-server. It needs micromamba and a C++ compiler.
 test-servers: $(VENV)/.test $(VENV)/.demo
-	$(BIN)/pytest -m slow tests/servers
+	$(BIN)/pytest -m slow tests/servers $(ARGS)
 
 # Plans on real local PySpark and Dask. It needs Java 17.
 test-engines: $(ENGINES)/.ready

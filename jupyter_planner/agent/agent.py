@@ -43,7 +43,7 @@ class Agent:
         self._dialogue = Dialogue(host, reading.pages, partial(briefing.brief, host, reading))
         self._standing = self._standing_instructions()
         self._leading = Leading(host, reading)
-        self._guide = Guide(host, reading, self._steps, self._project_rules(LED))
+        self._guide = Guide(host, reading, self._steps, self._project_rules(LED.excerpt))
         self._subagents = Subagents(host, reading, self._evidence, self._standing)
         self._user_tools = [user_tool(host, f, reading.seen) for f in host.options.tools]
         own = Counter(tool.name for tool in self._user_tools)
@@ -132,11 +132,11 @@ class Agent:
             "" if privacy == Privacy.SAMPLES else prompts.HIDDEN.format(level=privacy),
             "Skills (each is one step):",
             *(f"- {skill.name}: {skill.description}" for skill in skills),
-            self._project_rules(Budget.for_window(self._host.model.window)),
+            self._project_rules(Budget.for_window(self._host.model.window).rules),
         ]
 
-    def _project_rules(self, budget: Budget) -> str:
-        rules = standing_instructions(self._reading.project, budget.rules)
+    def _project_rules(self, budget: int) -> str:
+        rules = standing_instructions(self._reading.project, budget)
         return rules and f"The project's standing instructions:\n{rules}"
 
     def _repeat_the_plan(self) -> None:
@@ -172,6 +172,7 @@ class Agent:
             self._guide.refused("")  # The guide starts afresh, and knows nothing of that reply.
             return leading.wrote_prose()
         if any(step is not plan.active or not plan.one_shot for step in plan.open_steps):
+            leading.answered_early()
             still_open = f"Not yet: {len(plan.open_steps)} step(s) are open."
             return self._refuse(f"{still_open} {briefing.next_move(plan)}")
         if not text:

@@ -29,23 +29,19 @@ class Evidence:
     def not_in_any_output(self, answer: str) -> list[str]:
         plan = self._host.plan
         sources = [*self._given(), plan.parameters, *self._shown(plan.cells), *self._seen]
+        doubted = self.in_reports(plan.cells)
+        sources += [self._report(place) for place in _writers(plan.cells) if place not in doubted]
         return ungrounded_numbers(answer, sources)
 
     def in_reports(self, cells: Iterable[Cell]) -> dict[str, list[str]]:
         """The numbers that no output holds, for each report that these cells wrote."""
-        writers = {
-            write.place: cell
-            for cell in cells
-            for write in cell.writes
-            if cell.ran and write.kind == "file"
-        }
-        found = {place: self._in_report(place, cell) for place, cell in writers.items()}
+        found = {place: self._in_report(place, cell) for place, cell in _writers(cells).items()}
         return {place: numbers for place, numbers in found.items() if numbers}
 
     def _in_report(self, place: str, writer: Cell) -> list[str]:
         """Only a number that the model typed can be invented. One that code computed is not."""
         plan = self._host.plan
-        report = report_text(self._host.places.folder / place)
+        report = self._report(place)
         if not report:
             return []
         earlier = plan.cells[: plan.cells.index(writer)]
@@ -63,6 +59,9 @@ class Evidence:
         lines = [line for line in lines if not any(one in _letters(line) for one in sentences)]
         unsupported = ungrounded_numbers(report, ["\n".join(lines)])
         return [number for number in typed if number in unsupported]
+
+    def _report(self, place: str) -> str:
+        return report_text(self._host.places.folder / place) or ""
 
     def _given(self) -> list[str]:
         """The user's words, and all of the plan that this one follows up."""
@@ -82,6 +81,12 @@ class Evidence:
             changes += "".join(f" {write.summary}" for write in cell.writes)
             texts += [changes, changes.replace("−", "")]  # −2 rows is also a count of 2.
         return texts
+
+
+def _writers(cells: Iterable[Cell]) -> dict[str, Cell]:
+    """For each file, the last of these cells that wrote it."""
+    kept = [cell for cell in cells if cell.ran]
+    return {write.place: cell for cell in kept for write in cell.writes if write.kind == "file"}
 
 
 def _wishes(plan: Plan) -> str:

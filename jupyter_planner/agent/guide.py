@@ -138,7 +138,7 @@ class Guide:
         told: list[Part | str] = [*self._data(f"{task} {plan.goal}"), *self._news]
         told += [f"{decision.question} {decision.choice}" for decision in plan.decisions]
         if done := [cell.code for cell in plan.cells if cell.ran]:
-            last = clip("\n".join(done[-2:]), LED.preview)
+            last = clip("\n".join(done[-2:]), LED.excerpt)
             told += ["This code has run:", parts.source(last, privacy)]
         reply = self._complete(wording.CODE, self._attempt(told, task), "writing code", self._heat)
         code = actions.code_in(reply.text + "\n```") or reply.text
@@ -183,7 +183,7 @@ class Guide:
         if not self._failed:
             return [self._user([*told, f"Task: {task}"])]
         code, outcome = self._failed[-1]
-        trouble = clip(render(outcome, self._host.options.privacy), LED.preview)
+        trouble = clip(render(outcome, self._host.options.privacy), LED.excerpt)
         if len(self._failed) % 2 == 0:
             return [self._user([*told, f"Task: {task}", wording.AVOID, trouble])]
         failed = Message("assistant", f"```python\n{code}\n```")

@@ -13,7 +13,7 @@ from .reading import Reading
 SMALL_WINDOW = 8192
 """With no tool calling, a window of this size has no room for the actions and their results."""
 MAX_LAPSES = 3
-"""Replies in a row that are prose for work, or that only repeat a read."""
+"""Replies in a row that get nothing done, after which the model is led."""
 
 
 class Leading:
@@ -30,16 +30,18 @@ class Leading:
 
     def is_work_as_prose(self, text: str, tools: Collection[str]) -> bool:
         """Whether a reply with no call only describes work that the model was meant to do."""
-        plan = self._host.plan
-        if self._host.model.conduct.is_proven:
-            return bool(plan.open_steps) and _writes_a_call(text, tools)
-        if _writes_a_call(text, tools):
+        plan, model = self._host.plan, self._host.model
+        code, has_a_call = actions.code_in(text), _writes_a_call(text, tools)
+        is_in_a_plan = bool(plan.open_steps) and not plan.one_shot
+        if model.conduct.is_proven:
+            return is_in_a_plan and bool(code or has_a_call)
+        if has_a_call:
             return True
-        if plan.open_steps and not plan.one_shot:
-            return True
+        if is_in_a_plan:  # With JSON actions, an answer in words is at least a proper action.
+            return bool(code) or model.calls_tools
         if plan.cells or intent.asks_for_advice(plan.request):
             return False
-        code, is_work = actions.code_in(text), intent.asks_for_work(plan.request)
+        is_work = intent.asks_for_work(plan.request)
         is_about_data = self._reading.names_data(f"{plan.request}\n{code}")
         if code:
             return is_work or is_about_data
@@ -47,25 +49,29 @@ class Leading:
 
     def wrote_prose(self) -> None:
         """A model that has never made a call is unlikely to start, however often it is told."""
-        self._lapses += 1
-        if self._lapses >= MAX_LAPSES or not self._host.model.conduct.is_proven:
-            self._lead("wrote its work as text, and nothing of it ran")
+        allowed = MAX_LAPSES if self._host.model.conduct.is_proven else 1
+        self._lapse("wrote its work as text, and nothing of it ran", allowed)
 
     def repeated_a_read(self) -> None:
-        self._lapses += 1
-        if self._lapses >= MAX_LAPSES:
-            self._lead("kept reading the same thing")
+        self._lapse("kept reading the same thing", MAX_LAPSES)
+
+    def answered_early(self) -> None:
+        if not self._host.model.conduct.is_proven:
+            self._lapse("kept answering before the steps had run", MAX_LAPSES)
 
     def did_well(self) -> None:
         self._lapses = 0
 
-    def _lead(self, why: str) -> None:
+    def _lapse(self, why: str, allowed: int) -> None:
         host, conduct = self._host, self._host.model.conduct
+        self._lapses += 1
+        if self._lapses < allowed or self.is_needed:
+            return
         self._is_led = True
         conduct.needs_leading = not conduct.is_proven  # A proven one starts afresh in its next run.
         host.record(EventKind.REFUSAL, f"The model {why}")
         host.notice(
-            f"{host.model.name} {why}. It is now led through the work, one short request at a "
+            f"The model {why}. It is now led through the work, one short request at a "
             "time. Check its results, or use a larger model."
         )
 

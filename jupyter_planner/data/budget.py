@@ -49,12 +49,12 @@ class Budget:
     @property
     def excerpt(self) -> int:
         """One cell, one error or one earlier answer."""
-        return self.result // 4
+        return self.result // 3
 
     @property
     def rules(self) -> int:
         """The project's standing instructions."""
-        return self.result * 2 // 3
+        return self.result * 3 // 4
 
     @property
     def history(self) -> int:

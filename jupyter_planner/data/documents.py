@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import PlannerError
-from .credentials import redact
+from .credentials import is_credentials_label, redact
 from .encoding import read_text
 from .literals import mask_literals
 from .outputs import output_kinds, output_text
@@ -17,6 +17,8 @@ from .privacy import Privacy
 
 _TEXT_BYTES = 2_000_000
 _NOTEBOOK_BYTES = 30_000_000
+_DELIMITED = (".csv", ".tsv", ".tab")
+_HEADER_LINES = 20
 _SOURCE = (".py", ".pyi", ".ipy")
 
 
@@ -34,7 +36,15 @@ def visible_lines(path: Path, privacy: Privacy) -> tuple[list[str], bool]:
     if text is None:
         raise PlannerError("it is not text")
     content = re.sub(r"\r\n?", "\n", text.content)
+    if suffix in _DELIMITED and _names_credentials(content):
+        raise PlannerError("it holds credentials, so only its preview and query can read it")
     return _lines(content if is_open else mask_literals(content)), text.complete
+
+
+def _names_credentials(table: str) -> bool:
+    """Whether a field near the top is a name such as `password`. Its column looks like any text."""
+    top = "\n".join(table.split("\n", _HEADER_LINES)[:_HEADER_LINES])
+    return any(is_credentials_label(field.strip()) for field in re.split(r"[,;|\t\n]", top))
 
 
 def _lines(text: str) -> list[str]:

@@ -49,7 +49,7 @@ def advice(value: object) -> str:
         return "Lazy: compute in DuckDB, and call .df() only on small results."
     if is_cluster(value):
         return "Compute on this cluster, and fetch only small results."
-    return "Compute in SQL there, and fetch only small results."
+    return "Compute in SQL there, from Python and not with query. Fetch only small results."
 
 
 def lazy_schema(value: object) -> Schema:

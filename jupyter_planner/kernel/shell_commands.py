@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 _SEARCHES = frozenset({"grep", "egrep", "fgrep", "zgrep", "rg", "pgrep", "diff", "cmp"})
 """For these, status 1 is an answer: nothing was found, or the files differ."""
+_BROKEN_PIPE = (141, -13)
+"""A command ends so when the next one, such as `head`, has read all that it wants."""
 _SCRIPT = re.compile(r"\s*%%(?:script +)?(?P<shell>bash|sh|zsh)(?P<options>(?: .*)?)\n")
 _STOP = "set -e; "
 _NAME_THE_COMMAND = """trap 'echo "Exit status $?: $BASH_COMMAND" >&2' ERR; """
@@ -59,7 +62,9 @@ def failing_on_error(shell: InteractiveShell, is_step: Callable[[], bool]) -> It
 
     def system(cmd: str, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True  # IPython leaves this frame out of tracebacks.
-        result = own_system(_Expanded(own_expand(cmd, depth=1)), *args, **kwargs)
+        expanded = own_expand(cmd, depth=1)
+        expanded = _with_pipefail(expanded) if is_step() else expanded
+        result = own_system(_Expanded(expanded), *args, **kwargs)
         if is_step():
             _require_success(cmd, frontend.exit_status(shell))
         return result
@@ -68,7 +73,7 @@ def failing_on_error(shell: InteractiveShell, is_step: Callable[[], bool]) -> It
         __tracebackhide__ = True
         if not is_step() or cmd.rstrip().endswith("&"):  # IPython refuses a background job.
             return own_getoutput(cmd, split, depth + 1)
-        status, text = _captured(own_expand(cmd, depth=depth + 1))
+        status, text = _captured(_with_pipefail(own_expand(cmd, depth=depth + 1)))
         if _is_failure(cmd, status):
             sys.stdout.write(text)  # It would be lost with the variable.
         _require_success(cmd, status)
@@ -118,15 +123,28 @@ def _require_success(command: str, status: int) -> None:
 
 
 def _is_failure(command: str, status: int) -> bool:
-    return status != 0 and not (status == 1 and _ends_in_search(command))
+    return status not in (0, *_BROKEN_PIPE) and not (status == 1 and _ends_in_search(command))
+
+
+def _with_pipefail(command: str) -> str:
+    """Have `pytest | tail` fail when pytest does. Not with a search, which may find nothing."""
+    words, bash = _words(command), shutil.which("bash")
+    has_search = any(os.path.basename(word) in _SEARCHES for word in words)
+    if os.name != "posix" or not bash or "|" not in words or has_search or words[-1] == "&":
+        return command
+    return shlex.join([bash, "-o", "pipefail", "-c", command])
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return list(shlex.shlex(command, posix=True, punctuation_chars=True))
+    except ValueError:
+        return []
 
 
 def _ends_in_search(command: str) -> bool:
     """Whether the status can only be that of a search, alone or at the end of a pipeline."""
-    try:
-        words = list(shlex.shlex(command, posix=True, punctuation_chars=True))
-    except ValueError:
-        return False
+    words = _words(command)
     if "&&" in words:
         return False
     start = max((n + 1 for n, word in enumerate(words) if word in ("|", "||", ";")), default=0)

@@ -47,6 +47,8 @@ class Work:
     """What undo will know it by. Without a key, it cannot be undone."""
     protected: Mapping[str, str] = field(default_factory=dict)
     """Variables that it must leave alone, each with its owner."""
+    commands_may_fail: bool = False
+    """It is the user's own cell, which went on past a shell command that failed."""
 
 
 class Workspace:
@@ -121,7 +123,9 @@ class Workspace:
             run = partial(step_code.run, self.shell, work.parameters, work.code, work.checks)
             began = time.perf_counter()
             with frontend.after_each_statement(self.shell, snapshot.note_new_tables):
-                failure = await writes.around(partial(run, outputs, self._interrupter))
+                failure = await writes.around(
+                    partial(run, outputs, self._interrupter, work.commands_may_fail)
+                )
             seconds = time.perf_counter() - began
             result = Result(outputs.as_list(), unabridged=outputs.unabridged(), seconds=seconds)
             changes = []

@@ -33,6 +33,8 @@ from .transport import Exchange, open_client
 from .waiting import aside, check
 
 DEFAULT_WINDOW = 32_000
+HOSTED_WINDOW = 128_000
+"""For GPT, Claude and Gemini, until the price table has been read."""
 STALL_SECONDS = 300.0
 """How long a hosted model may be silent: reasoning streams nothing."""
 LOCAL_STALL_FACTOR = 6
@@ -73,7 +75,8 @@ class ServerModel:
     def window(self) -> int:
         limits = [limit for limit in (self._context_tokens, self._traits.window) if limit]
         listed = self._traits.listing and self._traits.listing.window
-        return min(limits, default=listed or DEFAULT_WINDOW)
+        usual = HOSTED_WINDOW if prices.is_closed(self.name) else DEFAULT_WINDOW
+        return min(limits, default=listed or usual)
 
     @property
     def sees(self) -> bool:

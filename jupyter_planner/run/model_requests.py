@@ -20,7 +20,7 @@ from .questions import Questions
 _SEEN = {
     "schema": "the names and types of your variables and columns",
     "stats": "names, types and summary statistics of your data",
-    "samples": "a few rows of your data, recent cells, outputs, and the files that it reads",
+    "samples": "recent cells, outputs, figures, and the rows and files that it reads",
 }
 
 

@@ -163,7 +163,9 @@ class Preparation(RunPart):
             return permit
         if permit.left_out:
             return None
-        work = Work(cell.code, self.gate.rules(permit, earlier), cell.checks)
+        work = Work(
+            cell.code, self.gate.rules(permit, earlier), cell.checks, commands_may_fail=True
+        )
         result = self.executor.watch(Attempt("", cell.code), work)
         if result.pause and result.pause not in pauses:
             return self._run(cell, (*pauses, result.pause))

@@ -181,3 +181,12 @@ def test_code_in_a_markdown_fence_runs(planner, server, written):
 def test_reasoning_is_no_part_of_the_answer(planner, server, said, answer):
     server.add(say(said))
     assert planner.run("Well?").answer == answer
+
+
+def test_a_hosted_model_is_told_all_columns_from_its_first_request(planner, server):
+    cell(
+        planner,
+        "import pandas as pd\ndf = pd.DataFrame({f'question_{n}': [1] for n in range(400)})",
+    )
+    planner.run("Look at df", model="gpt-6.2-sol")
+    assert "question_399" in sent(server)

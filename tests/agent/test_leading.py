@@ -122,3 +122,12 @@ def test_a_led_model_that_still_does_nothing_stops_with_a_reason(planner, server
     server.script = lambda _: say(PROSE[2])
     run = planner.run(GOAL, yes=True, mode="always")
     assert (run.status, run.answer) == ("stopped", "") and "another model" in run.plan.reason
+
+
+def test_with_json_actions_one_early_answer_is_no_reason_to_lead(planner, server):
+    early = action("answer", text="Done.")
+    server.add(action("create_plan", steps=["a", "b"]), early, action("run_code", code="a = 1"))
+    server.add(early, early, early, *LED[2:])
+    run = planner.run(GOAL, yes=True, api="json")
+    assert ["response_format" in request for request in server.requests] == [True] * 6 + [False] * 2
+    assert run.status == "completed" and was_led(run)

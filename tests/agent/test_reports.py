@@ -38,3 +38,9 @@ def test_following_the_advice_clears_the_flag(planner, server):
 def test_data_and_code_files_are_not_reports(planner, server, name):
     server.add(plan("a"), code(f"%%writefile {name}\nrate\n12.5"), say("Written."))
     assert planner.run("Work", yes=True).plan.ungrounded == []
+
+
+def test_the_answer_may_quote_what_code_computed_into_a_report(planner, server):
+    server.add(plan("a"), code("open('report.md', 'w').write(f'{31 * 41} in all.');"))
+    server.add(say("There are 1,271."))
+    assert planner.run("Work", yes=True).answer == "There are 1,271."

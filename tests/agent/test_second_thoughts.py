@@ -120,3 +120,12 @@ def test_a_shell_command_that_fails_is_not_ticked(planner, server):
     run = planner.run("Work", yes=True, allow_risky=True, max_repairs=0)
     assert statuses(run) == ["failed"] and "x" not in planner.namespace
     assert "broken" in str(run.live.failed[0].outputs)
+
+
+def test_the_users_own_set_up_goes_on_past_a_command_that_fails(planner, server):
+    cell(planner, "listing = !ls absent\nn = len(listing)")
+    server.add(plan("a"), code("m = n + 1"), say("Done."))
+    assert "!ls absent" in planner.run("Work", yes=True).plan.setup[0].code
+    fresh = restarted(planner)
+    assert fresh.run("Work", yes=True, allow_risky=True).status == "completed"
+    assert fresh.namespace["m"] == 2

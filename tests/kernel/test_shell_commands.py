@@ -27,6 +27,8 @@ def place(request, tmp_path, monkeypatch):
 FAILING = {
     "command": ("!echo said; exit 3", 3, "exit 3", "said"),
     "then one that succeeds": ("!echo said; exit 3\n!echo later", 3, "exit 3", "said"),
+    "before a pipe": ("!(echo said; exit 3) 2>&1 | tail -n 5", 3, "exit 3", "said"),
+    "captured, before a pipe": ("lines = !(echo said; exit 3) | cat", 3, "exit 3", "said"),
     "in a loop": ("for n in (4, 0):\n    !echo said; exit {n}", 4, "exit {n}", "said"),
     "in a try": ("try:\n    !echo said; false\nexcept Exception:\n    pass", 1, "false", "said"),
     "captured": ("lines = !echo said; exit 3", 3, "exit 3", "said"),
@@ -84,3 +86,10 @@ def test_the_users_own_cell_goes_on_after_a_failed_command(kernel):
     kernel.step("!false")
     ran = kernel.cell("!false\nlines = !false\nprint('on')")
     assert (ran.status, ran.text) == ("ok", "on\n")
+
+
+@pytest.mark.parametrize(
+    "code", ["!yes | head -n 2", "!echo a | grep b | wc -l", "!false | cat || true"]
+)
+def test_a_pipeline_that_only_ends_early_or_finds_nothing_passes(place, code):
+    assert not place.step(code).failure

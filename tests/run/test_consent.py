@@ -208,3 +208,12 @@ def test_events_hold_each_request_exactly_and_are_private(planner, server):
         assert [e.data["body"] for e in events if e.kind == "request"] == server.requests
     assert sum(event.tokens for event in run.events) == run.usage.total_tokens > 0
     assert stat.S_IMODE(log.path.stat().st_mode) == 0o600
+
+
+def test_no_tool_reads_a_files_column_of_passwords(planner, server, project):
+    (project / "users.csv").write_text("user,password\nann,CANARYone\nbo,CANARYtwo\n")
+    reads = [call("read_file", path="users.csv", offset=offset) for offset in (0, 1)]
+    reads += [call("grep", pattern="ann"), call("query", sql="FROM 'users.csv'")]
+    server.add(calls(*reads))
+    planner.run("Look at users.csv")
+    assert "ann" in last_said(server.requests[1]) and "CANARY" not in sent(server)

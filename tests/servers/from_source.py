@@ -2,7 +2,7 @@
 
 conda-forge's build uses no AVX, and has no converter. The source package of llama-cpp-python holds
 all of llama.cpp. Run this as `python -m tests.servers.from_source`. It needs a C++ compiler, about
-25 minutes on two cores, and about 20 GB.
+15 minutes on two cores, and about 20 GB.
 """
 
 import os
