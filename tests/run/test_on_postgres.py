@@ -10,6 +10,8 @@ import tempfile
 
 import pytest
 
+from jupyter_planner.data.describe import inspect_variable
+from jupyter_planner.data.privacy import Privacy
 from jupyter_planner.plan import commands as c
 from jupyter_planner.run.verify import NeedsConsent, verify_plan
 from tests.harness import attended, code, last_said, plan, restarted, send
@@ -102,3 +104,19 @@ def test_a_resume_after_a_kill(planner, server, rows, insert):
     assert (killed.returncode, rows()) == (9, 3)
     resumed = subprocess.run([*command, "resume", "--yes", "--allow-risky"], **options)
     assert (resumed.returncode, rows()) == (4, 3) and "--allow-repeats" in resumed.stderr
+
+
+def test_inspect_gives_keys_and_counts_and_does_not_wait_for_a_lock(url, rows):
+    import psycopg
+    import sqlalchemy
+
+    engine = sqlalchemy.create_engine(url.replace(":", "+psycopg:", 1))
+    with psycopg.connect(url) as other:
+        other.execute(f"{INSERT}; create table shops (id int primary key)")
+        other.execute("create table tills (shop int references shops)")
+        other.commit()
+        other.execute("lock table tills")
+        told = inspect_variable({"engine": engine}, "engine", (), Privacy.SAMPLES)
+        other.execute("drop table tills, shops")
+    assert "sales [n (INTEGER)]: 3 rows" in told and "primary key (id)" in told
+    assert "(shop) references shops (id)" in told
