@@ -57,11 +57,12 @@ def message(parts: Parts, privacy: Privacy, for_images: Budget | None) -> Messag
     if not (sources and for_images and privacy == Privacy.SAMPLES):
         return Message("user", render(parts, privacy))
     urls = []
-    for source in sources[: for_images.images]:
+    for source in sources[-for_images.images :]:
         with suppress(PlannerError):
             urls.append(scaled_down(source, for_images.image_pixels).url)
-    left_out = len(sources) - len(urls)
-    note = f"{left_out} of these {len(sources)} images are not attached." if left_out else ""
+    note = ""
+    if len(urls) < len(sources):
+        note = f"Of these {len(sources)} images, only the last {len(urls)} are attached."
     return Message("user", render([*parts, note], privacy), images=tuple(urls))
 
 

@@ -167,6 +167,7 @@ class Steps:
         host = self._host
         step, not_restored = host.redo(note)
         self._redos[step.id] += 1
+        self._attempted.add(step.id)
         told: list[Part | str] = [f"Step {host.plan.number(step)} is undone, and its code is gone."]
         if not_restored:
             told += ["These were not put back:", parts.from_the_data(not_restored)]

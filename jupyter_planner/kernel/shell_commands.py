@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from IPython.utils.text import LSString, SList
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 
 _SEARCHES = frozenset({"grep", "egrep", "fgrep", "zgrep", "rg", "pgrep", "diff", "cmp"})
 """For these, status 1 is an answer: nothing was found, or the files differ."""
-_BROKEN_PIPE = (141, -13)
-"""A command ends so when the next one, such as `head`, has read all that it wants."""
+_READ_TO_THE_END = frozenset({"tail", "tee", "cat", "sort", "uniq", "cut", "tr", "wc"})
+"""Any other command, such as `head`, may close the pipe early, which fails the one before it."""
 _SCRIPT = re.compile(r"\s*%%(?:script +)?(?P<shell>bash|sh|zsh)(?P<options>(?: .*)?)\n")
 _STOP = "set -e; "
 _NAME_THE_COMMAND = """trap 'echo "Exit status $?: $BASH_COMMAND" >&2' ERR; """
@@ -123,14 +124,17 @@ def _require_success(command: str, status: int) -> None:
 
 
 def _is_failure(command: str, status: int) -> bool:
-    return status not in (0, *_BROKEN_PIPE) and not (status == 1 and _ends_in_search(command))
+    return status != 0 and not (status == 1 and _ends_in_search(command))
 
 
 def _with_pipefail(command: str) -> str:
     """Have `pytest | tail` fail when pytest does. Not with a search, which may find nothing."""
     words, bash = _words(command), shutil.which("bash")
     has_search = any(os.path.basename(word) in _SEARCHES for word in words)
-    if os.name != "posix" or not bash or "|" not in words or has_search or words[-1] == "&":
+    readers = {word for before, word in pairwise(words) if before == "|"}
+    if not readers or not readers <= _READ_TO_THE_END or has_search:
+        return command
+    if os.name != "posix" or not bash or words[-1] == "&":
         return command
     return shlex.join([bash, "-o", "pipefail", "-c", command])
 

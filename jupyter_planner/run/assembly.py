@@ -56,7 +56,7 @@ class Assembly:
             *base, opened, consent, applied, written, repeats, provenance, executor, gate, questions
         )
         self.undoer = Undoer(*base, applied, written, gate, machine, questions, autosave, news)
-        explorer = Explorer(*base, consent, gate, executor, questions, autosave)
+        explorer = Explorer(*base, consent, gate, executor, questions, autosave, news)
         second_thoughts = SecondThoughts(
             *base, applied, executor, self.undoer, provenance, autosave
         )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from ..agent import parts
+from ..agent.news import News
 from ..errors import PlannerError, Stopped
 from ..kernel.workspace import Work
 from ..plan.attempt import Failure, Result
@@ -32,6 +34,7 @@ class Explorer(RunPart):
     executor: Executor
     questions: Questions
     autosave: Autosave
+    news: News
 
     def explore(self, code: str, may_precede_a_plan: bool) -> Result:
         """Raises `PlannerError` if the code may not run."""
@@ -64,6 +67,9 @@ class Explorer(RunPart):
         text = "Let the agent try this code? It is rolled back afterwards, and leaves no cell."
         heard = self.questions.confirm(Question(text, (*options,), QuestionKind.CODE, code))
         if not heard.choice:
+            if heard.code.strip() != code:
+                edit = parts.source(heard.code, self.config.options.privacy)
+                self._tell("The user changed the code that you wanted to try, to this:", edit)
             raise Stopped
         if heard.choice == FOR_THIS_PLAN.label:
             self.consent.allow_exploring()
@@ -91,6 +97,7 @@ class Explorer(RunPart):
             not_restored=rollback.not_restored,
         )
         if rollback.lost:
+            self._tell("The code that you tried was not all rolled back.", *parts.rollback(result))
             raise Stopped(
                 f"Code that the model tried may have changed what could not be restored: "
                 f"{listed(rollback.lost)}. Check or remake that, then resume."
@@ -99,5 +106,10 @@ class Explorer(RunPart):
             stay = listed(rollback.not_restored)
             self.display.notice(f"The model tried some code. Not put back: {stay}.")
         if result.interrupted:
+            self._tell("The user interrupted the code that you tried. It was rolled back.")
             raise Stopped("Code that the model was trying was interrupted, and rolled back.")
         return result
+
+    def _tell(self, *news: parts.Part | str) -> None:
+        with self.display.lock:
+            self.news.tell(*news)

@@ -49,7 +49,7 @@ class SecondThoughts(RunPart):
             lifecycle.redo(plan, step)
             self.executor.recent.clear()
             self.provenance.update()
-            summary = f"The model is doing step {number} again. {note} {undone}"
+            summary = f"The model took back a try at step {number}. {note} {undone}"
             self.display.record(
                 EventKind.UNDO, summary, code=code, not_restored=undone.not_restored
             )

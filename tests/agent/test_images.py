@@ -102,7 +102,7 @@ def test_more_figures_than_fit_are_counted(planner, server):
     server.add(plan("a"), code(many), say("Done."))
     planner.run("Work", yes=True, context_tokens=16_000)
     assert len(images_in(server.requests[2])) == 3
-    assert "2 of these 5 images are not attached" in last_said(server.requests[2])
+    assert "Of these 5 images, only the last 3" in last_said(server.requests[2])
 
 
 def test_a_resumed_plan_shows_the_model_its_figures_again(planner, server):

@@ -4,7 +4,8 @@ import pytest
 
 from jupyter_planner import load_plan
 from jupyter_planner.plan import commands as c
-from tests.harness import attended, cell, code, last_said, plan, restarted, send, statuses
+from jupyter_planner.run.open_plan import Start
+from tests.harness import attended, cell, code, last_said, opened, plan, restarted, send, statuses
 from tests.scripted import ScriptedServer, call, raw, say
 
 REDO = call("advance", status="redo", note="The key was not unique.")
@@ -20,9 +21,10 @@ def test_a_redone_step_leaves_no_trace_and_its_work_is_done_once(planner, server
     assert planner.namespace["rows"] == [1, 2] and "WRONG_LIMIT" not in planner.namespace
     assert (project / "log.txt").read_text() == "right"
     assert "wrong" not in run.path.read_text().lower()
-    assert "doing step 1 again. The key was not unique." in run.live.notices[-1]
+    assert "took back a try at step 1. The key was not unique." in run.live.notices[-1]
     fresh = restarted(planner)
-    assert fresh.run("Work", yes=True).status == "completed" and fresh.namespace["rows"] == [1, 2]
+    assert opened(fresh, run.path, Start.REPLAY).status == "completed"
+    assert fresh.namespace["rows"] == [1, 2]
 
 
 def test_the_last_step_can_be_redone_and_its_numbers_then_count_for_nothing(planner, server):
@@ -125,7 +127,8 @@ def test_a_shell_command_that_fails_is_not_ticked(planner, server):
 def test_the_users_own_set_up_goes_on_past_a_command_that_fails(planner, server):
     cell(planner, "listing = !ls absent\nn = len(listing)")
     server.add(plan("a"), code("m = n + 1"), say("Done."))
-    assert "!ls absent" in planner.run("Work", yes=True).plan.setup[0].code
-    fresh = restarted(planner)
-    assert fresh.run("Work", yes=True, allow_risky=True).status == "completed"
+    run = planner.run("Work", yes=True)
+    assert "!ls absent" in run.plan.setup[0].code
+    fresh = restarted(planner, allow_risky=True)
+    assert opened(fresh, run.path, Start.REPLAY).status == "completed"
     assert fresh.namespace["m"] == 2

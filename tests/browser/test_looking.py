@@ -30,7 +30,7 @@ def test_a_redo_is_announced_and_the_events_show_the_figure_as_sent(start, model
     model.add(plan("Draw the rows"), code("rows.reverse()"), redo, code(DRAW), say("They rise."))
     notebook = start("%%plan --yes\nDraw the rows", first="rows = [1, 2, 4]")
     notebook.wait_for_status("completed")
-    expect(notebook.checklist).to_contain_text("step 1 again. The <b>order</b> was wrong.")
+    expect(notebook.checklist).to_contain_text("a try at step 1. The <b>order</b> was wrong.")
     expect(notebook.step(1)).not_to_contain_text("reverse")
     assert notebook.evaluate("rows") == "[1, 2, 4]"
 

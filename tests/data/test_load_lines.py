@@ -14,6 +14,7 @@ from jupyter_planner.data.files import Files
 from jupyter_planner.data.previews import preview_table
 from jupyter_planner.data.privacy import Privacy
 from jupyter_planner.data.tables import delimited, json_records
+from jupyter_planner.data.tables.evaluating import evaluate
 
 
 @pytest.fixture(autouse=True)
@@ -251,3 +252,17 @@ def test_a_random_table_in_a_random_dialect_loads_as_it_was_saved(folder, seed):
             file.write(f"# checked, it's {chance.random()}; fine{ending}")
         writer.writerow(row)
     assert loaded(preview(folder, file.getvalue())) == table
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "pd.read_csv(source).assign(a=open('made', 'w'))",
+        "pd.read_csv(source).to_csv('made')",
+        "pd.read_csv(source).assign(a=pd.read_csv('other.csv'))",
+        "pd.read_csv(source).assign(a=str.__class__)",
+    ],
+)
+def test_nothing_but_a_load_line_is_evaluated(line):
+    with pytest.raises(ValueError, match="not a load line"):
+        evaluate(line, pandas=None)

@@ -25,7 +25,7 @@ print(model.name, model.host, model.remote, model.window, model.calls_tools)
 print(*{"openai", "httpx2", "genai_prices", "mistralrs", "huggingface_hub"} & sys.modules.keys())
 """
     said = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert said.split() == ["gpt-6.2-sol", "api.openai.com", "True", "32000", "True"]
+    assert said.split() == ["gpt-6.2-sol", "api.openai.com", "True", "128000", "True"]
 
 
 def test_with_no_key_the_embedded_model_is_chosen_if_it_is_installed(monkeypatch):

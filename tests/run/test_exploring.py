@@ -147,3 +147,12 @@ def test_a_stop_at_the_question_runs_nothing_and_can_be_resumed(planner, server,
     server.add(explore("note(0)"), plan("a"))
     run = send(attended(planner), c.Stop())
     assert (run.status, send(run, c.Resume()).status, ran) == ("stopped", "review", [])
+
+
+def test_an_interrupt_rolls_it_back_and_the_model_is_told(planner, server):
+    cell(planner, "import signal\nrows = [1]")
+    server.add(explore("rows.append(2)\nsignal.raise_signal(signal.SIGINT)"), plan("a"))
+    run = attended(planner, yes=True)
+    assert (run.status, planner.namespace["rows"]) == ("stopped", [1])
+    send(run, c.Resume())
+    assert "interrupted the code that you tried" in last_said(server.requests[1])

@@ -25,8 +25,7 @@ STEPS = 4
 
 def next_move(request, step_code):
     """A model that reads the request to see where the plan stands."""
-    tools = [tool["function"]["name"] for tool in request["tools"]]
-    if "create_plan" in tools:
+    if "Plan: " not in json.dumps(request["messages"]):
         return plan(*(f"Part {n}" for n in range(1, STEPS + 1)))
     said = re.findall(r"(?:now|Now do) step (\d)|final answer", json.dumps(request["messages"][1:]))
     return code(step_code(int(said[-1]))) if said[-1] else say("Done.")

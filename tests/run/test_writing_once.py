@@ -76,7 +76,7 @@ class Story:
         return [OPENING, *(w.replace("MARK", f"step{number}{n}") for n, w in enumerate(writes))]
 
     def reply(self, request):
-        if "create_plan" in [tool["function"]["name"] for tool in request["tools"]]:
+        if "Plan: " not in json.dumps(request["messages"]):
             return plan(*(f"Part {n}" for n in range(1, STEPS + 1)))
         said = re.findall(
             r"(?:now|Now do) step (\d)|final answer", json.dumps(request["messages"][1:])

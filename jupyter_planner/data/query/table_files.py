@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import io
 import re
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -17,6 +16,7 @@ from ..files import Files
 from ..outputs import shorten
 from ..previews import TABLE_SUFFIXES, preview_table
 from ..privacy import Privacy
+from ..tables.evaluating import evaluate
 from .limits import Limits
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -105,9 +105,7 @@ class FileLoader:
             self.notes.append(f"{path} can be read in more than one way: see read_file.")
         readers = _Readers(file, self._limits, self._columns)
         try:
-            with warnings.catch_warnings(action="ignore"):
-                # The line is our own. All that it takes from the file is in it as a `repr`.
-                frame = eval(preview.load, {"pd": readers})
+            frame = evaluate(preview.load, readers)
         except PlannerError:
             raise
         except MemoryError:

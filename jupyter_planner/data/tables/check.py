@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import io
 import unicodedata
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..values import listed
 from .cells import CellKind, kind_of
+from .evaluating import evaluate
 from .layout import Layout
 from .table_file import TableFile
 
@@ -72,13 +72,11 @@ def _load(table: TableFile, layout: Layout, source: Source, limit: dict[str, int
 
 
 def _run(table: TableFile, source: Source, more_arguments: dict[str, int]) -> Any:
-    """Evaluate the line. What it has from the file, such as names, is in it as quoted text."""
     import pandas
 
     line = replace(table, arguments=table.arguments | more_arguments).expression("source")
     file = io.BytesIO(source) if isinstance(source, bytes) else source
-    with warnings.catch_warnings(action="ignore"):
-        return eval(line, {"pd": pandas, "source": file})
+    return evaluate(line, pandas, file)
 
 
 def _kind(column: Any) -> CellKind:
