@@ -4,27 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..data.budget import WHOLE
+from ..data.budget import WHOLE, Budget
 from ..data.grounding import ungrounded_numbers
-from ..data.outputs import output_text
+from ..data.outputs import clip, output_text
 from ..data.privacy import Privacy
 from ..data.reports import report_text
-from ..plan.attempt import Result
 from ..plan.model import Cell, Plan, Step
 from . import briefing, parts
 from .host import Host
+from .toolbox import ToolResult
 
 
 class Evidence:
     def __init__(self, host: Host, seen: list[str]) -> None:
         """`seen` grows with all that the model is told of the data by tools that only read."""
         self._host, self._seen = host, seen
-        self._unabridged: dict[str, str] = {}
+        self._told: dict[str, str] = {}
         """By a cell's id, so that an attempt which is taken back is no evidence any more."""
 
-    def ran(self, step: Step, result: Result) -> None:
-        if result.failure is None and step.cells:
-            self._unabridged[step.cells[-1].id] = output_text(result.unabridged, WHOLE)
+    def ran(self, step: Step, told: ToolResult) -> None:
+        """Note what the model is told of a step's last cell, which may be more than is saved."""
+        if told.ok and step.cells:
+            budget = Budget.for_window(self._host.model.window).result
+            data = [part for part in told.parts if isinstance(part, parts.Part) and part.data]
+            self._told[step.cells[-1].id] = "\n".join(clip(part.text, budget) for part in data)
 
     def not_in_any_output(self, answer: str) -> list[str]:
         plan = self._host.plan
@@ -74,7 +77,7 @@ class Evidence:
         texts = []
         for cell in cells:
             texts.append(output_text(cell.outputs, WHOLE))
-            texts.append(self._unabridged.get(cell.id, "") if cell.ran else "")
+            texts.append(self._told.get(cell.id, "") if cell.ran else "")
             changes = " ".join(
                 f"{change.summary} {' '.join(change.warnings)}" for change in cell.changes
             )

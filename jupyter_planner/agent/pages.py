@@ -41,8 +41,8 @@ class Pages:
         """A line that stands for all of these parts."""
         return self._mark(clip(render(parts, self._privacy), WHOLE))
 
-    def read(self, name: str, offset: int, budget: int) -> Parts:
-        """A page of what was cut, from this character on."""
+    def read(self, name: str, offset: int, budget: int) -> tuple[Part, str]:
+        """A page of what was cut, from this character on, and how to get the next."""
         with self._lock:
             text = self._kept.get(name.strip().strip("\"'"))
         if text is None:
@@ -52,7 +52,7 @@ class Pages:
         page = _start(text[offset:], budget - _MARK_BYTES)
         end = offset + len(page)
         more = f'[{len(text) - end:,} more characters: read_output(id="{name}", offset={end})]'
-        return [Part(page.removesuffix("\n"), data=True), more if end < len(text) else ""]
+        return Part(page.removesuffix("\n"), data=True), more if end < len(text) else ""
 
     def _cut(self, text: str, budget: int) -> str:
         """The text's start and end, around a line that says how to get the rest."""

@@ -10,6 +10,7 @@ from ..data.describe import describe_variables, inspect_variable
 from ..data.files import Files
 from ..data.images import IMAGE_SUFFIXES, scaled_down
 from ..data.kinds import column_types
+from ..data.outputs import clip
 from ..data.privacy import Privacy
 from ..data.relevance import mentions
 from ..errors import PlannerError
@@ -51,7 +52,7 @@ class Reading:
         ]
         if self._privacy == Privacy.SAMPLES:
             tools.append(reader(schemas.Query, self._query))
-        tools.append(reader(schemas.Explore, self._explore))
+        tools.append(reader(schemas.Explore, lambda a: self._explore(a, budget)))
         if ask:
             tools.append(tool(schemas.AskUser, self._ask))
         return [*tools, reader(schemas.UseSkill, self._use_skill)]
@@ -97,7 +98,9 @@ class Reading:
         return ToolResult([Part(about, Privacy.SAMPLES, images=(file,))])
 
     def _read_output(self, asked: schemas.ReadOutput, budget: Budget) -> ToolResult:
-        return ToolResult(self.pages.read(asked.id, asked.offset, budget.page))
+        page, more = self.pages.read(asked.id, asked.offset, budget.page)
+        self.seen.append(page.text)
+        return ToolResult([page, more])
 
     def _inspect(self, asked: schemas.Inspect) -> ToolResult:
         def see(live: dict[str, Any]) -> str:
@@ -116,11 +119,11 @@ class Reading:
             return ToolResult(["Error:", parts.from_the_data(str(error))], ok=False)
         return self._found(text)
 
-    def _explore(self, asked: schemas.Explore) -> ToolResult:
+    def _explore(self, asked: schemas.Explore, budget: Budget) -> ToolResult:
         result = self._host.explore(asked.code, not wants_a_plan_first(self._host))
         told = results.of_exploring(result, self._privacy)
         if result.failure is None:
-            self.seen.append(parts.render(told.parts, self._privacy))
+            self.seen.append(clip(parts.render(told.parts, self._privacy), budget.result))
         return told
 
     def _ask(self, asked: schemas.AskUser) -> ToolResult:

@@ -124,8 +124,8 @@ class Steps:
         self._attempted.add(step.id)
         proposal = Proposal(asked.code, asked.checks, asked.step_done, objection=objection)
         result = host.execute(step, proposal)
-        self._evidence.ran(step, result)
         told = results.of_a_step(asked.code, result, host.options.privacy)
+        self._evidence.ran(step, told)
         if result.failure is None:
             self._failures.pop(step.id, None)
             return replace(told, parts=[*told.parts, *self._doubts_about_reports(step)])

@@ -78,8 +78,9 @@ class Subagents:
                     proposal = Proposal(asked.code, asked.checks, False, name, others)
                     result = host.execute(step, proposal)
                     owners.update(dict.fromkeys(result.touched & bound_names(asked.code), name))
-                    self._evidence.ran(step, result)
-                return results.of_a_step(asked.code, result, host.options.privacy)
+                    told = results.of_a_step(asked.code, result, host.options.privacy)
+                    self._evidence.ran(step, told)
+                return told
 
             def tools(budget: Budget) -> list[Tool]:
                 return [*self._reading.tools(budget, ask=False), tool(schemas.RunCode, run_code)]

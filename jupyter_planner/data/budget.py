@@ -10,7 +10,7 @@ _LARGE_WINDOW, _LARGE_RESULT = 200_000, 40_000
 _GROWTH = math.log(_LARGE_RESULT / _SMALL_RESULT, _LARGE_WINDOW / _SMALL_WINDOW)
 _LEAST_RESULT = 600
 
-WHOLE = 1_000_000
+WHOLE = 250_000
 """The most bytes of one result that are kept, for the model to read a page at a time."""
 
 

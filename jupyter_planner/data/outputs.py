@@ -20,8 +20,11 @@ ANSI = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _BLOB = re.compile(r"[A-Za-z0-9+/]{200,}+={0,2}")
 _PROGRESS = re.compile(
-    r"\d%\|[^|]*+\||\[\d+:\d\d[^\]]{0,60}(?:it/s|s/it)|^\[Stage \d+:|\d+% Completed \|"
+    r"\d%\|[^|]*+\||\[\d+:\d\d[^\]]{0,60}(?:it/s|s/it)|^\[Stage \d+:|\d+% Completed \|",
+    re.MULTILINE,
 )
+_TRAILING_SPACE = re.compile(r"(?<![^\S\n])[^\S\n]++$", re.MULTILINE)
+_RUN_OF_LINES = re.compile(r"^(.++)(?:\n\1$){3,}+", re.MULTILINE)
 _BARE_OBJECT = re.compile(r"<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>")
 _FIGURES = ("image/", "application/pdf", "application/vnd.plotly", "application/vnd.vega")
 
@@ -162,17 +165,19 @@ def _last_drawn(line: str) -> str:
 def _tidy(text: str) -> str:
     """The text, redacted, and without colours, progress bars or base64."""
     text = _BLOB.sub(_blob, redact(ANSI.sub("", text)))
-    lines = (_last_drawn(line.rstrip()) for line in text.split("\n"))
-    kept = "\n".join(line for line in lines if not _PROGRESS.search(line))
-    return _CONTROL.sub("", kept).strip("\n")
+    text = _TRAILING_SPACE.sub("", text)
+    if "\r" in text or _PROGRESS.search(text):  # Splitting a long text takes much memory.
+        lines = map(_last_drawn, text.split("\n"))
+        text = "\n".join(line for line in lines if not _PROGRESS.search(line))
+    return _CONTROL.sub("", text).strip("\n")
 
 
 def _without_runs(text: str) -> str:
-    kept: list[str] = []
-    for line, run in groupby(text.split("\n")):
-        count = sum(1 for _ in run) if line else 1
-        kept += [line] * count if count <= 3 else [line, f"[the same line {count} times]"]
-    return "\n".join(kept)
+    def counted(run: re.Match[str]) -> str:
+        count = run[0].count("\n") + 1
+        return f"{run[1]}\n[the same line {count} times]"
+
+    return _RUN_OF_LINES.sub(counted, re.sub(r"\n{3,}", "\n\n", text))
 
 
 def _blob(match: re.Match[str]) -> str:

@@ -10,17 +10,14 @@ from .credentials import redact
 from .frames import column_list, label
 from .outputs import clip
 from .privacy import Privacy
-from .tables.binary import read_excel, read_parquet
-from .tables.delimited import read_delimited
-from .tables.json_records import holds_records, read_json
 from .tables.table_file import Ambiguity, Preview, Row, TableFile
 from .values import counted, fit, show, size
 
 _READERS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab"), ("read_csv", read_delimited)),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("read_excel", read_excel)),
-    **dict.fromkeys((".parquet", ".pq"), ("read_parquet", read_parquet)),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), ("read_json", read_json)),
+    **dict.fromkeys((".csv", ".tsv", ".tab"), "read_csv"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "read_excel"),
+    **dict.fromkeys((".parquet", ".pq"), "read_parquet"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "read_json"),
 }
 TABLE_SUFFIXES = frozenset(_READERS)
 DEFAULT_BUDGET = Budget.for_window(8_000).page
@@ -34,6 +31,8 @@ def is_table_file(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix != ".json":
         return suffix in TABLE_SUFFIXES
+    from .tables.json_records import holds_records
+
     try:
         return holds_records(path)
     except OSError:
@@ -47,12 +46,12 @@ def preview_table(
 
     `shown` is its path as code should spell it.
     """
-    reader, read = _READERS.get(path.suffix.lower(), _READERS[".csv"])
+    reader = _READERS.get(path.suffix.lower(), "read_csv")
     table = TableFile(reader, show_values=privacy.allows(Privacy.SAMPLES), is_brief=budget <= BRIEF)
     try:
         if not path.is_file():
             raise PlannerError("there is no such file")
-        table = read(path, table)
+        table = _read(path, table)
     except PlannerError as error:
         raise PlannerError(f"Cannot read {shown} as a table: {error}. Check the file.") from None
     except ImportError:
@@ -66,6 +65,18 @@ def preview_table(
         ) from None
     load = redact(table.load(shown))
     return Preview(_text(shown, load, table, privacy, budget), load, table.ambiguities)
+
+
+def _read(path: Path, table: TableFile) -> TableFile:
+    from .tables import binary, delimited, json_records  # A first request often does without them.
+
+    read = {
+        "read_csv": delimited.read_delimited,
+        "read_excel": binary.read_excel,
+        "read_parquet": binary.read_parquet,
+        "read_json": json_records.read_json,
+    }[table.reader]
+    return read(path, table)
 
 
 def _text(shown: str, load: str, table: TableFile, privacy: Privacy, budget: int) -> str:

@@ -190,3 +190,9 @@ def test_a_hosted_model_is_told_all_columns_from_its_first_request(planner, serv
     )
     planner.run("Look at df", model="gpt-6.2-sol")
     assert "question_399" in sent(server)
+
+
+def test_a_number_in_a_part_that_the_model_never_read_is_not_in_an_output(planner, server):
+    server.add(plan("Print"), code("for n in range(100_000):\n    print(n)"))
+    server.add(*[say("The total is 51234.")] * 2)
+    assert planner.run("Work", yes=True).plan.ungrounded == ["51234"]

@@ -60,7 +60,9 @@ def flood(_):
 
     def note(notebook):
         notebook.button("Free the kernel").click()
-        memory.append(float(notebook.evaluate(MEMORY)))
+        while (used := notebook.evaluate(MEMORY)) == "aborted":  # Freeing cancels what is queued.
+            pass
+        memory.append(float(used))
         notebook.page.evaluate(WATCH)
 
     with _lab() as (model, lab):
