@@ -39,7 +39,8 @@ class Leading:
             return True
         if is_in_a_plan:  # With JSON actions, an answer in words is at least a proper action.
             return bool(code) or model.calls_tools
-        if plan.cells or intent.asks_for_advice(plan.request):
+        has_code_behind_it = plan.cells and plan.approved  # A follow-up starts unapproved.
+        if has_code_behind_it or intent.asks_for_advice(plan.request):
             return False
         is_work = intent.asks_for_work(plan.request)
         is_about_data = self._reading.names_data(f"{plan.request}\n{code}")

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 RECENT_CELLS = 5
+NOTHING_NEW_RAN = "Nothing ran for your follow-up: its answer has no new code behind it."
 
 
 class NoModel(PlannerError):
@@ -80,6 +81,7 @@ class AgentHost(RunPart):
         with self.autosave.changing() as plan:
             self.has_been_asked = True
             self.display.update(replay=False)
+            self.display.withdraw_notice(NOTHING_NEW_RAN)
             if self.machine.phase == Phase.EXECUTING:
                 lifecycle.start_next(plan)
             (news, afresh), remarks = self.news.take(), len(plan.remarks)
@@ -95,6 +97,8 @@ class AgentHost(RunPart):
         with self.display.lock:
             if self.plan.answer:
                 self.executor.recent.clear()
+            if self.plan.answer and self.plan.cells and not self.plan.approved:
+                self.display.notice(NOTHING_NEW_RAN)  # New code would have needed an approval.
             if len(self.plan.remarks) > remarks:  # The user spoke while the answer was written.
                 lifecycle.clear_answer(self.plan)
 

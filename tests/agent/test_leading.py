@@ -5,8 +5,9 @@ import json
 import pytest
 
 from jupyter_planner import load_plan
+from jupyter_planner.plan import commands as c
 from jupyter_planner.ui import wording
-from tests.harness import cell, code, last_said, plan, summaries
+from tests.harness import attended, cell, code, last_said, plan, send, summaries
 from tests.scripted import call, say
 
 GOAL = "Drop the penguins with no body mass, and report each species' mean."
@@ -131,3 +132,12 @@ def test_with_json_actions_one_early_answer_is_no_reason_to_lead(planner, server
     run = planner.run(GOAL, yes=True, api="json")
     assert ["response_format" in request for request in server.requests] == [True] * 6 + [False] * 2
     assert run.status == "completed" and was_led(run)
+
+
+def test_a_follow_up_that_is_answered_with_no_new_code_says_so_until_the_next(planner, server):
+    server.add(plan("a"), code("a = 1"), say("Done."), say("Now the data is clean."))
+    run = send(attended(planner), c.Approve(), c.Say("Clean the penguins"))
+    assert ["Nothing ran" in notice for notice in run.live.notices] == [True]
+    server.add(code("penguins = penguins.dropna()"), say("Done."))
+    send(run, c.Say("Really do it"), c.Approve())
+    assert (run.status, run.live.notices) == ("completed", ())

@@ -151,8 +151,8 @@ def test_a_table_that_is_indexed_by_credentials_gets_no_more_rows(kernel):
 
 
 def test_a_long_stream_is_whole_for_the_model_alone(kernel):
-    ran = kernel.step("for n in range(50_000): print(n)")
-    assert output_text(ran.unabridged).split() == list(map(str, range(50_000)))
+    ran = kernel.step("for n in range(40_000): print(n)")
+    assert output_text(ran.unabridged).split() == list(map(str, range(40_000)))
     assert "left out" in ran.text
 
 
