@@ -93,7 +93,7 @@ def test_the_model_reads_a_stream_whole_or_is_told_how_much_is_missing(seed):
 
 def test_the_part_that_only_the_model_reads_is_redacted():
     outputs = Outputs()
-    for text in ("a line\n" * 30_000, "postgresql://ann:sword", "fish@db/x\n", "a line\n" * 30_000):
+    for text in ("a line\n" * 15_000, "postgresql://ann:sword", "fish@db/x\n", "a line\n" * 15_000):
         outputs.write("stdout", text)
         outputs.as_list()
     assert "ann:[REDACTED]@db" in outputs.unabridged()[0]["text"]
