@@ -124,7 +124,8 @@ def innocent_texts():
     yield repr(logins[:0])
     yield repr(pl.DataFrame(LOGINS).null_count())
     yield repr(pl.DataFrame(LOGINS).clear())
-    yield repr(duckdb.from_df(logins).query("t", "describe t"))
+    with duckdb.connect() as connection:
+        yield repr(connection.from_df(logins).query("t", "describe t"))
     yield "create table t (\n  name      text,\n  password  varchar(20)\n)"
     yield "password  # the user's own\nif password  and token2:\n    password  = read()"
     yield "| Setting | Meaning |\n|---|---|\n| password | What you log in with |"

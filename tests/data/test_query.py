@@ -36,7 +36,15 @@ def test_a_variable_is_a_table(make):
         ("from SALES -- in any case", "a | 1"),
         ("DESCRIBE sales", "shop | VARCHAR"),
         ("SUMMARIZE sales", "shop | VARCHAR | a | b"),
-        ("WITH sales AS (FROM sales WHERE amount > 1) SELECT min(amount) FROM sales", "2"),
+        pytest.param(
+            "WITH sales AS (FROM sales WHERE amount > 1) SELECT min(amount) FROM sales",
+            "2",
+            marks=pytest.mark.skipif(
+                duckdb.__version__.startswith("1.3."), reason="DuckDB 1.3 calls this circular"
+            ),
+        ),
+        ("WITH sales AS (FROM main.sales WHERE amount > 1) SELECT min(amount) FROM sales", "2"),
+        ("SELECT count(*) FROM main.SALES", "4"),
         ("SELECT count(*) FROM sales", "4"),
         ("SELECT count(*) FROM sales JOIN shops USING (shop)", "2"),
         ("SELECT count(*) FROM sales NATURAL JOIN shops", "2"),

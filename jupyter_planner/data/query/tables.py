@@ -66,7 +66,7 @@ class Tables:
                 self._provide_variable(reference)
 
     def _provide_variable(self, reference: Reference) -> None:
-        [written] = reference.names
+        written = reference.names[0].removeprefix("main.")  # DuckDB's errors advise this schema.
         name = variables.variable_named(written, self._namespace)
         is_table = name is not None and variables.can_be_queried(self._namespace[name])
         # `WITH sales AS (FROM sales ...)` defines the name, and needs the variable too.

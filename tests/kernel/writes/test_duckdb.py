@@ -15,6 +15,7 @@ from tests.kernel.writes.watcher import Attempt
 
 IS_VERSION_1 = duckdb.__version__.startswith("1.")
 needs_version_2 = pytest.mark.skipif(IS_VERSION_1, reason="DuckDB 1 lacks this")
+IS_VERSION_1_3 = duckdb.__version__.startswith("1.3.")
 
 SHOP = """
 create type mood as enum ('glad', 'sad');
@@ -100,7 +101,6 @@ WRITES = [
     "with old as (select 2 as n) delete from orders where total in (from old)",
     'truncate sales."q 1"',
     'create or replace table sales."Q 1" as from sales."Q 1" order by n',
-    "merge into orders using (select 1 as id) on person = id when matched then delete",
     "explain analyze delete from orders",
     "prepare add as insert into notes values ($1); execute add('step')",
     "select nextval('ids')",
@@ -121,6 +121,8 @@ WRITES = [
     'use sales; delete from "Q 1"; create table here (x int)',
     "copy (select 'a') to 'a.csv'; copy notes from 'a.csv'",
 ]
+if not IS_VERSION_1_3:
+    WRITES += ["merge into orders using (select 1 as id) on person = id when matched then delete"]
 
 
 @pytest.mark.parametrize("sql", WRITES)
@@ -287,11 +289,17 @@ def test_files_and_attached_databases_are_seen(attempt, in_memory):
     for _ in range(2):
         with attempt() as step:
             in_memory.execute(script)
-            in_memory.execute("copy notes to $to", {"to": "named.csv"})
-        assert step.files[-3:] == ["notes.csv", "folder", "named.csv"]
+        assert step.files[-2:] == ["notes.csv", "folder"]
         step.roll_back()
     with closing(duckdb.connect("other.duckdb")) as other:
         assert notes_in(other) == []
+
+
+@pytest.mark.skipif(IS_VERSION_1_3, reason="DuckDB 1.3 takes no parameter here")
+def test_a_file_that_a_parameter_names_is_seen(attempt, in_memory):
+    with attempt() as step:
+        in_memory.execute("copy notes to $to", {"to": "named.csv"})
+    assert step.files == ["named.csv"]
 
 
 def test_an_import_is_put_back(attempt, in_memory):
