@@ -116,7 +116,7 @@ def test_ordinary_variables_are_no_secrets(monkeypatch, name, value):
 
 
 def test_remembered_values_are_redacted_but_stand_ins_are_not(monkeypatch):
-    monkeypatch.setattr(credentials, "_remembered", set())
+    monkeypatch.setattr(credentials.known, "_remembered", set())
     for secret in ("plum-tree-7", "ollama", "", "x"):
         remember(secret)
     assert redact("ollama x plum-tree-7") == f"ollama x {MARK}"
