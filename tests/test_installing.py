@@ -17,6 +17,7 @@ CHECKOUT = Path(__file__).parents[1]
 PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))
 COLAB_PINS = {
     "anywidget": "0.9.21",
+    "duckdb": "1.3.2",
     "ipykernel": "6.17.1",
     "ipython": "7.34.0",
     "ipywidgets": "7.7.1",
