@@ -297,6 +297,8 @@ class Plan:
 
     notebook: str = ""
     """The file name of the notebook that it came from, where that is known."""
+    cell: str = ""
+    """The id of the notebook's cell that holds its goal, where the front end gives one."""
     continues: str = ""
     """The id of the plan that it follows up."""
     replaces: str = ""
