@@ -31,6 +31,13 @@ class HelpShown(Exception):
     """`--help` was printed, and there is nothing more to do."""
 
 
+class _SetParameter(argparse.Action):
+    def __call__(self, _: Any, options: argparse.Namespace, pair: Any, flag: Any = None) -> None:
+        from .source.values import from_pairs
+
+        options.parameters = (options.parameters or {}) | from_pairs([pair])
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         kwargs |= {"allow_abbrev": False, "formatter_class": argparse.RawDescriptionHelpFormatter}
@@ -46,6 +53,16 @@ class Parser(argparse.ArgumentParser):
 
     def add_timeout(self) -> None:
         self.add_argument("--timeout", type=seconds, metavar="SECONDS", help="for each cell")
+
+    def add_parameters(self) -> None:
+        self.add_argument(
+            "-p",
+            "--parameter",
+            dest="parameters",
+            action=_SetParameter,
+            metavar="NAME=VALUE",
+            help="run with another value; repeat it for each parameter",
+        )
 
     def error(self, message: str) -> NoReturn:
         raise PlannerError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")

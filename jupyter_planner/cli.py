@@ -24,6 +24,7 @@ from .run.library import Library
 from .run.open_plan import Start, open_file, require_code
 from .run.run import Run
 from .run.verify import NeedsConsent, verify_plan
+from .source.values import checked
 from .ui.listings import list_bundle
 from .ui.terminal import TerminalView
 
@@ -69,6 +70,8 @@ def _parser() -> Parser:
             sub.add_argument(
                 "plan", nargs="?", default="", help="an id or a path (default: latest)"
             )
+        if verb == "replay":
+            sub.add_parameters()
         if verb == "verify":
             sub.add_timeout()
         if verb in ("run", "replay", "resume", "verify"):
@@ -140,6 +143,7 @@ def _reopen(planner: Planner, options: Options) -> Exit:
     plan, replay = config.plans.open(path)[0], options["verb"] == "replay"
     if replay:
         require_code(plan, path)
+        checked(plan.parameters, options["parameters"] or {})
     start = Start.REPLAY if replay else Start.RESUME
     return _follow(Run("", config, partial(open_file, path=path, start=start)), options)
 
@@ -163,7 +167,8 @@ def _follow(run: Run, options: Options) -> Exit:
     steps = [{"title": s.title, "status": s.status, "note": s.note} for s in plan.steps]
     result = {"id": plan.id, "status": plan.status, "reason": problem, "answer": plan.answer}
     more = {"stale": plan.stale, "path": run.path, "steps": steps, "usage": asdict(run.usage)}
-    _emit(options, result | more)
+    values = {"parameters": run.parameters, "answered_for": plan.answered_for}
+    _emit(options, result | more | values)
     codes = {PlanStatus.REVIEW: Exit.NEEDS_APPROVAL, PlanStatus.FAILED: Exit.FAILED}
     return codes.get(plan.status, Exit.STOPPED) if problem else Exit.DONE
 

@@ -30,7 +30,7 @@ from .user_tools import user_tool
 MAX_SAME_FAILURES = 3
 MAX_MISSTEPS = 8
 """Refused or failed turns in a row, after which the run stops."""
-_YIELDING = {"query", "explore", "read_output"}
+_YIELDING = {"query", "explore", "read_output", "rerun"}
 """Our tools that give way to a user's function of the same name."""
 
 

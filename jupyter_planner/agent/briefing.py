@@ -91,12 +91,14 @@ def brief(host: Host, reading: Reading, room: int) -> list[Part | str]:
     middle += ["Live variables:", variables] if variables.text else ["There are no variables yet."]
     if earlier := host.earlier_plan:
         middle += [f"This follows up an earlier plan. Its goal: {earlier.goal}"]
-        middle += [f"Decided then: {d.question} → {d.choice}" for d in earlier.decisions]
+        if earlier.parameters:
+            middle += ["Its parameters, which rerun can set:"]
+            middle += pages.fit([parts.source(earlier.parameters, privacy)], budget.excerpt)
         middle += _work_so_far(earlier, privacy, pages, history // 2)
         middle += pages.fit(
             [Part(f"Its answer: {earlier.answer}", Privacy.SAMPLES)], budget.excerpt
         )
-    if plan.parameters and plan.approved:  # The steps' code no longer holds their values.
+    if plan.parameters and plan.cells:  # The steps' code no longer holds their values.
         middle += ["The plan's parameters:"]
         middle += pages.fit([parts.source(plan.parameters, privacy)], budget.excerpt)
     if plan.status == PlanStatus.DRAFTING:

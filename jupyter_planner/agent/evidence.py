@@ -9,7 +9,7 @@ from ..data.grounding import ungrounded_numbers
 from ..data.outputs import clip, output_text
 from ..data.privacy import Privacy
 from ..data.reports import report_text
-from ..plan.model import Cell, Plan, Step
+from ..plan.model import Cell, Output, Plan, Step
 from . import briefing, parts
 from .host import Host
 from .toolbox import ToolResult
@@ -19,15 +19,20 @@ class Evidence:
     def __init__(self, host: Host, seen: list[str]) -> None:
         """`seen` grows with all that the model is told of the data by tools that only read."""
         self._host, self._seen = host, seen
-        self._told: dict[str, str] = {}
-        """By a cell's id, so that an attempt which is taken back is no evidence any more."""
+        self._told: dict[str, tuple[list[Output], str]] = {}
+        """By a cell's id, with its outputs: once those are gone, this is no evidence any more."""
 
     def ran(self, step: Step, told: ToolResult) -> None:
         """Note what the model is told of a step's last cell, which may be more than is saved."""
         if told.ok and step.cells:
             budget = Budget.for_window(self._host.model.window).result
             data = [part for part in told.parts if isinstance(part, parts.Part) and part.data]
-            self._told[step.cells[-1].id] = "\n".join(clip(part.text, budget) for part in data)
+            cell = step.cells[-1]
+            self._told[cell.id] = cell.outputs, "\n".join(clip(p.text, budget) for p in data)
+
+    def keep_results(self) -> None:
+        """The model is about to run the plan with other values, and may compare the results."""
+        self._seen += [self._host.plan.parameters, *self._shown(self._host.plan.cells)]
 
     def not_in_any_output(self, answer: str) -> list[str]:
         plan = self._host.plan
@@ -77,7 +82,8 @@ class Evidence:
         texts = []
         for cell in cells:
             texts.append(output_text(cell.outputs, WHOLE))
-            texts.append(self._told.get(cell.id, "") if cell.ran else "")
+            outputs, told = self._told.get(cell.id, (None, ""))
+            texts.append(told if outputs is cell.outputs else "")
             changes = " ".join(
                 f"{change.summary} {' '.join(change.warnings)}" for change in cell.changes
             )

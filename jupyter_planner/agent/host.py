@@ -102,6 +102,12 @@ class Host(Protocol):
         Returns it, and what could not be put back. Raises `PlannerError` if it cannot be undone.
         """
 
+    def rerun(self, parameters: Mapping[str, object]) -> None:
+        """Have the finished plan run again with these values, once this turn has ended.
+
+        Raises `PlannerError` if there is no such plan, or a value is wrong.
+        """
+
     def drop_probes(self) -> list[str]:
         """Take back the code that only looked, before a plan. Returns the names that it had set."""
 

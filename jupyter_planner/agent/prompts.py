@@ -16,7 +16,8 @@ DIRECT = "Do the work with run_code. There is no plan: the user approves each pi
 
 CODING = """\
 One run_code does one step only. Do not reload live variables.
-Print every result that you will report. Put paths, dates and thresholds in UPPER_CASE constants. \
+Print every result that you will report. Name what a person would change (paths, dates, \
+thresholds) as UPPER_CASE literals, and derive labels and file names from them.
 Failed code is rolled back, local writes too.
 checks state what must hold on future data too (unique keys), never today's counts."""
 

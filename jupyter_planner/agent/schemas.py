@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from inspect import cleandoc
 from textwrap import dedent
@@ -169,6 +170,23 @@ class Advance(Arguments):
     status: Literal["completed", "failed", "cancelled", "redo"] = "completed"
     note: str = ""
     stop: bool = False
+
+
+def _pairs(value: object) -> object:
+    """Models send the values as an object too."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        with suppress(ValueError):
+            value = json.loads(value)
+    if not isinstance(value, dict):
+        return _listed(value)
+    return [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in value.items()]
+
+
+class Rerun(Arguments):
+    """Run the finished plan again with other values, as NAME=VALUE."""
+
+    tool = "rerun"
+    parameters: Annotated[list[str], BeforeValidator(_pairs)]
 
 
 class Todo(Arguments):

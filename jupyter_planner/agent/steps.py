@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from ..options import Mode
 from ..plan import lifecycle, replan
 from ..plan.events import EventKind
 from ..plan.model import Plan, Step, StepStatus
+from ..source.values import from_pairs
 from . import parts, results, schemas
 from .evidence import Evidence
 from .host import Host, Proposal
@@ -40,6 +42,12 @@ def items_of(draft: schemas.CreatePlan) -> list[replan.Item]:
 def title_from(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= 80 else (line[:79].rpartition(" ")[0] or line[:79]) + "…"
+
+
+def _unquoted(value: str) -> str:
+    """A model writes a value as it has seen it in code."""
+    quoted = re.fullmatch(r"""\s*(["'])((?:(?!\1).)*)\1\s*""", value)
+    return quoted[2] if quoted else value.strip()
 
 
 class Steps:
@@ -83,6 +91,7 @@ class Steps:
             run_code,
             tool(schemas.Advance, self._advance, "" if planned else no_step),
             tool(schemas.TodoWrite, self._todo_write, "" if planned else no_planning),
+            tool(schemas.Rerun, self._rerun),
         ]
 
     def give_up(self, step: Step, why: str) -> None:
@@ -174,6 +183,12 @@ class Steps:
         if self._has_no_repair_left(step):
             self.give_up(step, f"It has used up its repairs. {note}".strip())
         return ToolResult(told)
+
+    def _rerun(self, asked: schemas.Rerun) -> ToolResult:
+        given = {name: _unquoted(value) for name, value in from_pairs(asked.parameters).items()}
+        self._evidence.keep_results()
+        self._host.rerun(given)
+        return ToolResult(["The steps that depend on these values run again now."], waited=True)
 
     def _advance(self, asked: schemas.Advance) -> ToolResult:
         if asked.status == "redo":

@@ -15,12 +15,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ..plan.attempt import Failure, Result
 from ..plan.model import Output
 from ..source.syntax import to_python
-from . import frontend, step_code
-from .history import RanCode, history_of
+from . import frontend, graph, step_code
+from .footprint import Footprint
+from .history import Observed, Record, history_of
 from .interrupts import Interrupter
 from .main_thread import MainThread
+from .observing import Observer
 from .outputs import Outputs
-from .undo.journal import Journal
+from .staleness import Staleness
+from .undo.journal import Journal, SetAside
 from .undo.process import visiting
 from .undo.snapshot import Snapshot
 from .undo.state import Loss
@@ -40,8 +43,8 @@ class Work:
     rules: Rules
     """What its writes to files, tables and servers are held to."""
     checks: Sequence[str] = ()
-    parameters: str = ""
-    """Assignments to make before the code, within the same transaction."""
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    """Assignments to make before the code, within the same transaction, by name."""
     plan: str = ""
     key: str = ""
     """What undo will know it by. Without a key, it cannot be undone."""
@@ -56,6 +59,7 @@ class Workspace:
         self.shell = shell
         self.main = MainThread()
         self.history = history_of(shell)
+        self.staleness = Staleness(self.history, shell.user_ns)
         self.journal = Journal()
         self.writes = WriteJournal()
         self._interrupter = Interrupter()
@@ -98,29 +102,47 @@ class Workspace:
         return self.look(lambda _: self.journal.conflicts(keys), stopping)
 
     def undo(
-        self, keys: Sequence[str], keep: Collection[str], stopping: threading.Event
+        self,
+        keys: Sequence[str],
+        keep: Collection[str],
+        stopping: threading.Event,
+        aside: SetAside | None = None,
     ) -> list[Loss]:
         """Returns what could not be restored."""
 
         def restore(namespace: dict[str, Any]) -> list[Loss]:
             names = set(namespace)
-            losses = self.journal.undo(keys, keep)
+            losses = self.journal.undo(keys, keep, aside)
             removed = names - namespace.keys()
             return [loss for loss in losses if loss.name not in removed]
 
         losses = self.look(restore, stopping)
-        self.history.undone(keys, [*keep, *(loss.name for loss in losses if loss.data)])
+        self._note_undone(keys, [*keep, *(loss.name for loss in losses if loss.data)])
         return losses
 
+    def _note_undone(self, keys: Sequence[str], left: Collection[str]) -> None:
+        """Drop these records. Inputs that they changed, and that were `left` so, stay on record."""
+        undone = [record for record in self.history.records if record.key and record.key in keys]
+        self.history.forget({record.plan for record in undone}, keys)
+        if names := graph.changed_inputs(undone).intersection(left):
+            observed = Observed(Footprint(names), Footprint(names))
+            self.history.records.append(Record("", plan=undone[0].plan, observed=observed))
+
+    def redo(self, record: Record, aside: SetAside, stopping: threading.Event) -> None:
+        """Bring back a cell's work that `undo` has set aside."""
+        self.look(lambda _: self.journal.redo(record.key, aside), stopping)
+        self.history.records.append(record)
+
     async def _transact(self, work: Work, outputs: Outputs) -> Result:
-        namespace = self.shell.user_ns
+        namespace, parameters = self.shell.user_ns, "\n".join(work.parameters.values())
         with self._interrupter.guarding():
-            reach = "\n".join([work.parameters, to_python(work.code), *work.checks])
+            reach = "\n".join([parameters, to_python(work.code), *work.checks])
             snapshot = self.journal.take(namespace, reach)
             if work.rules.all_goes_back and (unprotected := snapshot.unprotected()):
                 return Result(failure=_could_not_go_back(unprotected))
+            observer = None if work.rules.all_goes_back else self._observer(work, snapshot)
             writes = Transaction(self.writes, work.rules, work.code, namespace)
-            run = partial(step_code.run, self.shell, work.parameters, work.code, work.checks)
+            run = partial(step_code.run, self.shell, parameters, work.code, work.checks)
             began = time.perf_counter()
             with frontend.after_each_statement(self.shell, snapshot.note_new_tables):
                 failure = await writes.around(
@@ -134,23 +156,23 @@ class Workspace:
                 failure = _trespass(snapshot.touched, work.protected, namespace)
             if failure is None:
                 result = replace(result, changes=changes, touched=snapshot.touched)
-            if failure is None and not work.rules.all_goes_back:
-                self._keep(work, snapshot)
+            if failure is None and observer:
+                if work.key:
+                    self.journal.keep(work.key, snapshot)
                 result = writes.keep(result)
+                self.history.records.append(observer.finish(result, writes.recorder))
             else:
                 losses = snapshot.restore()
-                del snapshot  # It may hold files and connections that the code opened.
+                del snapshot, observer  # They may hold files and connections that the code opened.
                 lost = [str(loss) for loss in losses if loss.data]
                 left = [str(loss) for loss in losses if not loss.data]
                 result = writes.roll_back(replace(result, failure=failure, lost=lost, left=left))
             return replace(result, interrupted=self._interrupter.asked)
 
-    def _keep(self, work: Work, snapshot: Snapshot) -> None:
-        if work.key:
-            self.journal.keep(work.key, snapshot)
-        if work.parameters:
-            self.history.entries.append(RanCode(work.parameters, True, work.plan, work.key))
-        self.history.entries.append(RanCode(work.code, True, work.plan, work.key, snapshot.touched))
+    def _observer(self, work: Work, snapshot: Snapshot) -> Observer:
+        record = Record(work.code, plan=work.plan, key=work.key)
+        record.parameters, record.checks = work.parameters, tuple(work.checks)
+        return Observer(record, snapshot, self.shell.user_ns, self.history.of_plans([work.plan]))
 
 
 def _could_not_go_back(unprotected: list[Loss]) -> Failure:

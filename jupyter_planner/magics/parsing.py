@@ -33,6 +33,7 @@ VERBS = {
     "skip": ("[N]", "skip the failed or current step"),
     "undo": ("[N]", "undo a step and those after it"),
     "say": ("TEXT", "steer a running plan, or follow up a finished one"),
+    "rewrite": ("", "have an answer that is out of date written anew"),
     "again": ("", "plan the same goal again"),
     "open": ("", "open a plan, a Markdown checklist or a notebook for review"),
     "replay": ("", "run a plan's code again, with no model"),
@@ -75,6 +76,8 @@ def line_options(line: str, is_plan: Callable[[str], bool]) -> tuple[str, dict[s
         parser.add_argument("--code", help="the code to run instead; \\n starts a new line")
     if verb == "undo":
         parser.add_argument("--overwrite", action="store_true", help="also what you changed since")
+    if verb == "replay":
+        parser.add_parameters()
     if verb == "verify":
         parser.add_timeout()
     if verb == "events":

@@ -5,7 +5,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -130,8 +131,23 @@ class PlanAgain:
     """Leave this plan's file as it is, and draft a new plan for the same goal."""
 
 
+@dataclass(frozen=True)
+class Rerun:
+    """Run the plan's code again, with no model. After a change, only what depends on that."""
+
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """New values, by name. Text is read as the parameter's type."""
+    request: str = ""
+    """The follow-up that this is for. Given one, the model then answers it."""
+
+
+@dataclass(frozen=True)
+class RewriteAnswer:
+    """Have the model write an answer that is out of date anew, from the results as they are."""
+
+
 Edit = EditStep | EditCode | AddStep | RemoveStep | MoveStep
 Command = (
     Approve | Reject | Revise | Answer | Edit | Stop | Interrupt | Resume | Retry | Skip | Undo
-    | Say | PlanAgain
+    | Say | PlanAgain | Rerun | RewriteAnswer
 )  # fmt: skip

@@ -11,6 +11,8 @@ from datetime import UTC, datetime
 from .attempt import Result
 from .model import Cell, Plan, Step, StepStatus
 
+UNKNOWN_RESULTS = "?"
+
 
 def due(plan: Plan) -> tuple[Step | None, Cell | None]:
     """The step that comes next, and its next piece of stored code if it has one.
@@ -97,11 +99,15 @@ def note_risky_start(step: Step, code: str) -> None:
 def keep(step: Step, cell: Cell, code: str, result: Result) -> None:
     """Make a cell that has run, as this code, a part of its step."""
     cell.code, cell.ran, cell.edited = code, True, False
-    cell.outputs, cell.changes, cell.seconds = result.outputs, result.changes, result.seconds
-    cell.writes = result.writes
+    show(cell, result)
     step.started = ""
     if cell not in step.cells:
         step.cells.append(cell)
+
+
+def show(cell: Cell, result: Result) -> None:
+    cell.outputs, cell.changes, cell.seconds = result.outputs, result.changes, result.seconds
+    cell.writes = result.writes
 
 
 def rewind(plan: Plan, first: int = 0) -> None:
@@ -144,6 +150,11 @@ def forget_writes(plan: Plan, cells: Iterable[Cell], put_back: Collection[str]) 
         cell.writes = [write for write in cell.writes if write.name not in put_back]
 
 
+def inherit(plan: Plan, earlier: Plan) -> None:
+    """A follow-up starts with the decisions of the plan that it follows."""
+    plan.decisions = list(dict.fromkeys([*earlier.decisions, *plan.decisions]))
+
+
 def drop_follow_up(plan: Plan) -> bool:
     """Leave the plan as it was before its last follow-up, if none of that has run."""
     asked = [n for n, remark in enumerate(plan.remarks) if remark.earlier_answer]
@@ -151,6 +162,7 @@ def drop_follow_up(plan: Plan) -> bool:
         return False
     plan.steps = [step for step in plan.steps if not step.status.is_open]
     plan.answer, plan.remarks = plan.remarks[asked[-1]].earlier_answer, plan.remarks[: asked[-1]]
+    plan.stale = bool(plan.answered_from)
     return True
 
 
@@ -162,11 +174,23 @@ def set_answer(plan: Plan, text: str, ungrounded: list[str]) -> None:
         why = f": {(step.note or step.mark).rstrip('.')}" if step.note or step.mark else ""
         lines.append(f"Not done: step {plan.number(step)}, “{step.title}”, {ending}{why}.")
     plan.answer, plan.ungrounded, plan.stale = "\n\n".join(lines), ungrounded, False
+    plan.answered_for, plan.answered_from = [], ""
     plan.answered_at = datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def mark_answer_stale(plan: Plan) -> None:
-    plan.stale = bool(plan.answer)
+def note_answers_values(plan: Plan, values: list[str]) -> None:
+    if plan.answer and not plan.stale:
+        plan.answered_for = values
+
+
+def mark_answer_stale(plan: Plan, results: str = UNKNOWN_RESULTS) -> None:
+    """`results` is a digest of those that the answer was written from."""
+    if plan.answer:
+        plan.stale, plan.answered_from = True, results
+
+
+def mark_answer_fresh(plan: Plan) -> None:
+    plan.stale, plan.answered_from = False, ""
 
 
 def clear_answer(plan: Plan) -> None:

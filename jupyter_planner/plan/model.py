@@ -297,13 +297,22 @@ class Plan:
 
     notebook: str = ""
     """The file name of the notebook that it came from, where that is known."""
-    cell: str = ""
-    """The id of the notebook's cell that holds its goal, where the front end gives one."""
     continues: str = ""
     """The id of the plan that it follows up."""
     replaces: str = ""
     """The id of the plan that the same cell had before the user planned again."""
     id: str = field(default_factory=new_id)
+
+    answered_for: list[str] = field(default_factory=list)
+    """The parameters' values when the answer was written, each as `name = literal`."""
+    answered_from: str = ""
+    """While the answer is stale, a digest of the results that it was written from."""
+    overrides: dict[str, str] = field(default_factory=dict)
+    """For a parameter that took the name of a variable of the notebook's, that variable's value."""
+    other_variables: list[str] = field(default_factory=list)
+    """While steps have no code yet: the notebook's variables that the set-up does not make."""
+    cell: str = ""
+    """The id of the notebook's cell that holds its goal, where the front end gives one."""
 
     @property
     def active(self) -> Step | None:

@@ -11,8 +11,8 @@ from ..plan.attempt import Failure, Pause
 from ..plan.model import Cell, Step
 from .autosave import Autosave
 from .consent import Consent, Verdict
+from .parameters import Parameters
 from .part import RunPart
-from .provenance import parameters_for
 from .questions import Questions
 from .repeats import Repeats
 from .risk_gate import Permit, Rejection, RiskGate
@@ -23,6 +23,7 @@ from .written import Earlier
 class Admission(RunPart):
     consent: Consent
     gate: RiskGate
+    parameters: Parameters
     repeats: Repeats
     questions: Questions
     autosave: Autosave
@@ -69,7 +70,7 @@ class Admission(RunPart):
             partial(edits.retype, step, cell),
             earlier,
             pauses=pauses,
-            parameters=parameters_for(self.plan, cell, self.plan.parameters),
+            parameters="\n".join(self.parameters.due().values()),
             show=bool(error) or (verdict == Verdict.ASK and config.can_ask),
             again=again,
             error=error,

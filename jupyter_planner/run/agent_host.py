@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -25,6 +25,7 @@ from .machine import Cause, Machine, Phase
 from .model_requests import ModelRequests
 from .part import RunPart
 from .questions import Questions
+from .reruns import Reruns
 from .risk_gate import APPROVE, REJECT
 from .second_thoughts import SecondThoughts
 
@@ -51,6 +52,7 @@ class AgentHost(RunPart):
     executor: Executor
     explorer: Explorer
     second_thoughts: SecondThoughts
+    reruns: Reruns
     requests: ModelRequests
     questions: Questions
     autosave: Autosave
@@ -131,6 +133,10 @@ class AgentHost(RunPart):
         self.consent.begin_one_shot()
         if self.machine.phase != Phase.EXECUTING:
             self.machine.fire(Cause.STEP_IS_DUE)
+
+    def rerun(self, parameters: Mapping[str, object]) -> None:
+        with self.autosave.changing():
+            self.reruns.request_as_the_model(parameters)
 
     def complete(self, request: Request, activity: str, streams: bool = True) -> Reply:
         return self.requests.complete(self.model, request, activity, streams)

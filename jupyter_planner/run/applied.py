@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 
 from ..errors import Stopped
-from ..kernel.history import RanCode, changed_inputs
+from ..kernel import graph
+from ..kernel.graph import changed_inputs
+from ..kernel.history import Record
+from ..kernel.undo.journal import SetAside
 from ..plan.model import Cell, Option, StepStatus
-from ..source.names import still_derived
 from .part import RunPart
 from .questions import Questions
 from .written import Written
@@ -50,56 +51,57 @@ class AppliedWork(RunPart):
     def is_in_effect(self) -> bool:
         """This kernel has run the plan's kept code, and no other code for it."""
         kept = {self.key_of(cell): cell.code for cell in self.plan.cells if cell.ran}
-        return kept == {entry.key: entry.code for entry in self._entries()}
+        return kept == {record.key: record.code for record in self.records()}
 
     def changed_since(self) -> list[str]:
         """The plan's variables that someone else has changed."""
-        return self._workspace.conflicts(_keys(self._entries()), self.stop)
+        return self._workspace.conflicts(_keys(self.records()), self.stop)
 
     def remade_inputs(self) -> frozenset[str]:
         """The inputs that the plan changed, and that the user has since made anew."""
-        entries = [entry for entry in self._entries() if entry.key]
-        return changed_inputs(entries) & self._remade(entries)
+        records = [record for record in self.records() if record.key]
+        return changed_inputs(records) & self._remade(records)
 
     def applied_to(self) -> frozenset[str]:
         """The inputs that still hold the plan's changes."""
-        return changed_inputs(self._entries()) - self._remade(self._entries())
+        return changed_inputs(self.records()) - self._remade(self.records())
 
     def discard(self) -> None:
         """Undo what the plan did here, for another plan to take its place."""
-        entries = self._entries()
+        records = self.records()
         self.take_back()
-        self._discard_writes([entry for entry in entries if entry.plan == self.tag])
+        self._discard_writes([record for record in records if record.plan == self.tag])
 
-    def take_back(self, cells: Sequence[Cell] | None = None) -> None:
+    def take_back(self, cells: Sequence[Cell] | None = None, aside: SetAside | None = None) -> None:
         """Undo what the plan, or these last cells of it, did here. The user's changes stay.
 
         Asks first if an input would keep changes that running the code again would repeat. The
-        plan's own files and tables stay until each cell that wrote them runs again.
+        plan's own files and tables stay until each cell that wrote them runs again. Work that
+        may be wanted again goes `aside`.
         """
-        workspace, entries = self._workspace, self._entries()
+        workspace, records = self._workspace, self.records()
         if cells is not None:
             wanted = {"", *map(self.key_of, cells)}
-            entries = [entry for entry in entries if entry.key in wanted]
-        if not entries:
+            records = [record for record in records if record.key in wanted]
+        if not records:
             return
-        keys, remade = _keys(entries), self._remade(entries)
-        applied = changed_inputs(entries) - remade
+        keys, remade = _keys(records), self._remade(records)
+        applied = changed_inputs(records) - remade
         if all(map(workspace.journal.has, keys)):
             keep = {*workspace.conflicts(keys, self.stop), *remade}
-            stuck = keep.union(*(entry.touched for entry in entries if not entry.key))
+            stuck = keep.union(*(record.writes.variables for record in records if not record.key))
             self._confirm(applied & stuck)
-            lost = {loss.name for loss in workspace.undo(keys, keep, self.stop)}
+            lost = {loss.name for loss in workspace.undo(keys, keep, self.stop, aside)}
             self._confirm((applied & lost) - stuck)
         else:
             self._confirm(applied)
             workspace.journal.forget(keys)
-        workspace.history.forget({entry.plan for entry in entries}, ["", *keys])
-        self._discard_writes([entry for entry in entries if entry.plan != self.tag])
+        workspace.history.forget({record.plan for record in records}, ["", *keys])
+        self._discard_writes([record for record in records if record.plan != self.tag])
 
-    def _discard_writes(self, entries: list[RanCode]) -> None:
-        for plan in reversed(list(dict.fromkeys(entry.plan for entry in entries))):
-            cells = {entry.key.removeprefix(f"{plan}:") for entry in entries if entry.key}
+    def _discard_writes(self, records: list[Record]) -> None:
+        for plan in reversed(list(dict.fromkeys(record.plan for record in records))):
+            cells = {record.key.removeprefix(f"{plan}:") for record in records if record.key}
             self.written.discard(plan, cells)
 
     def _confirm(self, names: Collection[str]) -> None:
@@ -113,27 +115,18 @@ class AppliedWork(RunPart):
         if self.questions.choose(text, Option("Run it anyway"), stop, yes_answers=False) is stop:
             raise Stopped(f"{text} Run the cells that make them first.")
 
-    def _remade(self, entries: list[RanCode]) -> set[str]:
+    def _remade(self, records: list[Record]) -> set[str]:
         """The variables that they touched, and that later code has made without their work."""
-        namespace = self._workspace.shell.user_ns
-        touched: set[str] = set()
-        derived: set[str] = set()
-        for entry in self._workspace.history.entries:
-            if entry in entries:
-                data = {n for n in entry.touched if not isinstance(namespace.get(n), ModuleType)}
-                touched, derived = touched | data, derived | data
-            elif derived:
-                after = still_derived(derived, entry.code)
-                derived = derived | after if entry.ok is False else after
-        return touched - derived
+        return graph.remade(self._workspace.history.records, records)
 
     def _origin(self, path: Path | None) -> str:
         return str(path.resolve()) if path else f"{self.plan.continues}:{self.plan.goal.split()}"
 
-    def _entries(self) -> list[RanCode]:
+    def records(self) -> list[Record]:
+        """Those of the plan's code that are in effect here, under any of its ids."""
         others = self.config.session.origins.get(self._origin(self.imported_from), set())
         return self._workspace.history.of_plans({self.plan.id, *others})
 
 
-def _keys(entries: list[RanCode]) -> list[str]:
-    return list(dict.fromkeys(entry.key for entry in entries if entry.key))
+def _keys(records: list[Record]) -> list[str]:
+    return list(dict.fromkeys(record.key for record in records if record.key))

@@ -11,18 +11,25 @@ from .autosave import Autosave
 from .commands import Commands
 from .config import Config
 from .display import Display
+from .earlier import EarlierResults
 from .execute import Executor
 from .explore import Explorer
 from .limits import Limits
 from .machine import Machine
 from .model_requests import ModelRequests
+from .new_values import NewValues
 from .open_plan import Finder, Opened
+from .parameters import Parameters
+from .partial import PartialRun
 from .prepare import Preparation
 from .provenance import ProvenanceTracker
 from .questions import Questions
 from .repeats import Repeats
+from .reruns import Reruns
 from .risk_gate import RiskGate
 from .second_thoughts import SecondThoughts
+from .set_up import SetUp
+from .stale import StaleResults
 from .undo import Undoer
 from .written import Written
 
@@ -45,25 +52,36 @@ class Assembly:
         self.finder = Finder(*base, questions)
         written = Written(*base, questions)
         self.applied = applied = AppliedWork(*base, opened.imported_from, written, questions)
-        self.provenance = provenance = ProvenanceTracker(*base, applied.tag)
+        self.provenance = provenance = ProvenanceTracker(*base, applied.tag, opened.earlier)
+        parameters = Parameters(*base, applied.tag)
+        partial = PartialRun(*base, applied, written)
+        earlier = EarlierResults(*base, opened.file, applied, written, repeats, provenance)
+        self.stale = StaleResults(*base, applied, parameters)
         gate = RiskGate(*base, written, questions)
         requests = ModelRequests(*base, limits, questions)
-        admission = Admission(*base, consent, gate, repeats, questions, autosave)
+        admission = Admission(*base, consent, gate, parameters, repeats, questions, autosave)
+        records = repeats, applied, written, provenance
         self.executor = executor = Executor(
-            *base, consent, gate, repeats, applied, written, provenance, admission, autosave, news
+            *base, consent, gate, *records, parameters, partial, earlier, admission, autosave, news
         )
+        set_up = SetUp(*base, executor, gate)
+        values = NewValues(*base, parameters, provenance, set_up, self.stale, questions)
         self.preparation = Preparation(
-            *base, opened, consent, applied, written, repeats, provenance, executor, gate, questions
+            *base, opened, consent, applied, written, repeats, provenance, executor, set_up,
+            parameters, values, partial, earlier, questions, news,
+        )  # fmt: skip
+        self.reruns = reruns = Reruns(
+            *base, opened.earlier, consent, machine, repeats, values, autosave, news
         )
         self.undoer = Undoer(*base, applied, written, gate, machine, questions, autosave, news)
         explorer = Explorer(*base, consent, gate, executor, questions, autosave, news)
         second_thoughts = SecondThoughts(
             *base, applied, executor, self.undoer, provenance, autosave
         )
-        doers = executor, explorer, second_thoughts
+        doers = executor, explorer, second_thoughts, reruns
         self.host = AgentHost(
             *base, opened.earlier, consent, machine, *doers, requests, questions, autosave, news
         )
         self.commands = Commands(
-            *base, machine, consent, repeats, executor, self.undoer, questions, limits, news
+            *base, machine, consent, repeats, executor, self.undoer, reruns, questions, limits, news
         )

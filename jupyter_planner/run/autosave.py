@@ -20,6 +20,8 @@ from .repeats import Repeats
 # The fields that change while stored code is only being repeated.
 _PLAN_PROGRESS = {"status", "reason", "steps", "own_files"}
 _STEP_PROGRESS = {"status", "written", "started", "cells"}
+_VALUES = {"parameters", "setup", "inputs", "provenance"}
+"""They are saved only with the results that they gave, once all of the code has been repeated."""
 _IN_MEMORY = "It goes on in memory only."
 _REVIEW = {"approved", "step_by_step", "rejected"}
 
@@ -39,7 +41,7 @@ class Autosave(RunPart):
     def __post_init__(self) -> None:
         self.is_as_opened = False
         """The plan came from a file, and nothing has happened since that the file should hold."""
-        self._saved_content = ""
+        self._saved_content = "", ""
         self._ignored = _PLAN_PROGRESS
         self._owes_completion = False
         self._problem = ""
@@ -108,13 +110,14 @@ class Autosave(RunPart):
             return False
         if self._owes_completion and plan.status == PlanStatus.COMPLETED:
             return True
-        if self.is_as_opened or self.repeats.pending:
-            return self._content() != self._saved_content
-        return True
+        if self.repeats.pending:
+            return self._content()[0] != self._saved_content[0]
+        return not self.is_as_opened or self._content() != self._saved_content
 
-    def _content(self) -> str:
-        """The plan as text, without anything that repeating its stored code changes."""
-        said: list[object] = [v for name, v in vars(self.plan).items() if name not in self._ignored]
+    def _content(self) -> tuple[str, str]:
+        """The plan as text, without anything that repeating its code changes, and its values."""
+        fields = {name: v for name, v in vars(self.plan).items() if name not in self._ignored}
+        said: list[object] = [value for name, value in fields.items() if name not in _VALUES]
         for step in self.plan.steps:
             said += [value for name, value in vars(step).items() if name not in _STEP_PROGRESS]
             said += [(c.code, c.checks, c.ran or c in self.repeats) for c in step.cells]
@@ -122,7 +125,7 @@ class Autosave(RunPart):
                 said += filter(None, [step.started])
         differs = bool(self.repeats.differences) or self.repeats.wrote_otherwise
         gave_new_results = differs and not self.repeats.pending
-        return repr([said, gave_new_results])
+        return repr([said, gave_new_results]), repr([fields[name] for name in sorted(_VALUES)])
 
     def _report(self, problem: str) -> None:
         """Show why the plan cannot be saved, for as long as that is so."""

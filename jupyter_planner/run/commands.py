@@ -20,6 +20,7 @@ from .machine import TABLE, Cause, Machine, Move, Phase
 from .part import RunPart
 from .questions import Heard, Questions
 from .repeats import Repeats
+from .reruns import Reruns
 from .undo import Undoer
 
 
@@ -32,6 +33,7 @@ class Commands(RunPart):
     repeats: Repeats
     executor: Executor
     undoer: Undoer
+    reruns: Reruns
     questions: Questions
     limits: Limits
     news: News
@@ -42,7 +44,7 @@ class Commands(RunPart):
         self._check(type(command))
         meant, before = self._meant_by(command), self.machine.state
         kind = type(meant)
-        goes_on = TABLE[before.phase][kind] == Move.RESUME
+        goes_on = TABLE[before.phase][kind] == Move.RESUME or kind is c.Rerun
         if goes_on:
             self.config.refresh(self.plan)
         self._carry_out(meant)
@@ -125,6 +127,10 @@ class Commands(RunPart):
                 self._skip(self._step_to_force(step))
             case c.Undo():
                 self.undoer.request(command)
+            case c.Rerun():
+                self.reruns.request(command)
+            case c.RewriteAnswer():
+                self.reruns.request_an_answer()
             case c.Reject() | c.PlanAgain():
                 pass  # The change of state is all that there is to them.
             case _:

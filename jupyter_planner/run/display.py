@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -59,6 +59,10 @@ class Live:
     notices: tuple[str, ...] = ()
     replay: bool = False
     """The plan came from its file, complete, and no model has been asked since."""
+    reused: frozenset[str] = frozenset()
+    """The ids of the cells that did not have to run again, when the plan last did."""
+    stale: Mapping[str, str] = field(default_factory=dict)
+    """Why a step's result is out of date, by the step's id."""
     model: str = ""
     host: str = ""
     # `Run.live` works the rest out from their owners.
@@ -97,7 +101,7 @@ class Display:
 
     def clear(self) -> None:
         """Show nothing more of the last plan."""
-        self.update(failed=(), workers=(), notices=(), replay=False)
+        self.update(failed=(), workers=(), notices=(), replay=False, reused=frozenset(), stale={})
 
     def doing(self, activity: str, fraction: float | None = None) -> None:
         live = self.live

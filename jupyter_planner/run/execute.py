@@ -17,14 +17,16 @@ from ..plan.code_box import box_text
 from ..plan.events import EventKind
 from ..plan.model import Cell, Output, Remark, Step, StepStatus
 from ..plan.rollback import Rollback, listed
-from ..source.names import bound_names
 from .admission import Admission
 from .applied import AppliedWork
 from .autosave import Autosave
 from .consent import Consent
 from .display import Attempt
+from .earlier import EarlierResults
+from .parameters import Parameters
 from .part import RunPart
-from .provenance import ProvenanceTracker, parameters_for
+from .partial import PartialRun
+from .provenance import ProvenanceTracker
 from .repeats import Repeats
 from .risk_gate import ADVICE, Permit, Rejection, RiskGate, real_paths
 from .written import Earlier, Written
@@ -44,6 +46,9 @@ class Executor(RunPart):
     applied: AppliedWork
     written: Written
     provenance: ProvenanceTracker
+    parameters: Parameters
+    partial: PartialRun
+    earlier: EarlierResults
     admission: Admission
     autosave: Autosave
     news: News
@@ -83,6 +88,9 @@ class Executor(RunPart):
             if ends_step:
                 lifecycle.add_users_checks(step, cell)
             self.news.tell(afresh=True)
+        if result := self.partial.reuse(cell):
+            self._keep(step, cell, cell.code, result, ends_step, "its result still holds")
+            return None
         result = self._execute(step, cell, Proposal(cell.code, ends_step=ends_step))
         with self.autosave.changing():
             if result.edited:
@@ -155,10 +163,8 @@ class Executor(RunPart):
     def _attempt(
         self, step: Step, cell: Cell, permit: Permit, earlier: Earlier, proposal: Proposal
     ) -> Result:
-        plan = self.plan
-        code, all_parameters = cell.code, plan.parameters
-        if cell not in step.cells:
-            code, all_parameters = self.provenance.lift_parameters(code)
+        lifted = None if cell in step.cells else self.parameters.lift(cell.code)
+        code = lifted.code if lifted else cell.code
         self.provenance.note_inputs([code, *cell.checks])
         self.written.vouch_for(step, earlier)
         with self.autosave.changing():
@@ -167,7 +173,7 @@ class Executor(RunPart):
                 lifecycle.note_risky_start(step, cell.code)
         self.autosave.require_saved()
 
-        parameters = parameters_for(plan, replace(cell, code=code), all_parameters)
+        parameters = self.parameters.due(lifted)
         key = self.applied.key_of(cell)
         rules = self.gate.rules(permit, earlier, step.id, cell.id)
         work = Work(code, rules, cell.checks, parameters, self.applied.tag, key, proposal.protected)
@@ -176,12 +182,14 @@ class Executor(RunPart):
         ]
         result = self.watch(Attempt(step.id, cell.code, worker=cell.worker), work)
         self._own(permit, new_files, result)
-        assigned = bound_names(parameters)
-        changes = [change for change in result.changes if change.name not in assigned]
-        ran = "\n".join(filter(None, [parameters, box_text([replace(cell, code=code)])]))
+        changes = [change for change in result.changes if change.name not in parameters]
+        ran = "\n".join(filter(None, [*parameters.values(), box_text([replace(cell, code=code)])]))
         result = replace(result, changes=changes, code=ran)
         if result.failure is None:
-            plan.parameters = all_parameters
+            if lifted:
+                self.parameters.keep(lifted)
+            self.parameters.were_set(parameters)
+            self.partial.ran(cell)
             return self._keep(step, cell, code, result, proposal.ends_step)
         return self._failed(step, cell, result)
 
@@ -190,11 +198,20 @@ class Executor(RunPart):
         rules, key = self.gate.rules(Permit(), Earlier()), self.applied.key_of(cell)
         # Undo needs a record of each cell on its way back.
         self.watch(Attempt(step.id, ""), Work("", rules, plan=self.applied.tag, key=key))
+        self.partial.forget()  # What it would have made is missing.
         old = [output for output in self.repeats.old_outputs(cell) if output != LEFT_OUT]
         result = Result([*old, LEFT_OUT], writes=cell.writes)
         return self._keep(step, cell, cell.code, result, ends_step)
 
-    def _keep(self, step: Step, cell: Cell, code: str, result: Result, ends_step: bool) -> Result:
+    def _keep(
+        self,
+        step: Step,
+        cell: Cell,
+        code: str,
+        result: Result,
+        ends_step: bool,
+        how: str = "the code ran",
+    ) -> Result:
         is_repeat = cell in self.repeats
         with self.display.lock:
             lifecycle.keep(step, cell, code, result)
@@ -202,8 +219,10 @@ class Executor(RunPart):
             self.repeats.ran(step, cell)
         if not is_repeat:
             self.provenance.update()
+        elif not self.repeats.pending:
+            self.earlier.conclude()
         with self.autosave.changing() as plan:
-            summary = f"Step {plan.number(step)}: the code ran"
+            summary = f"Step {plan.number(step)}: {how}"
             self.display.record(EventKind.ATTEMPT, summary, code=cell.code)
             if ends_step:
                 self._complete(step)

@@ -6,6 +6,7 @@ A live run, a replay, a resume and an opened file differ only in the plan that t
 from __future__ import annotations
 
 import traceback
+from dataclasses import replace
 
 from ..agent.parts import from_the_data
 from ..data.credentials import redact
@@ -14,11 +15,12 @@ from ..plan import edits, lifecycle
 from ..plan.commands import Approve, Reject, Revise
 from ..plan.events import EventKind
 from ..plan.model import Cell, PlanStatus, Step, StepStatus
+from ..source.values import statements_of
 from .agent_host import NoModel
 from .assembly import Assembly
 from .consent import Verdict
 from .machine import Cause, Phase
-from .open_plan import Opened, Opener, Start, has_all_code, is_complete, plan_again
+from .open_plan import Opened, Opener, Start, has_all_code, is_complete, open_file, plan_again
 from .prepare import KernelIs
 
 
@@ -34,6 +36,8 @@ class Loop(Assembly):
         if opened.news:
             self.news.tell(opened.news)
         if opened.source is None:
+            if opened.earlier:
+                lifecycle.inherit(plan, opened.earlier)
             self.machine.fire(Cause.NEEDS_DRAFT)
             return
         self.display.record(EventKind.PLAN, f"Opened {opened.source.name}")
@@ -51,6 +55,8 @@ class Loop(Assembly):
         if start == Start.REVIEW:
             self.repeats.rewind()
             self.consent.withdraw()
+        if start != Start.HOLD and (given := self.config.named.get("parameters")):
+            self.reruns.values.ask_for(given)
         self.autosave.opened(for_review=start == Start.REVIEW)
         self.machine.fire(trigger, plan.reason if start == Start.HOLD else "")
 
@@ -69,7 +75,7 @@ class Loop(Assembly):
             case Phase.REPLANNING:
                 return plan_again(self.finder, self.applied, "", self.opened.earlier)
             case Phase.DRAFTING:
-                self._draft()
+                return self._draft()
             case Phase.PRESENTING:
                 self._present()
             case Phase.PREPARING:
@@ -107,7 +113,7 @@ class Loop(Assembly):
                 if isinstance(error, Declined) and self.plan.one_shot:
                     self.commands.drop_follow_up()
 
-    def _draft(self) -> None:
+    def _draft(self) -> Opened | None:
         if self.plan.question:
             self._ask_again()
         elif self.plan.answer:
@@ -116,6 +122,11 @@ class Loop(Assembly):
             self.machine.fire(Cause.NEEDS_KERNEL)
         else:
             self.host.take_turn()
+        command, self.reruns.for_the_earlier_plan = self.reruns.for_the_earlier_plan, None
+        if not command:
+            return None
+        opened = open_file(self.finder, self.config.plans.locate(self.plan.continues), Start.HOLD)
+        return replace(opened, command=command if opened.consent.trusted else None)
 
     def _present(self) -> None:
         """Put the draft to `--yes` or the `approve` callback, or else leave it for the person."""
@@ -194,17 +205,16 @@ class Loop(Assembly):
 
     def _end_the_steps(self) -> None:
         with self.display.lock:
-            if differences := self.repeats.differences:
-                self.display.notice(f"The results differ from the saved ones, in {differences[0]}")
-                lifecycle.mark_answer_stale(self.plan)
+            self.reruns.report()
             self.machine.fire(Cause.STEPS_ENDED)
 
     def _answer(self) -> None:
         plan = self.plan
         is_owed = self._owes_an_answer or self.host.has_been_asked or self.news.user_spoke
+        is_to_be_rewritten = self.reruns.wants_a_new_answer and plan.stale
         if lifecycle.due(plan)[0]:
             self.machine.fire(Cause.STEP_IS_DUE)
-        elif plan.answer or (plan.steps and not is_owed):
+        elif not is_to_be_rewritten and (plan.answer or (plan.steps and not is_owed)):
             self._finish()
         elif not plan.approved:  # A follow-up.
             self.machine.fire(Cause.NEEDS_DRAFT)
@@ -224,6 +234,9 @@ class Loop(Assembly):
                 return
             self.consent.end_follow_up()
             self.repeats.differences.clear()
+            self.reruns.wants_a_new_answer = False
+            if self.host.has_been_asked:
+                lifecycle.note_answers_values(self.plan, statements_of(self.plan.parameters))
             if failed := [step for step in self.plan.steps if step.status == StepStatus.FAILED]:
                 self._fail(failed[0])
             else:

@@ -114,6 +114,7 @@ _REVIEWING: Row = _EDITS | {
 }
 _ENDED: Row = _SIGNALS | {
     c.Say: Move.RESUME,
+    c.Rerun: Phase.PREPARING,
     c.Undo: Phase.UNDOING,
     c.PlanAgain: Phase.REPLANNING,
     Cause.HALTED: Move.STAY,
@@ -158,6 +159,7 @@ TABLE: dict[Phase, Row] = {
         **_WORKING,
         Cause.NEEDS_DRAFT: Phase.DRAFTING,
         Cause.NEEDS_REVIEW: Phase.PRESENTING,
+        Cause.NEEDS_KERNEL: Phase.PREPARING,
         Cause.STEP_IS_DUE: Phase.EXECUTING,
         Cause.STEP_FAILED: Phase.FAILED,
         Cause.FINISHED: Phase.COMPLETED,
@@ -175,7 +177,7 @@ TABLE: dict[Phase, Row] = {
     Phase.ASKING_AT_REST: _WAITING,
     Phase.STOPPED: {**_RESUMABLE, Cause.FINISHED: Phase.COMPLETED},  # A rejected follow-up.
     Phase.FAILED: _RESUMABLE,
-    Phase.COMPLETED: _ENDED,
+    Phase.COMPLETED: {**_ENDED, c.RewriteAnswer: Move.RESUME},
 }
 _DETOURS = (Phase.ASKING, Phase.CONFIRMING, Phase.ASKING_AT_REST, Phase.UNDOING, Phase.REPLANNING)
 

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
 
-from ..data.credentials import find_secrets
-from ..errors import Stopped, StopSignal
-from ..kernel.workspace import Work
-from ..plan import code_box
-from ..plan.attempt import Failure, Pause
-from ..plan.model import Cell, Option
+from ..agent.news import News
+from ..errors import Stopped
+from ..plan.model import Option
+from ..plan.rollback import listed
 from ..source.names import bound_names, free_names
-from ..source.parameters import parameter_lines
+from ..source.values import differing
 from .applied import AppliedWork
 from .consent import Consent
-from .display import Attempt
+from .earlier import EarlierResults
 from .execute import Executor
+from .new_values import NewValues
 from .open_plan import Opened, Start
+from .parameters import Parameters, own_parameters, sources
 from .part import RunPart
-from .provenance import ProvenanceTracker, sources
+from .partial import PartialRun
+from .provenance import ProvenanceTracker, names_in_words
 from .questions import Questions
 from .repeats import Repeats
-from .risk_gate import Rejection, RiskGate
-from .written import Earlier, Written
+from .set_up import SetUp
+from .written import Written
 
 
 class KernelIs(Enum):
@@ -47,41 +47,69 @@ class Preparation(RunPart):
     repeats: Repeats
     provenance: ProvenanceTracker
     executor: Executor
-    gate: RiskGate
+    set_up: SetUp
+    parameters: Parameters
+    values: NewValues
+    partial: PartialRun
+    earlier: EarlierResults
     questions: Questions
+    news: News
 
     def __post_init__(self) -> None:
         self.kernel = KernelIs.UNKNOWN if self.opened.source else KernelIs.IN_STEP
         if self.opened.start in (Start.REVIEW, Start.REPLAY):
             self.kernel = KernelIs.TO_BE_REWOUND
         self._may_set_up = self.opened.may_set_up
-        self._setup_cells: dict[str, Cell] = {}
-        """By their saved code. They hold the user's edits from one try to the next."""
         self._left_as_they_are: frozenset[str] = frozenset()
 
     def prepare(self) -> None:
         """Leave the kernel as the plan's next code expects it, with no step applied twice."""
         self.written.catch_up()
-        if self.kernel == KernelIs.UNKNOWN and not self.applied.is_in_effect():
+        self.partial.forget()
+        parameters = self.values.wanted()
+        has_other_values = parameters != self.plan.parameters
+        is_absent = self.kernel == KernelIs.UNKNOWN and not self.applied.is_in_effect()
+        if self.values.is_asked_for or has_other_values or is_absent:
             self.kernel = KernelIs.TO_BE_REWOUND
-        if self.kernel == KernelIs.TO_BE_REWOUND:
-            self._start_over()
+        starts_again = self.kernel == KernelIs.TO_BE_REWOUND
+        if starts_again:
+            self._start_again(parameters)
             self.kernel = KernelIs.UNKNOWN
         else:
             self._heed_the_users_changes()
             self._take_back_later_steps()
-        is_new_here = self.kernel == KernelIs.UNKNOWN and not any(c.ran for c in self.plan.cells)
-        if is_new_here:
+        has_not_begun = self.kernel == KernelIs.UNKNOWN and not any(c.ran for c in self.plan.cells)
+        if starts_again or has_not_begun:
             self._bring_inputs()
         self.kernel = KernelIs.IN_STEP
-        if is_new_here:
+        self.parameters.note_displaced()
+        self.partial.resume()
+        if starts_again or has_not_begun:
             self._compare_inputs()
+
+    def _start_again(self, parameters: str) -> None:
+        """Have the steps that depend on a change run again, or all of them if none is known."""
+        self.earlier.remember()
+        if differing(self.plan.parameters, parameters):
+            self.earlier.keep()
+        self.values.remake_inputs(parameters)
+        changes = self.partial.changes(self.parameters.changed(parameters))
+        first = self.partial.begin(changes) if changes else None
+        if first is None:
+            self._start_over()
+        else:
+            self._rewind(first)
+        self.values.take(parameters)
+        if not self.repeats.pending:
+            self.earlier.conclude()
 
     def _start_over(self) -> None:
         self.applied.take_back()
+        self.display.update(reused=frozenset())
         self._rewind(0)
 
     def _rewind(self, first: int) -> None:
+        self.earlier.remember()
         with self.display.lock:
             self.consent.allow_again(self.plan.steps[first:])
             self.repeats.rewind(first)
@@ -116,60 +144,35 @@ class Preparation(RunPart):
 
     def _bring_inputs(self) -> None:
         plan = self.plan
-        live = self.config.workspace.look(set, self.stop)
+        live = self.config.workspace.look(set, self.stop) | self.provenance.written_here()
         made_by_setup = {name for cell in plan.setup for name in bound_names(cell.code)}
-        read = [name for name in free_names(sources(plan.cells)) if name in made_by_setup]
-        missing = [name for name in dict.fromkeys([*plan.inputs, *read]) if name not in live]
+        read = free_names(sources(plan.cells))
+        wanted = [*plan.inputs, *(name for name in read if name in made_by_setup)]
+        live |= own_parameters(plan).keys()
+        missing = [name for name in dict.fromkeys(wanted) if name not in live]
         if missing and not self._may_set_up:
             self._may_set_up = True
             raise Stopped(
                 f"The plan needs {', '.join(missing)}, which this kernel does not have. Run the "
                 "cells that make them, or resume to have the plan's set-up cells do it."
             )
+        absent = [name for name in plan.other_variables if name not in live]
         if missing:
-            self._set_up(missing, live)
+            saved = self.set_up.saved(plan.parameters)
+            if any(not step.written for step in plan.open_steps):
+                spare = set(missing) - set(read) - names_in_words(plan)
+                absent += [name for name in missing if name in spare and not saved.can_make(name)]
+            missing = [name for name in missing if name not in absent]
+            self.set_up.run(saved.cells(missing), missing)
+        if absent:
+            self._name_the_absent(absent)
 
-    def _set_up(self, missing: list[str], live: set[str]) -> None:
-        """Run just the set-up that makes these names, and leave the user's own variables bound."""
-        from ..source.setup import Ran, setup_cells
-
-        lines = parameter_lines(self.plan.parameters).values()
-        saved = [cell.code for cell in self.plan.setup if not cell.placeholder]
-        known = [Ran(code) for code in (*lines, *saved)]
-        cells = setup_cells(["\n".join(missing)], known, lambda _: "a variable", find_secrets).cells
-        made = {name for cell in cells if not cell.placeholder for name in bound_names(cell.code)}
-        if any(cell.placeholder for cell in cells):
-            unknown = ", ".join([name for name in missing if name not in made] or missing)
-            raise Stopped(f"The plan cannot make {unknown}. Define that in a cell, then resume.")
-        before = self.config.workspace.look(lambda now: {n: now[n] for n in live & made}, self.stop)
-        try:
-            for cell in cells:
-                if failure := self._run(self._setup_cells.setdefault(cell.code, Cell(cell.code))):
-                    why = f"{failure} {failure.hint}".strip()
-                    raise Stopped(f"The plan's set-up failed: {why} Put that right, then resume.")
-        finally:
-            self.config.workspace.look(lambda namespace: namespace.update(before), StopSignal())
-
-    def _run(self, cell: Cell, pauses: tuple[Pause, ...] = ()) -> Failure | None:
-        again = "This risky set-up code has run before."
-        on_edit = partial(code_box.take_text, cell)
-        earlier = Earlier(is_unrecorded=True)  # It first ran as a cell of the user's.
-        permit = self.gate.admit(
-            cell, on_edit, earlier, pauses=pauses, show=cell.edited, again=again
-        )
-        if isinstance(permit, Rejection):
-            return Failure("You declined its code.", hint=permit.reason)
-        if isinstance(permit, Failure):
-            return permit
-        if permit.left_out:
-            return None
-        work = Work(
-            cell.code, self.gate.rules(permit, earlier), cell.checks, commands_may_fail=True
-        )
-        result = self.executor.watch(Attempt("", cell.code), work)
-        if result.pause and result.pause not in pauses:
-            return self._run(cell, (*pauses, result.pause))
-        return result.failure
+    def _name_the_absent(self, names: list[str]) -> None:
+        """Steps with no code yet may want any variable that the notebook had."""
+        said = f"This kernel does not have {listed(names)}, which the notebook had before."
+        self.display.notice(f"{said} If a remaining step needs that, stop and run your cells.")
+        with self.display.lock:
+            self.news.tell(f"{said} If a step needs that, end it as failed and say so.")
 
     def _compare_inputs(self) -> None:
         columns = self.provenance.compare_inputs()

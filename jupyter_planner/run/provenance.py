@@ -2,52 +2,38 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
 import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib import metadata
-from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..data.credentials import find_secrets
 from ..data.kinds import column_types
 from ..errors import StopSignal
-from ..kernel.history import RanCode
-from ..plan.model import Cell, Plan, SetupCell
-from ..source.names import bound_names, free_names, imported_modules
-from ..source.parameters import data_files, lift, parameter_lines
+from ..kernel import graph
+from ..kernel.fingerprints import file_summary
+from ..kernel.history import Record
+from ..kernel.undo.snapshot import variables
+from ..plan.model import Plan
+from ..source.data_files import data_files
+from ..source.names import free_names, imported_modules
+from ..source.parameters import lift_from_setup
+from ..source.values import parameter_lines
+from ..store.generated import asserted, write_checks
+from .parameters import own_parameters, sources, words_in
 from .part import RunPart
 
-HASHED_BYTES = 50_000_000
+if TYPE_CHECKING:
+    from ..source.setup import Ran, Setup
+
 MAX_TABLES = 10
+_MOST_NAMED = 50
 
 Columns = dict[str, dict[str, str]]
 """The type of each column, for each variable. A variable that is no table has none."""
-
-
-def sources(cells: Iterable[Cell]) -> list[str]:
-    return [text for cell in cells for text in (cell.code, *cell.checks)]
-
-
-def own_parameters(plan: Plan, codes: Iterable[str]) -> str:
-    """The parameters that this code reads, and that the notebook does not set itself."""
-    read = _words(codes) - plan.inputs.keys()
-    return "\n".join(
-        line for name, line in parameter_lines(plan.parameters).items() if name in read
-    )
-
-
-def parameters_for(plan: Plan, cell: Cell, parameters: str) -> str:
-    """The parameters that this cell is the first to need, and that the notebook does not set."""
-    if not parameters:
-        return ""
-    earlier = _words(sources(c for c in plan.cells if c.ran))
-    needed = _words(sources([cell])) - earlier - plan.inputs.keys()
-    return "\n".join(line for name, line in parameter_lines(parameters).items() if name in needed)
 
 
 @dataclass(eq=False)
@@ -56,6 +42,8 @@ class ProvenanceTracker(RunPart):
 
     tag: str
     """What the kernel's history knows the plan by."""
+    earlier: Plan | None
+    """The plan that it follows up."""
 
     def __post_init__(self) -> None:
         self.changed_inputs: list[str] = []
@@ -63,28 +51,6 @@ class ProvenanceTracker(RunPart):
         self._workspace = self.config.workspace
         self._first_seen: Columns = {}
         """The notebook's variables as they were before the plan touched them."""
-        self._likely: list[str] | None = None
-        """The variables that steps with no code yet will probably use."""
-
-    def lift_parameters(self, code: str) -> tuple[str, str]:
-        """The step's code without its paths and thresholds, and the parameters cell with them."""
-        parameters = self._parameters_kept_by(code)
-        taken = self._workspace.look(set, self.stop) - parameter_lines(parameters).keys()
-        return lift(code, parameters, taken, setup=False)
-
-    def _parameters_kept_by(self, code: str) -> str:
-        """The parameters cell without those that this code sets anew and no other code names.
-
-        Otherwise a parameter of a step that was undone and rewritten would outlast its new value.
-        """
-        plan, parameters = self.plan, self.plan.parameters
-        lines = parameter_lines(parameters)
-        if not (set_anew := lines.keys() & bound_names(code)):
-            return parameters
-        others = _words([*sources(plan.cells), *(cell.code for cell in plan.setup), *plan.inputs])
-        for name in set_anew.difference(others, free_names([code])):
-            parameters = re.sub(rf"(?m)^{re.escape(lines[name])}.*\n?", "", parameters)
-        return parameters
 
     def note_inputs(self, codes: Sequence[str]) -> None:
         """Before code runs: remember the columns of the variables that it is the first to read."""
@@ -97,9 +63,9 @@ class ProvenanceTracker(RunPart):
         """Hold a saved plan's inputs against the live ones. Returns the lost or retyped columns."""
         inputs = self.plan.inputs
         self._first_seen |= inputs
-        self._likely = list(inputs)
+        tables = [name for name in inputs if inputs[name] and name not in self.written_here()]
         live = self._workspace.look(
-            lambda live: {n: column_types(live.get(n)) for n in inputs if inputs[n]}, self.stop
+            lambda live: {n: column_types(live[n]) for n in tables if n in live}, self.stop
         )
         self.changed_inputs, broken = [], []
         for name, now in live.items():
@@ -121,43 +87,87 @@ class ProvenanceTracker(RunPart):
         if self.changed_inputs:
             self._first_seen, self.plan.inputs = {}, {}
 
+    def first_record(self) -> Record | None:
+        return next(iter(self._records()), None)
+
+    def written_here(self) -> set[str]:
+        """The variables that the plan's code has written in this kernel."""
+        return {name for record in self._records() for name in record.writes.variables}
+
     def update(self) -> None:
         """Bring the set-up cells and the provenance into line with the steps."""
         plan = self.plan
-        codes = sources(plan.cells)
-        own = own_parameters(plan, codes)
-        codes = [own, *codes]
-        if any(not step.written for step in plan.open_steps):
-            codes.append("\n".join(self._likely_inputs()))
+        likely = self._likely_inputs()
         with self.display.lock:
-            self._update_setup(codes, own)
-            codes = [*(cell.code for cell in plan.setup), *codes]
+            own = self._own_parameters()
+            setup = self._setup([own, *sources(plan.cells), "\n".join(likely)])
+            self._take(setup, own)
+            codes = [*(cell.code for cell in plan.setup), *sources(plan.cells)]
             plan.provenance.packages = _versions(codes, self._workspace.shell.user_ns)
-            paths = data_files(codes, plan.parameters)
-            plan.provenance.data_files = {p: fingerprint(self.config.folder / p) for p in paths}
+            paths = data_files(codes, parameter_lines(plan.parameters).values())
+            plan.provenance.data_files = {p: file_summary(self.config.folder / p) for p in paths}
+
+    def as_in_this_kernel(self) -> tuple[str, frozenset[str]]:
+        """The parameters that the live inputs were made with, and the variables that are intact.
+
+        Nothing is known of either if this kernel made the inputs otherwise than the set-up does.
+        """
+        plan, own = self.plan, self._own_parameters()
+        steps = sources(plan.cells)
+        setup = self._setup([own, *steps, "\n".join(plan.inputs)])
+        cells, parameters = lift_from_setup(setup.cells, steps, own)
+        if [line for c in cells for line in c.code.split()] != [
+            line for c in plan.setup for line in c.code.split()
+        ]:
+            return "", frozenset()
+        history = self._workspace.history.records
+        others = set(history) - set(graph.above(history, self.tag, plan.inputs))
+        spoilt = {n for one in others for n in (*one.writes.variables, *one.parameters)}
+        spoilt |= {name for one in others if not one.observed for name in one.reads.variables}
+        return parameters, setup.intact - spoilt
+
+    def _own_parameters(self) -> str:
+        """Less those that only code which is gone has set."""
+        plan = self.plan
+        wanted = words_in(sources(plan.cells)) | graph.parameters_set(self._records()).keys()
+        lines = own_parameters(plan)
+        wanted |= words_in(line.partition("=")[2] for line in lines.values())
+        waits = any(step.waiting for step in plan.steps)
+        return "\n".join(line for name, line in lines.items() if waits or name in wanted)
 
     def _likely_inputs(self) -> list[str]:
-        """What steps that have no code yet will want, so that a new kernel can go on with them."""
-        named = _words([self.plan.goal, *(f"{s.title} {s.details}" for s in self.plan.steps)])
+        """What steps that have no code yet may want, so that a new kernel can go on with them.
 
-        def see(live: dict[str, Any]) -> Columns:
+        The names of the notebook's other variables go into the plan, for that kernel to be told.
+        """
+        plan = self.plan
+        if all(step.written for step in plan.open_steps):
+            plan.other_variables = []
+            return []
+        named, own = names_in_words(plan), own_parameters(plan).keys() | self.written_here()
+
+        def columns_of(live: dict[str, Any], name: str) -> dict[str, str]:
+            return self._first_seen.get(name) or column_types(live[name])
+
+        def see(live: dict[str, Any]) -> tuple[Columns, list[str]]:
             hidden = self._workspace.shell.user_ns_hidden
-            names = [n for n in list(live) if not n.startswith("_") and n not in hidden]
-            wanted = {n: column_types(live[n]) for n in names if n in named}
-            tables = {n: columns for n in names[-200:] if (columns := column_types(live[n]))}
-            if any(wanted.values()):
-                return wanted
-            return wanted | dict(list(tables.items())[-MAX_TABLES:])
+            names = [n for n, v in variables(live).items() if not isinstance(v, ModuleType)]
+            names = [n for n in names if not n.startswith("_") and n not in hidden and n not in own]
+            wanted = {n: columns_of(live, n) for n in names if n in named}
+            if plan.approved or not any(wanted.values()):
+                tables = {n: columns for n in names[-200:] if (columns := columns_of(live, n))}
+                wanted |= dict(list(tables.items())[-MAX_TABLES:])
+            return wanted, [name for name in names if name not in wanted][-_MOST_NAMED:]
 
-        if self._likely is None:
-            found = self._workspace.look(see, StopSignal())  # Code has run, so this has to finish.
-            self._first_seen, self._likely = found | self._first_seen, list(found)
-        return self._likely
+        found, others = self._workspace.look(see, StopSignal())  # Code has run, so this must end.
+        self._first_seen = found | self._first_seen
+        plan.other_variables = others
+        return list(found)
 
-    def _update_setup(self, codes: list[str], parameters: str) -> None:
-        from ..source.setup import Ran, setup_cells  # A first request and a replay do without it.
+    def _setup(self, codes: list[str]) -> Setup:
+        from ..source.setup import setup_cells  # A first request and a replay do without it.
 
-        plan, namespace, seen = self.plan, self._workspace.shell.user_ns, self._first_seen
+        namespace, seen = self._workspace.shell.user_ns, self._first_seen
 
         def describe(name: str) -> str | None:
             if name not in namespace and name not in seen:
@@ -166,45 +176,59 @@ class ProvenanceTracker(RunPart):
             columns = ", ".join(list(seen.get(name, ()))[:30])
             return f"a {kind} with the columns {columns}" if columns else f"a {kind}"
 
-        history = [Ran(entry.code, entry.ok) for entry in self._history_before()]
-        setup = setup_cells(codes, history, describe, find_secrets)
+        above = graph.above(self._workspace.history.records, self.tag, self.plan.inputs)
+        history, places = _as_history(above)
+        writers = [record for record in places if record.writes.files]
+        follows = [places[w] for own in self._records() for w in graph.file_writers(writers, own)]
+        return setup_cells(
+            codes, history, describe, find_secrets, self._inherited_checks(), follows
+        )
+
+    def _inherited_checks(self) -> list[str]:
+        earlier = self.earlier or Plan("")
+        checks = [check for cell in earlier.cells for check in cell.checks]
+        setup = [*earlier.setup, *self.plan.setup]
+        return checks + [check for cell in setup for check in asserted(cell.code)]
+
+    def _take(self, setup: Setup, own: str) -> None:
+        plan, seen = self.plan, self._first_seen
         plan.provenance.environment = setup.environment
         was_whole = plan.setup and not any(cell.placeholder for cell in plan.setup)
         doubtful = any(cell.placeholder for cell in setup.cells)
         if was_whole and doubtful and set(setup.inputs) <= plan.inputs.keys():
             return  # This kernel knows less of where the inputs came from than the file does.
-        cells, everything = [], [*(cell.code for cell in setup.cells), *codes]
-        for index, cell in enumerate(setup.cells):
-            code = cell.code
-            if not cell.placeholder:
-                others = everything[:index] + everything[index + 1 :]
-                taken = {name for other in others for name in bound_names(other)}
-                code, parameters = lift(code, parameters, taken, setup=True)
-            if code.strip():
-                cells.append(SetupCell(code.strip("\n"), cell.placeholder))
-        plan.setup, plan.parameters = cells, parameters
+        plan.setup, plan.parameters = lift_from_setup(setup.cells, sources(plan.cells), own)
         plan.inputs = {name: plan.inputs.get(name) or seen.get(name, {}) for name in setup.inputs}
 
-    def _history_before(self) -> list[RanCode]:
-        """The cells that could stand above the steps, as they neither redo nor use their work."""
-        namespace = self._workspace.shell.user_ns
-        history, began = [], False
-        touched: set[str] = set()
-        for entry in self._workspace.history.entries:
-            if entry.plan == self.tag:
-                began = True
-                touched |= {
-                    n for n in entry.touched if not isinstance(namespace.get(n), ModuleType)
-                }
-            elif not began or not (
-                bound_names(entry.code) & self.plan.inputs.keys() or _words([entry.code]) & touched
-            ):
-                history.append(entry)
-        return history
+    def _records(self) -> list[Record]:
+        return self._workspace.history.of_plans([self.tag])
 
 
-def _words(texts: Iterable[str]) -> set[str]:
-    return set(re.findall(r"\w+", "\n".join(texts)))
+def names_in_words(plan: Plan) -> set[str]:
+    """The words of the goal and the steps, any of which may name a variable."""
+    return words_in([plan.goal, *(f"{step.title} {step.details}" for step in plan.steps)])
+
+
+def _as_history(records: list[Record]) -> tuple[list[Ran], dict[Record, int]]:
+    """Each record's parameters, code and checks as cells, and where each observed one's code is."""
+    from ..source.setup import Ran
+
+    history: list[Ran] = []
+    places: dict[Record, int] = {}
+    writers: list[Record] = []
+    for record in records:
+        history += [Ran(line) for line in record.parameters.values()]
+        ran = Ran(record.code, record.ok, record.bound)
+        if record.observed:
+            follows = [places[writer] for writer in graph.file_writers(writers, record)]
+            ran = replace(ran, wrote=record.writes.variables, follows=tuple(follows))
+            places[record] = len(history)
+            writers += [record] if record.writes.files else []
+        history.append(ran)
+        if record.checks:  # They may be about the files that the code wrote.
+            own = (places[record],) if record.writes.files else ()
+            history.append(Ran(write_checks(record.checks), follows=own))
+    return history, places
 
 
 def _versions(codes: Sequence[str], namespace: dict[str, Any]) -> dict[str, str]:
@@ -226,21 +250,3 @@ def _distribution(module: str) -> tuple[str, str] | None:
 
 
 _distributions = cache(metadata.packages_distributions)
-
-
-def fingerprint(path: Path) -> str:
-    try:
-        status = path.stat()
-        return (
-            _fingerprint(path, status.st_size, status.st_mtime_ns) if path.is_file() else "folder"
-        )
-    except (OSError, ValueError):
-        return "not a local file"
-
-
-@lru_cache(maxsize=256)
-def _fingerprint(path: Path, size: int, _modified: int) -> str:
-    if size > HASHED_BYTES:
-        return f"{size:,} bytes"
-    with path.open("rb") as file:
-        return f"{size:,} bytes; SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ast
 import os
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -22,8 +20,8 @@ from ..plan.attempt import Failure, Pause
 from ..plan.code_box import box_text
 from ..plan.events import EventKind
 from ..plan.model import Cell, Option, Question, QuestionKind
-from ..source.parameters import parameter_lines
 from ..source.syntax import syntax_error
+from ..source.values import parameter_values
 from ..source.verdict import Assessment, Risk, RiskKind, Scene
 from .config import Config
 from .part import RunPart
@@ -198,12 +196,12 @@ class RiskGate(RunPart):
             scene = Scene(
                 config.workdir or Path.cwd(),
                 self.written.project.root,
-                {**namespace, **_values(parameters)},
+                {**namespace, **parameter_values(parameters)},
                 own_files,
                 config.session.readable_hosts,
                 remote_database,
                 is_distributed,
-                [entry.code for entry in config.workspace.history.entries],
+                config.workspace.history.sources(),
             )
             return assess_cell(cell, scene, parameters)
 
@@ -254,11 +252,3 @@ def _flaw(cell: Cell) -> Failure | None:
         if error := syntax_error(text):
             return Failure("SyntaxError", error, hint="Nothing ran.")
     return None
-
-
-def _values(parameters: str) -> dict[str, object]:
-    values = {}
-    for name, line in parameter_lines(parameters).items():
-        with suppress(ValueError, SyntaxError):
-            values[name] = ast.literal_eval(line.partition("=")[2].strip())
-    return values

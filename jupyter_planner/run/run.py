@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +12,11 @@ from typing import Any
 from ..data.credentials import redact
 from ..errors import PlannerError, StopSignal
 from ..kernel.workspace import Workspace
-from ..plan.commands import Command, EditStep, Interrupt, Say, Stop
+from ..plan.commands import Command, EditStep, Interrupt, Rerun, Say, Stop
 from ..plan.edits import is_editable
 from ..plan.events import Event, Usage
 from ..plan.model import Plan, PlanStatus, Step
+from ..source.values import parameter_values
 from .config import Config
 from .consent import how_to_trust
 from .display import Display, Live
@@ -23,6 +24,7 @@ from .limits import Limits
 from .loop import Loop
 from .machine import RunState
 from .open_plan import Opened, Opener, Start, new_plan
+from .stale import marks_by_files
 
 
 class Run:
@@ -41,6 +43,7 @@ class Run:
         self._loop = self._loop_for(new_plan(blank, None))
         self._thread: threading.Thread | None = None
         config.session.runs.append(self)
+        config.workspace.history.listeners.append(self.look_for_changes)
 
     def __repr__(self) -> str:
         done, total = self.plan.progress
@@ -66,6 +69,18 @@ class Run:
     def reason(self) -> str:
         """Why it stopped or failed."""
         return self.plan.reason
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The values that can be set, by name."""
+        return parameter_values(self.plan.parameters)
+
+    @property
+    def stale(self) -> dict[int, str]:
+        """Why a step's result is out of date now, by the step's number."""
+        self.look_for_changes()
+        marks = self.live.stale
+        return {n: marks[step.id] for n, step in enumerate(self.plan.steps, 1) if step.id in marks}
 
     @property
     def events(self) -> list[Event]:
@@ -158,6 +173,21 @@ class Run:
             self._loop.commands.apply(command)
             self.wake()
 
+    def rerun(self, parameters: Mapping[str, object] | None = None) -> Run:
+        """Run the plan's code again with these values, and wait. Only what has to, runs."""
+        self.apply(Rerun(dict(parameters or {})))
+        return self.wait()
+
+    def look_for_changes(self) -> None:
+        """Mark the steps whose inputs have changed since they ran. Call it on the main thread."""
+        with self.lock:
+            if not self.busy:
+                self._mark_stale(self._loop.stale.marks(self.namespace))
+
+    def _mark_stale(self, marks: dict[str, str]) -> None:
+        if marks != self._display.live.stale:
+            self._display.update(stale=marks)
+
     def wait(self) -> Run:
         """Serve the run until it ends or needs the person. Ctrl-C stops it."""
         for command in (Stop(), Interrupt(), None):
@@ -191,6 +221,7 @@ class Run:
             self.closed = True
             with suppress(ValueError):
                 self.config.session.runs.remove(self)
+                self.workspace.history.listeners.remove(self.look_for_changes)
         self._display.notify()
 
     def join(self) -> None:
@@ -221,6 +252,7 @@ class Run:
             try:
                 if opened := self._loop.move(self._opener):
                     self._take(opened)
+                self._weigh_the_marks()
             except Exception as error:
                 self._loop.halt(error)
             with self.lock:
@@ -229,6 +261,15 @@ class Run:
                     self._rest()
             self._display.notify()
         self.workspace.main.stir()
+
+    def _weigh_the_marks(self) -> None:
+        """Marks that were made before a move may not hold after it."""
+        loop = self._loop
+        was_not_run_here = self.state.is_idle and self.source and not loop.applied.records()
+        if was_not_run_here:
+            self._mark_stale(marks_by_files(self.plan, self.folder))
+        elif self._display.live.stale:
+            self._mark_stale(self.workspace.look(loop.stale.marks, self._stop))
 
     def _take(self, opened: Opened) -> None:
         """Go on with this plan."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -54,16 +54,10 @@ def bound_names(code: str) -> set[str]:
     return set(uses(*parse(code).body).may_bind)
 
 
-def still_derived(names: Collection[str], code: str) -> set[str]:
-    """After this code, the names whose values may still stem from these."""
-    derived = set(names)
-    for statement in parse(code).body:
-        used = uses(statement)
-        if derived.isdisjoint([*used.reads, *used.may_read]):
-            derived -= used.binds
-        else:
-            derived |= used.may_bind
-    return derived
+def names_read(codes: Sequence[str]) -> frozenset[str]:
+    """Every name whose earlier value these cells may use, the built-in ones too."""
+    used = uses_of_cells(codes)
+    return frozenset([*used.reads, *used.may_read])
 
 
 def imported_modules(codes: Sequence[str]) -> set[str]:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import ast
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 
+from ..plan.model import SetupCell
 from .file_reads import path_read
 from .names import bound_names, is_provided, names_in, uses, uses_of_cells
-from .risky.values import SCRATCH, Value
-from .risky.walk import Walker
 from .syntax import (
     dotted_name,
     last_name,
@@ -23,17 +22,24 @@ from .syntax import (
     text_of,
     words,
 )
+from .values import assignment, is_same, parameter_lines
 
 _ISO_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d([T ]\d\d:\d\d[\d:.+Z-]*)?")
+_SQL = re.compile(r"(?is)\s*(select\b.*\bfrom|with\b.*\bselect)\b")
 _DATE_MAKERS = words("Timestamp to_datetime datetime64 fromisoformat lit")
 
 
-def lift(code: str, parameters: str, taken: Collection[str], *, setup: bool) -> tuple[str, str]:
-    """The code with its literals replaced by parameters, and the new `parameters` cell."""
+def lift(
+    code: str, parameters: str, taken: Collection[str], *, setup: bool, free: Collection[str] = ()
+) -> tuple[str, str]:
+    """The code with its literals replaced by parameters, and the new `parameters` cell.
+
+    No new parameter gets a name that is `taken`, but a constant keeps its own if that is `free`.
+    """
     if plain_tree(parameters) is None:
         return code, parameters
     cell = _Parameters(parameters, {*taken, *re.findall(r"\w+", code)})
-    code = _lift_constants(code, cell, taken, setup)
+    code = _lift_constants(code, cell, set(taken) - set(free), setup)
     tree, edits = parse(code), []
     arguments = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
     rebound = bound_names(code) | names_in(tree, ast.Store) | names_in(tree, ast.Del) | arguments
@@ -48,41 +54,6 @@ def lift(code: str, parameters: str, taken: Collection[str], *, setup: bool) -> 
             after = " " if re.match(r"\w", code[end : end + 1]) else ""
             edits.append((start, end, before + name + after))
     return replaced(code, edits), cell.source
-
-
-def parameter_lines(parameters: str) -> dict[str, str]:
-    """Each parameter's statement. Other lines, and broken ones, are passed over."""
-    pieces = [parameters] if plain_tree(parameters) else [s.strip() for s in lines_of(parameters)]
-    return {
-        assigned[0]: piece[slice(*span(piece, statement))]
-        for piece in pieces
-        for statement in getattr(plain_tree(piece), "body", ())
-        if (assigned := _assignment(statement))
-    }
-
-
-def data_files(codes: Sequence[str], parameters: str) -> list[str]:
-    """The paths that the code reads, as it spells them, as far as they are known."""
-    reads = _FileReads()
-    with suppress(RecursionError):
-        for code in (*parameter_lines(parameters).values(), *codes):
-            reads.block(parse(code).body)
-    paths = [path.text for path in reads.paths if path.known and path.origin != "None"]
-    return list(dict.fromkeys(path for path in paths if path and SCRATCH not in path))
-
-
-class _FileReads(Walker):
-    """Follows code, and works out the path of each file that it reads."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.globals.update(Path=Value("pathlib.Path"), os=Value("os"))
-        self.paths: list[Value] = []
-
-    def value(self, node: ast.AST | None) -> Value:
-        if isinstance(node, ast.Call) and (path := path_read(node)):
-            self.paths.append(self.value(path))
-        return super().value(node)
 
 
 class _Parameters:
@@ -102,6 +73,10 @@ class _Parameters:
         for name, other in self.values.items():
             if other == value and ours.fullmatch(name) and name not in rebound:
                 return name
+        return self.add_as_new(wanted, value, literal)
+
+    def add_as_new(self, wanted: str, value: object, literal: str) -> str:
+        """Add a parameter under this name, with a number after it if the name is in use."""
         name, number = wanted, 1
         while name in self.taken or name in self.values:
             number += 1
@@ -110,11 +85,40 @@ class _Parameters:
         return name
 
 
+def lift_from_setup(
+    setup: Sequence[SetupCell], steps: Sequence[str], parameters: str
+) -> tuple[list[SetupCell], str]:
+    """The set-up without its settings, and the steps' own `parameters` followed by those.
+
+    If the set-up gives one of the steps' parameters another value, the steps get theirs back.
+    """
+    own, cells = parameter_lines(parameters).keys(), []
+    codes = [*(cell.code for cell in setup), *steps]
+    binders = Counter(name for code in codes for name in bound_names(code))
+    for cell in setup:
+        code = cell.code
+        if not cell.placeholder:
+            taken = binders - Counter(bound_names(code))
+            code, parameters = lift(code, parameters, taken, setup=True)
+        if code.strip():
+            cells.append(SetupCell(code.strip("\n"), cell.placeholder))
+    if shared := sorted(own & {name for cell in cells for name in bound_names(cell.code)}):
+        aside = "\n".join(f"_{name} = {name}" for name in shared)
+        back = "\n".join(f"{name} = _{name}" for name in shared)
+        cells.insert(0, SetupCell(f"# The set-up uses earlier values than the steps do.\n{aside}"))
+        cells.append(SetupCell(f"# Back to the steps' values.\n{back}"))
+    return cells, parameters
+
+
 def _lift_constants(code: str, cell: _Parameters, taken: Collection[str], setup: bool) -> str:
+    """A constant whose name is in use stays, and takes its value from a new parameter.
+
+    In a set-up that is done only if the name is a parameter's.
+    """
     body, lines = parse(code).body, lines_of(code)
     free = uses_of_cells([code])
     for statement in body:
-        if not (assigned := _assignment(statement)) or not _is_simple(assigned[1]):
+        if not (assigned := assignment(statement)) or not _is_a_setting(assigned[1]):
             continue
         name, literal = assigned
         first, last = statement.lineno - 1, statement.end_lineno or 0
@@ -122,10 +126,7 @@ def _lift_constants(code: str, cell: _Parameters, taken: Collection[str], setup:
         alone = plain_tree(text)
         if (
             not (setup or name.isupper())
-            or name in taken
-            or (name in cell.values and repr(cell.values[name]) != repr(ast.literal_eval(literal)))
             or is_provided(name)
-            or name in free.reads
             or name in free.deletes
             or sum(name in uses(other).may_bind for other in body) > 1
             or alone is None
@@ -134,15 +135,29 @@ def _lift_constants(code: str, cell: _Parameters, taken: Collection[str], setup:
         ):
             continue
         start, end = span(code, literal)
-        value = ast.literal_eval(literal)
-        if first + 1 < last or isinstance(statement, ast.AnnAssign):
-            text = f"{name} = {code[start:end] if first + 1 == last else repr(value)}"
-        if name not in cell.values:
+        value, left = ast.literal_eval(literal), ""
+        has_another = name in cell.values and not is_same(cell.values[name], value)
+        if name in taken or name in free.reads or has_another:
+            if setup and name not in cell.values:
+                continue
+            earlier = f"EARLIER_{name}" if name.isupper() else f"earlier_{name}"
+            wanted = earlier if setup else name
+            left = f"{name} = {cell.add_as_new(wanted, value, code[start:end])}\n"
+        elif name not in cell.values:
+            if first + 1 < last or isinstance(statement, ast.AnnAssign):
+                text = f"{name} = {code[start:end] if first + 1 == last else repr(value)}"
             cell.add(name, value, text)
-        lines[first:last] = [""] * (last - first)
+        lines[first:last] = [left] + [""] * (last - first - 1)
     rest = "".join(lines)
     # A cell magic refuses an empty body.
     return rest + "pass\n" if rest != code and re.fullmatch(r"\s*%%.*\s*", rest) else rest
+
+
+def _is_a_setting(node: ast.expr) -> bool:
+    """A query, a template or any other text of several lines is a part of its step."""
+    if (text := text_of(node)) is None:
+        return _is_simple(node)
+    return node.lineno == node.end_lineno and "\n" not in text.strip() and not _SQL.match(text)
 
 
 def _may_change(name: str, body: list[ast.stmt]) -> bool:
@@ -154,13 +169,6 @@ def _may_change(name: str, body: list[ast.stmt]) -> bool:
         for statement in body
         for node in ast.walk(statement)
     )
-
-
-def _assignment(statement: ast.stmt) -> tuple[str, ast.expr] | None:
-    match statement:
-        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value) if value:
-            return name, value
-    return None
 
 
 def _is_simple(node: ast.expr, nested: bool = False) -> bool:

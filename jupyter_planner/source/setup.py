@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import ast
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby
@@ -11,14 +12,13 @@ from typing import Any
 from ..plan.model import SetupCell
 from .history.dependencies import Dependencies, Need
 from .history.environment import Secrets, variables_read
-from .history.statements import Ran, statements
+from .history.statements import statements
 from .names import free_names, imported_modules, is_provided, uses_of_cells
+from .slicing import Ran, Slice
 from .syntax import parse
 
 __all__ = ["Ran", "Setup", "setup_cells"]
 
-_Doubtful = dict[tuple[str, int], Need]
-"""By the name, and the statement after which it had its value."""
 _dependencies = lru_cache(2)(Dependencies)
 
 
@@ -29,6 +29,8 @@ class Setup:
     """The steps' free names that are live."""
     environment: list[str]
     """The environment variables that the set-up and the steps read."""
+    intact: frozenset[str] = frozenset()
+    """The variables that the history has left just as the set-up leaves them."""
 
 
 def setup_cells(
@@ -36,8 +38,14 @@ def setup_cells(
     history: Sequence[Ran],
     live: Callable[[str], str | None],
     find_secrets: Callable[[str], Sequence[Any]],
+    checks: Collection[str] = (),
+    follows: Collection[int] = (),
 ) -> Setup:
-    """`live` describes a variable, or gives None if there is none of that name."""
+    """`live` describes a variable, or gives None if there is none of that name.
+
+    The asserts in the history that test one of `checks` are kept too, and so are the cells that
+    the steps `follow`, as they read their files.
+    """
     describe = cache(live)
     used = uses_of_cells(steps)
 
@@ -48,57 +56,39 @@ def setup_cells(
     needs = graph.needs(used.reads, used.may_read)
     effects = graph.heap.copy_of_names().run(node for code in steps for node in parse(code).body)
     state = graph.state_for(effects, imported_modules(steps))
-    kept, doubtful = _slice(graph, needs, state, exists)
+    part = Slice(graph, history, exists)
+    part.add_needs(needs)
+    part.add_statements([*state, *_asserts(graph, checks)])
+    part.add_cells(follows)
 
     secrets = Secrets(find_secrets)
-    cells = _cells(graph, kept, doubtful, describe, secrets)
+    cells = as_cells(graph, part, describe, secrets)
     codes = [cell.code for cell in cells]
     if secrets.names and "os" in free_names(codes):
         cells.insert(0, SetupCell("import os"))
     read = [name for code in (*codes, *steps) for name in variables_read(code)]
     made = {need.name for need in needs if need.makers}
     variables = [name for name in used.reads if name in made or not is_provided(name)]
+    final = graph.needs((), {name for number in part.kept for name in graph.nodes[number].binds})
     return Setup(
         cells,
         [name for name in variables if describe(name) is not None],
         list(dict.fromkeys([*read, *secrets.names.values()])),
+        frozenset(need.name for need in final if need.makers <= part.kept),
     )
 
 
-def _slice(
-    graph: Dependencies, needs: list[Need], state: set[int], exists: Callable[[str], bool]
-) -> tuple[set[int], _Doubtful]:
-    """The statements to keep, and the names that need a placeholder."""
-    kept: set[int] = set()
-    doubtful: _Doubtful = {}
-    pending = list(state)
-
-    def meet(need: Need) -> None:
-        if need.bound and not need.doubt:
-            pending.extend(need.makers)
-        elif need.certain or ((need.bound or need.called) and exists(need.name)):
-            doubtful.setdefault((need.name, max(need.makers, default=-1)), need)
-
-    for need in needs:
-        # A step's name that does not exist was never read, for the step would have failed.
-        if need.bound or exists(need.name):
-            meet(need)
-    while pending:
-        if (number := pending.pop()) not in kept:
-            kept.add(number)
-            pending += graph.nodes[number].after
-            for need in graph.nodes[number].needs:
-                meet(need)
-    return kept, doubtful
+def _asserts(graph: Dependencies, checks: Collection[str]) -> list[int]:
+    """The last statement that asserts each check."""
+    wanted = {ast.dump(node) for check in checks for node in parse(f"assert (\n{check}\n)").body}
+    last = {node.statement.tree: number for number, node in enumerate(graph.nodes) if wanted}
+    return [last[tree] for tree in wanted & last.keys()]
 
 
-def _cells(
-    graph: Dependencies,
-    kept: set[int],
-    doubtful: _Doubtful,
-    describe: Callable[[str], str | None],
-    secrets: Secrets,
+def as_cells(
+    graph: Dependencies, part: Slice, describe: Callable[[str], str | None], secrets: Secrets
 ) -> list[SetupCell]:
+    kept, doubtful = part.kept, part.doubtful
     entries: list[tuple[float, int | None, str]] = [
         (number, graph.nodes[number].statement.cell, graph.nodes[number].statement.text)
         for number in kept

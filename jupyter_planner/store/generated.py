@@ -66,6 +66,13 @@ def read_checks(code: str) -> list[str] | None:
     return [check if plain_tree(f"assert {check}") else f"({check})" for check in checks]
 
 
+def asserted(code: str) -> list[str]:
+    """The expressions of the asserts among this code's statements."""
+    tree = plain_tree(code) if "assert" in code else None
+    asserts = [node for node in tree.body if isinstance(node, ast.Assert)] if tree else []
+    return [ast.unparse(node.test) for node in asserts]
+
+
 def override_parameters(parameters: str, injected: str) -> str:
     """The `parameters` cell with the values that papermill gave."""
     given = {ast.unparse(node.targets[0]): ast.unparse(node) for node in _assignments(injected)}

@@ -21,12 +21,13 @@ from .escaping import (
 from .outline import ITEM, Fence, Section
 
 _LABELS = (
-    "status|reason|note|files?|action|check|details|written|data|out of date|not in any output"
+    "status|reason|note|files?|action|check|details"
+    "|written for|written|data|out of date|not in any output"
 )
 _FIELD = re.compile(
     rf"(?i)\s*+(?:[-*+•]\s++)?(\*\*|__)?({_LABELS})(?(1)(?::\1|\1:|\1(?=\s|$))|:)\s*+(.*)"
 )
-_ANSWER_LABELS = ("written", "data", "out of date", "not in any output")
+_ANSWER_LABELS = ("written", "written for", "data", "out of date", "not in any output")
 _STRUCTURE = re.compile(r"(?m)^([^\S\n]*+)(#|`(?=``)|~(?=~~)|=(?===)|-(?=--+\s*$))")
 _STATUS = re.compile(r"(?i)(\w+)( · approved)? · plan (\w+)")
 _AUTOMATIC = "_(automatic)_"
@@ -246,6 +247,7 @@ def write_answer(plan: Plan) -> str:
         "Answer",
         paragraphs(
             _field("Written", write_line(plan.answered_at)),
+            _field("Written for", write_items(plan.answered_for) if plan.answer else ""),
             _field("Data", write_items(data) if plan.answer else ""),
             _field("Out of date", "the results have changed since." if plan.stale else ""),
             _field("Not in any output", write_items(plan.ungrounded)),

@@ -73,7 +73,7 @@ class PlanFile:
         self.path: Path | None = None
         self.twin_was_edited = False
         self._folder = folder
-        self._renderer = Renderer(_relative(home, folder), _relative(folder, home), outputs)
+        self._renderer = Renderer(relative(home, folder), relative(folder, home), outputs)
         self._mutex = threading.RLock()
         self._lock: PlanLock | None = None
         self._signatures: trust.Signatures | None = None
@@ -225,7 +225,7 @@ class PlanFile:
         return self._folder / f"{files.slug(redact(plan.title or plan.goal))}-{plan.id}.ipynb"
 
 
-def _relative(path: Path, start: Path) -> str:
+def relative(path: Path, start: Path) -> str:
     try:
         return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(start))).as_posix()
     except ValueError:  # On Windows, no relative path leads to another drive.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import json
 import re
 import struct
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from ..data.outputs import ANSI, output_text
-from ..plan.model import Output
+from ..plan.model import Output, Plan
 
 _DURATION = r"\d[\d.,]*+ ?(?:[nµμum]s|s|secs?|seconds?)\b"
 _PROGRESS = re.compile(r"\d%\|.*\||\[\d+:\d\d[^\]]*(?:/s|s/\w+)[^\]]*\]|\ds(?: -)? \d+[mu]?s/step")
@@ -59,6 +60,12 @@ def difference(old: Sequence[Output], new: Sequence[Output]) -> str:
         start = max(0, next(at for at, (a, b) in pairs if a != b) - 40)
         return f"was {_quote(before, start)}, now {_quote(after, start)}"
     return ""
+
+
+def results_digest(plan: Plan) -> str:
+    """The same for two runs whose results are the same."""
+    results = [_comparable(cell.outputs, cell.outputs)[0] for cell in plan.cells]
+    return hashlib.sha256(ascii(results).encode()).hexdigest()[:16]
 
 
 def _quote(result: _Result, start: int = 0) -> str:

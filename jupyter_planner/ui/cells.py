@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..plan.model import Cell, Plan, Step, StepStatus
-from ..run.provenance import own_parameters, sources
+from ..run.parameters import own_parameters
 from ..store.escaping import join_lines, write_block, write_line
 from ..store.generated import write_checks
 from . import wording
@@ -46,7 +46,7 @@ def notebook_cells(plan: Plan) -> list[NotebookCell]:
 
 
 def _parameters(plan: Plan) -> str:
-    return own_parameters(plan, sources(cell for step in plan.steps for cell in _to_run(step)))
+    return "\n".join(own_parameters(plan).values())
 
 
 def _to_run(step: Step) -> list[Cell]:

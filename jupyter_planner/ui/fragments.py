@@ -65,6 +65,12 @@ def setup(view: RunView) -> str:
     return parameters + fold("Set-up", cells, unfolded=True)
 
 
+def step_icon(view: RunView, step: Step) -> str:
+    if wording.out_of_date(view, step):
+        return '<span class="jpp-icon jpp-is-stale" role="img" aria-label="out of date">!</span>'
+    return icon(step.status)
+
+
 def icon(status: StepStatus) -> str:
     name = f'role="img" aria-label="{status.replace("_", " ")}"'
     return f'<span class="jpp-icon jpp-is-{status}" {name}>{status.icon}</span>'
@@ -75,14 +81,17 @@ def step_title(step: Step) -> str:
     return text("step-title", step.title, "strong") + note
 
 
-def step_time(step: Step) -> str:
+def step_time(view: RunView, step: Step) -> str:
+    if wording.was_reused(view, step):
+        return wording.REUSED
     seconds = sum(cell.seconds for cell in step.cells if cell.ran)
     return wording.duration(seconds) if seconds else ""
 
 
 def step_blocks(view: RunView, step: Step, in_fields: bool = False) -> list[Block]:
     """All that goes under a step's title, but for what the widget has `in_fields` to edit."""
-    blocks: list[Block] = []
+    why = wording.out_of_date(view, step)
+    blocks: list[Block] = [text("warning", why and f"⚠ {why}")]
     if not in_fields and step.status != StepStatus.COMPLETED:
         own = [check for check in step.checks if all(check not in c.checks for c in step.cells)]
         blocks += [text("details", step.details), _checks(own, held=False)]
@@ -194,9 +203,10 @@ def ending(view: RunView) -> str:
     reason = text(f"reason is-{plan.status}", plan.reason if view.halted else "")
     if not plan.answer:
         return reason
-    flags = "".join(text("warning", f"⚠ {flag}") for flag in wording.answer_flags(plan))
+    flags = "".join(text("warning", f"⚠ {flag}") for flag in wording.answer_warnings(view))
     prose = tag("div", "prose", markup.markdown(plan.answer), 'dir="auto"')
-    return reason + tag("div", "answer", flags + prose)
+    values = text("written-for", wording.written_for(plan))
+    return reason + tag("div", "answer", flags + prose + values)
 
 
 def colophon(view: RunView) -> str:

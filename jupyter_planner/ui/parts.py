@@ -12,6 +12,7 @@ from typing import Any
 
 from ..plan.code_box import box_text
 from ..plan.model import Output, Question, Step
+from ..source.values import as_text, parameter_lines, parameter_values
 from . import fragments, markup, wording
 from .fragments import Block
 from .outputs import output_html, rich_bundle
@@ -44,6 +45,7 @@ class Parts:
         for slot in ("header", "notices", "background", "setup", "ending", "colophon"):
             parts[slot] = {"html": getattr(fragments, slot)(view)}
         parts["state"] = _state(view, holding)
+        parts["parameters"] = _parameters(view)
         parts["activity"] = _activity(view)
         if view.live.question:
             parts["question"] = _question(view.live.question)
@@ -58,9 +60,9 @@ class Parts:
             "id": step.id,
             "number": number,
             "status": step.status.value,
-            "icon": fragments.icon(step.status),
+            "icon": fragments.step_icon(view, step),
             "label": fragments.step_title(step),
-            "time": fragments.step_time(step),
+            "time": fragments.step_time(view, step),
             "undoable": step.id in view.live.undoable and view.plan.status.at_rest,
             "stuck": step in view.stuck and not view.live.question,
             "blocks": self._blocks(fragments.step_blocks(view, step, in_fields=editable)),
@@ -119,6 +121,17 @@ def _state(view: RunView, holding: bool) -> Part:
         "active": plan.active.id if plan.active else "",
         "hasCode": bool(plan.cells),
         "events": view.events,
+        "answerIsStale": plan.stale and not live.stale,
+    }
+
+
+def _parameters(view: RunView) -> Part:
+    values = parameter_values(view.plan.parameters)
+    return {
+        "settable": view.can_rerun and not view.under_way,
+        "fields": [[name, as_text(value)] for name, value in values.items()],
+        "areAll": len(values) == len(parameter_lines(view.plan.parameters)),
+        "stale": bool(view.live.stale),
     }
 
 

@@ -20,7 +20,7 @@ def checklist(view: RunView, *, code: bool, results: bool, commands: bool) -> st
     elif view.plan.parameters:
         lines.append(f"Parameters: {wording.parameters(view.plan)}")
     for number, step in enumerate(view.plan.steps, 1):
-        lines += [step_line(number, step), *step_brief(step)]
+        lines += [step_line(number, step), *step_brief(step), *step_freshness(view, step)]
         for cell in step.cells:
             lines += cell_lines(cell, code=code, results=results)
     lines += ending(view, commands)
@@ -54,6 +54,12 @@ def step_brief(step: Step) -> list[str]:
         return []
     lines = [step.details, wording.files(step), step.mark, *(f"Check: {c}" for c in step.checks)]
     return [indent(line, INDENT) for line in lines if line]
+
+
+def step_freshness(view: RunView, step: Step) -> list[str]:
+    if why := wording.out_of_date(view, step):
+        return [indent(f"⚠ {why}", INDENT)]
+    return [indent(f"({wording.REUSED})", INDENT)] if wording.was_reused(view, step) else []
 
 
 def quoted(code: str) -> str:
@@ -93,7 +99,7 @@ def ending(view: RunView, commands: bool) -> list[str]:
     if view.halted and plan.reason:
         lines += ["", plan.reason]
     if plan.answer:
-        lines += ["", plan.answer, *(f"⚠ {flag}" for flag in wording.answer_flags(plan))]
+        lines += ["", plan.answer, *(f"⚠ {flag}" for flag in wording.answer_warnings(view))]
     footer = [f"Plan file: {view.file}"] * bool(view.file)
     if commands:
         words = (command.removeprefix("%plan ") for command in wording.commands(view))

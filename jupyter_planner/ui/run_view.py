@@ -11,6 +11,7 @@ from pathlib import Path
 from ..plan.events import Usage
 from ..plan.model import Cell, Plan, PlanStatus, Step, StepStatus
 from ..run.display import Live
+from ..run.reruns import can_run_again
 from ..run.run import Run
 
 _serials = itertools.count(1)
@@ -75,9 +76,17 @@ class RunView:
 
     @property
     def tone(self) -> str:
-        """The status that gives the plan its colour. Green is for a plan with every step done."""
+        """The status that gives the plan its colour. Green needs every step done and fresh."""
+        if self.plan.status == PlanStatus.COMPLETED and (self.live.stale or self.plan.stale):
+            return "stale"
         is_partial = self.plan.status == PlanStatus.COMPLETED and self.plan.not_done
         return "partial" if is_partial else self.plan.status.value
+
+    @property
+    def can_rerun(self) -> bool:
+        """Its parameters are fields, beside Run again."""
+        is_at_rest = self.plan.status.at_rest and not self.live.question
+        return is_at_rest and not self.live.untrusted and can_run_again(self.plan)
 
     @property
     def code_in_view(self) -> bool:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from ..plan.events import Usage
 from ..plan.model import Cell, Decision, Plan, PlanStatus, QuestionKind, Step, Write
+from ..source.values import differing, parameter_values
 from .run_view import RunView
 
 # Control characters, lone surrogates, and the overrides that make code read other than it runs.
@@ -16,6 +17,7 @@ _WRITES_SHOWN = 12
 REPLAY = "This is a replay of the saved plan, with no model request."
 UNTRUSTED = "You have not approved this version of the plan. Read its code before you do."
 STALE = "This answer is out of date: the results have changed since it was written."
+REUSED = "not run again"
 NOTHING_RAN = "Nothing ran in the notebook: this answer has no code behind it."
 
 
@@ -67,8 +69,10 @@ def facts(view: RunView) -> list[str]:
     done, total = view.plan.progress
     progress = count(total, "step") if view.in_review and not done else f"{done} of {total}"
     said = [progress] if total else []
-    if view.tone == "partial":
+    if view.plan.status == PlanStatus.COMPLETED and view.plan.not_done:
         said.append(f"{len(view.plan.not_done)} not done")
+    if view.tone == "stale":
+        said.append("out of date" if view.live.stale else "answer out of date")
     return said + spending(view.usage)
 
 
@@ -97,8 +101,42 @@ def files(step: Step) -> str:
     return f"{step.action.capitalize() or 'Files'}: {', '.join(step.files)}" if step.files else ""
 
 
+def why_stale(plan: Plan) -> str:
+    """How the results differ from those that the answer was written from, if they do."""
+    then = "\n".join(plan.answered_for)
+    if not (names := differing(then, plan.parameters)):
+        return STALE if plan.stale else ""
+    old, new = (
+        ", ".join(f"{name} = {values[name]!r}" for name in names)
+        for values in map(parameter_values, (then, plan.parameters))
+    )
+    return f"This answer was written for {old}. The results above are for {new}."
+
+
+def written_for(plan: Plan) -> str:
+    if not plan.answered_for or differing("\n".join(plan.answered_for), plan.parameters):
+        return ""
+    return f"Written for {' · '.join(plan.answered_for)}"
+
+
+def out_of_date(view: RunView, step: Step) -> str:
+    why = view.live.stale.get(step.id) if step.has_run else ""
+    return f"Out of date: {why}." if why else ""
+
+
+def answer_warnings(view: RunView) -> list[str]:
+    """Those of the saved plan, and those that only this kernel knows of."""
+    stale = [step for step in view.plan.steps if out_of_date(view, step)]
+    why = "; ".join(dict.fromkeys(w for s in stale for w in view.live.stale[s.id].split("; ")))
+    return [f"This answer is out of date: {why}."] * bool(why) + answer_flags(view.plan)
+
+
+def was_reused(view: RunView, step: Step) -> bool:
+    return step.has_run and all(cell.id in view.live.reused for cell in step.cells)
+
+
 def answer_flags(plan: Plan) -> list[str]:
-    flags = [STALE] if plan.stale else []
+    flags = [said] if (said := why_stale(plan)) else []
     if plan.answer_has_no_code:
         flags.append(NOTHING_RAN)
     if plan.ungrounded:
@@ -122,7 +160,9 @@ def commands(view: RunView) -> list[str]:
             words += [f"retry {number}", f"skip {number}"]
         words += ["undo [N]"] * bool(view.live.undoable) + ["events"]
     elif view.plan.status == PlanStatus.COMPLETED:
-        words = ["say TEXT"] + ["undo [N]"] * bool(view.live.undoable) + ["cells", "events"]
+        words = ["say TEXT"] + ["replay -p NAME=VALUE"] * bool(view.plan.parameters)
+        words += ["rewrite"] * view.plan.stale
+        words += ["undo [N]"] * bool(view.live.undoable) + ["cells", "events"]
     else:
         words = ["interrupt" if view.live.stopping else "stop", "say TEXT"]
     return [f"%plan {word}" for word in words]

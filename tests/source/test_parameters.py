@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jupyter_planner.source.parameters import data_files, lift, parameter_lines
+from jupyter_planner.source.data_files import data_files
+from jupyter_planner.source.parameters import lift
+from jupyter_planner.source.values import parameter_lines
 
 
 def test_a_path_is_named_for_its_file_and_the_rest_is_untouched():
@@ -93,7 +95,7 @@ def test_hand_edits_to_the_parameters_are_tolerated():
 
 def test_data_files_are_found_through_names():
     codes = ["D = Path('data')\npd.read_csv(D / 'b.csv')", "pl.scan_parquet(a)\nopen(other)"]
-    assert data_files(codes, "a = 'a.parquet'") == ["data/b.csv", "a.parquet"]
+    assert data_files(codes, ["a = 'a.parquet'"]) == ["data/b.csv", "a.parquet"]
 
 
 @pytest.mark.parametrize(
@@ -107,9 +109,12 @@ def test_data_files_are_found_through_names():
     ],
 )
 def test_data_files_are_those_whose_paths_can_be_worked_out(code, paths):
-    assert data_files([code], "") == paths
+    assert data_files([code], []) == paths
 
 
 def test_a_constant_that_is_already_a_parameter_does_not_shadow_it():
     assert lift("A = 1\nf(A)", "A = 1", [], setup=True) == ("f(A)", "A = 1")
-    assert lift("A = 2\nf(A)", "A = 1", [], setup=True) == ("A = 2\nf(A)", "A = 1")
+    assert lift("A = 2\nf(A)", "A = 1", [], setup=True) == (
+        "A = EARLIER_A\nf(A)",
+        "A = 1\nEARLIER_A = 2",
+    )

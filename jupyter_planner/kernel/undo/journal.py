@@ -4,18 +4,33 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import PlannerError
 from ...memory import available_memory, memory_limit
 from .memory_use import memory_use
 from .snapshot import Moment, Snapshot, variables
-from .state import Loss
+from .state import Loss, State
 
 
 def default_budget() -> int:
     """A quarter of the memory that the kernel may use, and at most half of what is free."""
     return min(memory_limit() // 4, available_memory() // 2)
+
+
+@dataclass
+class SetAside:
+    """Work that is undone for a while, and may come back without running again."""
+
+    wanted: Collection[str] = ()
+    """The keys of the attempts whose work is worth holding on to."""
+    work: dict[str, tuple[Snapshot, list[State]]] = field(default_factory=dict)
+    stuck: set[int] = field(default_factory=set)
+    """The ids of the objects that could not be put back."""
+    makers: set[str] = field(default_factory=set)
+    """The keys of the undone attempts that made those, or changed what holds them."""
 
 
 class Journal:
@@ -72,8 +87,10 @@ class Journal:
                 snapshot.rewind(moment)
         return sorted(names)
 
-    def undo(self, keys: Sequence[str], keep: Collection[str] = ()) -> list[Loss]:
-        """Restore these, the newest first, and forget them."""
+    def undo(
+        self, keys: Sequence[str], keep: Collection[str] = (), aside: SetAside | None = None
+    ) -> list[Loss]:
+        """Restore these, the newest first, and forget them, unless they are to be set `aside`."""
         if not all(map(self.has, keys)):
             raise PlannerError(
                 "The variables from before that step are no longer kept: the kernel restarted, or "
@@ -82,9 +99,25 @@ class Journal:
             )
         losses = []
         for key in reversed(list(dict.fromkeys(keys))):
-            losses += self._kept[key].restore(keep)
-            del self._kept[key]
+            snapshot = self._kept.pop(key)
+            if aside and key in aside.wanted:
+                with suppress(Exception):  # Above all, MemoryError. The code then runs again.
+                    aside.work[key] = snapshot, snapshot.states_left()
+            losses += snapshot.restore(keep)
+            if aside:
+                aside.stuck |= snapshot.stuck()
+                aside.makers |= {key} if snapshot.made_any(aside.stuck) else set()
         return list(dict.fromkeys(losses))
+
+    def redo(self, key: str, aside: SetAside) -> None:
+        """Bring back the work of an attempt that was set aside."""
+        snapshot, states = aside.work.pop(key)
+        snapshot.redo(states)
+        self._kept[key] = snapshot
+
+    def makers(self, objects: Collection[int]) -> set[str]:
+        """The keys of the kept attempts that made these objects."""
+        return {key for key, snapshot in self._kept.items() if snapshot.made_any(objects)}
 
     def forget(self, keys: Iterable[str]) -> None:
         for key in list(keys):

@@ -36,6 +36,8 @@ class ObjectGraph:
         self.states: dict[int, list[State]] = {}
         self.access: dict[int, Access] = {}
         self.holders: defaultdict[int, list[int]] = defaultdict(list)
+        self.is_cut_short = False
+        """A variable held too many objects to walk them all."""
         self._immutable = set(classify.SCALARS)
         self._parts: dict[type, list[classify.Part]] = {}
 
@@ -47,6 +49,7 @@ class ObjectGraph:
             if key in self.skip or self.access.get(key, -1) >= access or self._is_immutable(value):
                 continue
             if (left := left - 1) < 0:
+                self.is_cut_short = True
                 if access > Access.READ:
                     reason = "it holds too many objects to copy"
                     self.states.setdefault(id(root), []).append(Outside(root, reason, data=True))
@@ -62,6 +65,7 @@ class ObjectGraph:
                 continue
             if not self._immutable.issuperset(map(type, children)):
                 if access is Access.READ:
+                    self.is_cut_short |= len(children) > left + 1
                     del children[left + 1 :]
                 children = [child for child in children if not self._is_immutable(child)]
                 for child in children:
@@ -163,10 +167,14 @@ class CodeGraph(ObjectGraph):
     def __init__(self, namespace: Mapping[str, Any], variables: Mapping[str, Any]) -> None:
         super().__init__(skip={id(namespace)})
         self._namespace, self._variables = namespace, variables
+        self.followed: set[str] = set()
+        """The names in the user's functions that the code may call."""
+        self.strings: set[str] = set()
+        """The text in those functions."""
         self._todo: list[tuple[Any, Access]] = []
         self._classes: set[type] = set()
         self._handled: set[int] = set()
-        self._everything = self._escapes = self._bases = False
+        self.everything = self._escapes = self._bases = False
 
     def explore(self, found: Reach) -> None:
         self._bases = found.bases
@@ -221,13 +229,15 @@ class CodeGraph(ObjectGraph):
         self._todo += [(self._variables[n], access) for n, access in names if n in self._variables]
 
     def _use_everything(self) -> None:
-        if not self._everything:
-            self._everything = True
+        if not self.everything:
+            self.everything = True
             self._use((name, Access.RAW) for name in self._variables)
             self._handle(self._variables)
 
     def _follow(self, code: types.CodeType) -> None:
         names = names_in(code)
+        self.followed |= names
+        self.strings |= {constant for constant in code.co_consts if type(constant) is str}
         self._escapes |= not names.isdisjoint(ESCAPES)
         self._use((name, Access.WRITE) for name in names)
         self._handle(names)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -43,6 +43,12 @@ class Setting:
 
     def seal(self) -> None:
         self._sealed, self._after = True, self._read()
+
+    def redo(self) -> None:
+        """After `restore`: set the value as the attempt left it."""
+        if self._lasting and self._after not in (None, self._before, self._read()):
+            with suppress(Exception):
+                self._write(self._after or "")
 
     def restore(self) -> list[Loss]:
         """Put the value back, unless the user has changed it since the attempt."""

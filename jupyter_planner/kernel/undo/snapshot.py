@@ -12,21 +12,24 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...data.compare import compare
+from ...data.kinds import is_connection
 from ...data.table_view import TableView
 from ...plan.model import Change
 from ...source.names import PAST_CELLS
 from ...source.syntax import parse
 from . import process
+from .databases import LocalConnection
 from .interior import LibraryObjects
 from .memory_use import memory_use
 from .object_graph import OVERHEAD, CodeGraph, ObjectGraph
-from .reach import reach
-from .state import Loss, State
+from .reach import Access, reach
+from .state import Detail, Loss, State
 from .streams import Unknown
 
 _SHELL_NAMES = frozenset({"In", "Out", "get_ipython", "exit", "quit"})
 _SHELL_PATTERN = re.compile(rf"{PAST_CELLS.pattern}|_exit_code|__\w+__")
 _UNBOUND: Any = object()
+_MOST_LISTED = 20_000
 
 
 def variables(namespace: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,6 +72,10 @@ class Snapshot:
         self.namespace = namespace
         self.touched: frozenset[str] = frozenset()
         """Once sealed: the names that the attempt bound, deleted or changed in place."""
+        self.bound: frozenset[str] = frozenset()
+        """Once sealed: those of them that it bound or deleted."""
+        self.objects_changed: frozenset[int] = frozenset()
+        """Once sealed: the ids of the objects that it changed in place, or may have."""
         self.held: dict[Hashable, int] = {}
         """Once sealed: the memory that it refers to, which variables may share."""
         self.at_most = 0
@@ -81,9 +88,13 @@ class Snapshot:
         self._settings = process.settings()
         self._left = ObjectGraph()
         self._saved = CodeGraph(namespace, self._before)
-        reached = reach(code, namespace)
+        self.reach = reached = reach(code, namespace)
         self._named = list(reached.names)
         self._saved.explore(reached)
+        reached.everything = self._saved.everything
+        self.followed, self.strings = self._saved.followed, self._saved.strings
+        self.reached_too_many = self._saved.is_cut_short or len(self._saved.states) > _MOST_LISTED
+        self._reached = self._marks(() if self.reached_too_many else self._saved.states, raw=True)
         for generator in _global_generators():
             self._saved.add(generator)
         self._saved.save(room)
@@ -92,6 +103,14 @@ class Snapshot:
     def unprotected(self) -> list[Loss]:
         """Before the attempt: the data that it may change, and that could not be put back."""
         return [loss for state in self._saved.uncopied() for loss in self._losses(state)]
+
+    def objects_read(self, draws: bool) -> frozenset[int]:
+        """Once sealed: the ids of the mutable objects that the attempt could reach.
+
+        With `draws`, the global random generators count even if it left them as they were.
+        """
+        generators = map(id, _global_generators() if draws else ())
+        return self._reached | self.objects_changed | frozenset(generators)
 
     def note_new_tables(self) -> None:
         """Between two statements of the attempt: count the rows of tables that it has just made.
@@ -125,6 +144,12 @@ class Snapshot:
         old = {name: self._as_it_was(v) if id(v) in changed else v for name, v in before.items()}
         self._changes = compare(old, after, names, parse(self._code), self._first_rows)
         self.touched = frozenset(names)
+        self.bound = frozenset(
+            name for name in names if before.get(name, _UNBOUND) is not after.get(name, _UNBOUND)
+        )
+        unseen = {key for key in suspects if any(map(_may_hide_a_change, suspects[key]))}
+        raw = {key for key in changed if saved.access.get(key) is Access.RAW}
+        self.objects_changed = self._marks(raw, raw=True) | self._marks(changed | unseen, raw=False)
 
         self._after = {name: after[name] for name in names if name in after}
         self._left = ObjectGraph(skip=(saved.objects.keys() - holders) | {id(self.namespace)})
@@ -187,6 +212,54 @@ class Snapshot:
             losses += setting.restore()
         return sorted(set(losses), key=lambda loss: (not loss.data, loss.name, loss.reason))
 
+    def states_left(self) -> list[State]:
+        """Just before `restore`: copies of the objects that it is about to put back, for `redo`."""
+        states = []
+        for key, saved in self._saved.states.items():
+            for state in (one.now() for one in saved if one.tracked):
+                state.keep(Detail.COPY, raw=self._saved.access.get(key) is Access.RAW)
+                states.append(state)
+        return states
+
+    def stuck(self) -> set[int]:
+        """Just after `restore`: the ids of the objects that still hold the attempt's changes."""
+        return {
+            key
+            for key, states in self._saved.states.items()
+            if key in self.objects_changed and not all(state.holds() for state in states)
+        }
+
+    def made_any(self, objects: Collection[int]) -> bool:
+        """Whether the attempt made one of these objects, or put it into a variable."""
+        return any(key in self._left.objects for key in objects)
+
+    def redo(self, states: list[State]) -> None:
+        """Leave the variables as the attempt did, without running it. It can then be undone again.
+
+        All that it read has to be as it was then. What it only overwrote may differ.
+        """
+        for name in self.bound:
+            self._before.pop(name, None)
+            if name in self.namespace:
+                self._before[name] = self.namespace[name]
+            if name in self._after:
+                self.namespace[name] = self._after[name]
+            else:
+                self.namespace.pop(name, None)
+        for state in states:
+            state.restore()
+        for setting in self._settings:
+            setting.redo()
+        self._measure_memory()
+
+    def _marks(self, keys: Collection[int], raw: bool) -> frozenset[int]:
+        """These objects' ids, and the addresses of the memory that they share with views."""
+        marks = set(keys)
+        for state in (state for key in keys for state in self._saved.states[key]):
+            with suppress(Exception):  # What cannot be read has no memory that we know of.
+                marks.update(map(hash, state.exposed(raw)))
+        return frozenset(marks)
+
     def _suspects(self) -> dict[int, list[State]]:
         """The states that no longer hold, or of which we cannot tell."""
         found: dict[int, list[State]] = {}
@@ -220,6 +293,13 @@ class Snapshot:
         self.held.update(memory_use(value for state in states for value in state.kept()))
         self.held["states", id(self)] = OVERHEAD * (len(states) + len(self._left.states))
         self.at_most = sum(self.held.values())
+
+
+def _may_hide_a_change(state: State) -> bool:
+    """For a state that does not hold. What is written through a connection is watched apart."""
+    if isinstance(state, LocalConnection):
+        return True  # It was closed.
+    return not state.tracked and not is_connection(state.target)
 
 
 def _global_generators() -> list[Any]:

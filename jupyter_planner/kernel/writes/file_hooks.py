@@ -40,6 +40,8 @@ class FileWatcher(Protocol):
     def before_file(self, path: str) -> None: ...
     def before_change(self, target: Target, adds_up: bool = False) -> None: ...
     def note_read(self, path: str) -> None: ...
+    def note_listing(self, folder: str) -> None: ...
+    def note_pattern(self, pattern: str) -> None: ...
     def note_process(self) -> None: ...
 
 
@@ -48,6 +50,11 @@ def watching_files(watcher: FileWatcher) -> Iterator[None]:
     hooks = _Hooks(watcher)
     events: dict[str, Callable[..., None]] = {
         "open": hooks.open,
+        "os.listdir": hooks.list_folder,
+        "os.scandir": hooks.list_folder,
+        "glob.glob": lambda pattern, _: watcher.note_pattern(_name(pattern)),
+        "pathlib.Path.glob": lambda folder, pattern: watcher.note_pattern(f"{folder}/{pattern}"),
+        "pathlib.Path.rglob": lambda top, pattern: watcher.note_pattern(f"{top}/**/{pattern}"),
         "os.truncate": hooks.truncate,
         "os.mkdir": hooks.mkdir,
         "os.remove": hooks.remove,
@@ -77,6 +84,9 @@ class _Hooks:
         elif not os.path.isdir(name):  # A temporary file with no name is opened by its folder.
             adds_up = not flags & (os.O_TRUNC | os.O_EXCL)
             self._watcher.before_change(file_target(name), adds_up)
+
+    def list_folder(self, path: Any) -> None:
+        self._watcher.note_listing(_name("." if path is None else path))
 
     def truncate(self, path: Any, length: int) -> None:
         if name := _name(path):

@@ -69,6 +69,12 @@ class Guard:
     def note_read(self, path: str) -> None:
         """Reading does no harm."""
 
+    def note_listing(self, folder: str) -> None:
+        """Nor does listing."""
+
+    def note_pattern(self, pattern: str) -> None:
+        """Nor does searching."""
+
     def note_process(self) -> None:
         """A command runs in the scratch copy."""
 

@@ -49,6 +49,11 @@ class Recorder:
         self.watches: list[Watch] = []
         self.pause: Pause | None = None
         self.started_a_process = False
+        self.opened: dict[str, None] = {}
+        """The files that the code opened to read, in order."""
+        self.listed: dict[str, None] = {}
+        self.patterns: dict[str, None] = {}
+        """What it searched the disk for."""
         self._read: set[str] = set()
         self._uncopied: set[Target] = set()
         self._copied_bytes = 0
@@ -152,6 +157,14 @@ class Recorder:
 
     def note_read(self, path: str) -> None:
         self._read.add(os.path.basename(path))
+        self.opened[os.path.abspath(path)] = None
+
+    def note_listing(self, folder: str) -> None:
+        if folder:
+            self.listed[os.path.abspath(folder)] = None
+
+    def note_pattern(self, pattern: str) -> None:
+        self.patterns[os.path.abspath(pattern)] = None
 
     def note_process(self) -> None:
         self.started_a_process = True

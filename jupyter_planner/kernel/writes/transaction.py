@@ -29,14 +29,14 @@ class Transaction:
         self, journal: WriteJournal, rules: Rules, code: str, namespace: Mapping[str, object]
     ) -> None:
         self._code = code
-        self._recorder = Recorder(rules, journal.storages)
+        self.recorder = Recorder(rules, journal.storages)
         self._survey = journal.survey(rules.project)
         named = (namespace.get(word) for word in set(re.findall(r"\w+", code)))
         self._open_files = appended_to(named)
 
     async def around(self, run: Callable[[], Awaitable[Failure | None]]) -> Failure | None:
         """Run the code under watch. Code that a hook had to stop has failed."""
-        recorder, failure = self._recorder, None
+        recorder, failure = self.recorder, None
         last_line: int | None = 0
         with suppress(Paused):
             try:
@@ -61,7 +61,7 @@ class Transaction:
         """The variables have to be back first, so that what the code opened has been closed."""
         settled = self._settlement.roll_back()
         notes = self._with_limits(settled.notes)
-        return replace(result, writes=settled.writes, notes=notes, pause=self._recorder.pause)
+        return replace(result, writes=settled.writes, notes=notes, pause=self.recorder.pause)
 
     def _with_limits(self, notes: list[str]) -> list[str]:
         return [*notes, TOO_MANY_FILES] if self._survey.is_too_large else notes

@@ -22,6 +22,8 @@ export class Controls {
     this.resume = button("Resume", () => this.#resume(), "primary");
     this.reject = button("Reject", () => this.#withWords((reason) => [["Reject", { reason }]]));
     this.again = button("Plan again", () => view.send(["PlanAgain", {}]));
+    this.rewrite = button("Write the answer again", () => view.send(["RewriteAnswer", {}]));
+    this.rewrite.title = "Have the model answer from the results as they are now";
     this.stop = button("Stop", () => this.#stop());
     this.interrupt = button("Interrupt", () => this.#interrupt(), "danger");
     this.interrupt.title = "Interrupt the running code, and roll back what it changed";
@@ -49,6 +51,7 @@ export class Controls {
       ...(review ? [this.approve, this.stepwise, this.reject] : []),
       halted && this.resume,
       working && (stopping && state.codeRuns ? this.interrupt : this.stop),
+      completed && state.answerIsStale && this.rewrite,
       completed && state.hasCode && this.replace,
       (halted || (completed && state.replay)) && this.again,
       state.holding && this.free,

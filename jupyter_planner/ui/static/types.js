@@ -15,6 +15,13 @@
  * @property {string} active The id of the step in progress.
  * @property {boolean} hasCode
  * @property {number} events
+ * @property {boolean} answerIsStale The results are fresh, and the answer is not.
+ *
+ * @typedef {object} Parameters
+ * @property {boolean} settable The plan can run again now.
+ * @property {[string, string][]} fields Each name, with its value as a person would type it.
+ * @property {boolean} areAll No other parameter is worked out by code.
+ * @property {boolean} stale A result is out of date.
  *
  * @typedef {object} Step
  * @property {string} id

@@ -3,10 +3,13 @@ import { Blocks } from "./blocks.js";
 import { Controls } from "./controls.js";
 import { element, setChildren, setHtml, setName, setText } from "./dom.js";
 import { EventLog } from "./events.js";
+import { ParameterForm } from "./parameters.js";
 import { QuestionForm } from "./question.js";
 import { StepList } from "./steps.js";
 
-const KERNEL_GONE = "The kernel has restarted. Run this cell again to go on from the saved plan.";
+const KERNEL_GONE = 
+  "The kernel has restarted. To go on from the saved plan, run %load_ext jupyter_planner " +
+  "and your other cells above, then this cell.";
 
 /** The whole checklist, in one place in the page. */
 export class View {
@@ -35,6 +38,7 @@ export class View {
     this.steps = new StepList(this);
     this.loose = new Blocks(connection);
     this.controls = new Controls(this);
+    this.parameters = new ParameterForm(connection);
     this.log = new EventLog(connection);
     this.#progress.append(this.#bar);
     const footer = element("div", "colophon", {}, this.log.node, this.#slots.colophon);
@@ -84,11 +88,15 @@ export class View {
     this.steps.update(guests);
     this.loose.update(parts.get("loose").blocks);
     this.controls.update(state, parts.has("question"));
+    const parameters = parts.get("parameters");
+    const hasForm = alive && parameters.settable;
+    this.parameters.update(parameters);
     this.log.update(state.events);
     setChildren(this.#body, [
       slot("notices"),
       slot("background"),
-      slot("setup"),
+      !(hasForm && parameters.areAll) && slot("setup"),
+      hasForm && this.parameters.node,
       this.steps.length > 0 && this.steps.node,
       editing && this.steps.add,
       parts.get("loose").blocks.length > 0 && this.loose.node,

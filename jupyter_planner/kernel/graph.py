@@ -1,0 +1,144 @@
+"""How the records of the history depend on each other.
+
+One cell depends on an earlier one if it reads what that wrote. Every question here is one walk
+along those edges, so none takes longer than the history is long.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from types import ModuleType
+
+from .footprint import Footprint
+from .history import Record
+
+
+class Ripple:
+    """Follows a change through cells, in the order in which they ran."""
+
+    def __init__(self, changes: Footprint) -> None:
+        self.changes = changes
+
+    def reaches(self, record: Record) -> bool:
+        return record.reads.is_affected_by(self.changes)
+
+    def pass_by(self, record: Record) -> None:
+        """The cell gives what it gave before, so the names that it binds are as they were."""
+        if record.overwrites & self.changes.variables:
+            self.changes = self.changes.without(record.overwrites)
+
+    def spread(self, before: Record, now: Record | None = None) -> None:
+        """The cell may give something else. `now` is its new record, once it has run again."""
+        if now is None:
+            same = {name for name, value in before.values.items() if is_imported(value)}
+            self.changes |= before.writes.without(frozenset(same))
+            return
+        same = {n for n, v in now.values.items() if _is_same(v, before.values.get(n, _NOTHING))}
+        self.changes = (self.changes | before.writes | now.writes).without(
+            frozenset(same) & (before.writes.variables | now.writes.variables)
+        )
+
+
+_NOTHING = object()
+
+
+def is_imported(value: object) -> bool:
+    """Among a record's `values`, all but the literals."""
+    return isinstance(value, ModuleType) or callable(value)
+
+
+def _is_same(one: object, other: object) -> bool:
+    is_scalar = type(one) in (bool, int, float, str)
+    return one is other or (is_scalar and type(one) is type(other) and repr(one) == repr(other))
+
+
+def dependents(records: Sequence[Record], changes: Footprint, first: Record) -> list[Record]:
+    """The records that these changes reach, from `first` on, which reads them."""
+    ripple, reached = Ripple(changes), []
+    for record in records[records.index(first) :]:
+        if record is first or ripple.reaches(record):
+            ripple.spread(record)
+            reached.append(record)
+        else:
+            ripple.pass_by(record)
+    return reached
+
+
+def data_written(record: Record) -> frozenset[str]:
+    """The variables that it wrote, less its imports."""
+    imports = {name for name, value in record.values.items() if is_imported(value)}
+    return record.writes.variables - imports
+
+
+def changed_inputs(records: Sequence[Record]) -> frozenset[str]:
+    """The variables that this code was given and changed: running it again would compound that."""
+    given: set[str] = set()
+    made: set[str] = set()
+    for record in records:
+        given |= record.reads.variables - made
+        given -= record.parameters.keys()
+        made |= record.overwrites | record.parameters.keys()
+    return frozenset(given & {name for record in records for name in data_written(record)})
+
+
+def remade(history: Sequence[Record], records: Collection[Record]) -> set[str]:
+    """The variables that these records wrote, and that later code has made without their work."""
+    own = set(records)
+    written: set[str] = set()
+    derived: set[str] = set()
+    for record in history:
+        if record in own:
+            written |= data_written(record)
+            derived |= data_written(record)
+        elif derived and derived.isdisjoint(record.reads.variables):
+            derived -= record.overwrites
+        elif derived:
+            derived |= record.writes.variables
+    return written - derived
+
+
+def above(history: Sequence[Record], plan: str, inputs: Collection[str]) -> list[Record]:
+    """The cells that could stand above a plan's steps, as they neither redo nor use their work."""
+    found, has_begun = [], False
+    taken: set[str] = set()
+    for record in history:
+        if record.plan == plan:
+            has_begun = True
+            taken |= data_written(record)
+        elif not has_begun or (
+            record.writes.variables.isdisjoint(inputs)
+            and taken.isdisjoint(record.reads.variables | record.writes.variables)
+        ):
+            found.append(record)
+    return found
+
+
+def file_writers(earlier: Sequence[Record], reader: Record) -> list[Record]:
+    """Those of these records that were seen to write a file which the reader names or opened."""
+    read = Footprint(files=reader.reads.files - reader.writes.files)
+    return [one for one in earlier if read.is_affected_by(Footprint(files=one.writes.files))]
+
+
+def last_writer(history: Sequence[Record], name: str) -> Record | None:
+    """The last record that bound or changed a variable, or set it as a parameter."""
+    for record in reversed(history):
+        may_have = record.observed or name in record.bound or name in record.code
+        if may_have and (name in record.parameters or name in record.writes.variables):
+            return record
+    return None
+
+
+def parameters_set(records: Sequence[Record]) -> dict[str, str]:
+    """The statement that last set each parameter."""
+    return {name: line for record in records for name, line in record.parameters.items()}
+
+
+def values_left(records: Sequence[Record]) -> Mapping[str, object]:
+    """The literals and imports that these records have left in variables."""
+    values: dict[str, object] = {}
+    for record in records:
+        if values:
+            for name in record.writes.variables & values.keys():
+                del values[name]
+        values |= record.values
+    return values

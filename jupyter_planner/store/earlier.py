@@ -1,0 +1,40 @@
+"""Where a plan's results for earlier values are kept: one folder for each set of values."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+
+from ..data.credentials import redact
+from ..plan.model import Plan
+from ..source.values import as_text, parameter_values
+from .files import slug
+from .plan_file import relative
+from .rendering import Renderer
+from .replacing import replace_files
+
+FOLDER = "earlier"
+
+
+def folder_for(plan: Plan, file: Path) -> Path:
+    """Named for the plan's file and its values. Short ones come first, as they say the most."""
+    values = parameter_values(plan.parameters)
+    words = sorted(map(as_text, values.values()), key=len)
+    digest = hashlib.sha256(repr(sorted(values.items())).encode(errors="replace")).hexdigest()[:6]
+    return file.parent / FOLDER / file.stem / f"{slug(redact(' '.join(words)))}-{digest}"
+
+
+def make_folder(folder: Path) -> None:
+    """Git ignores it, since it holds copies of data."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (ignore := folder.parents[1] / ".gitignore").exists():
+        ignore.write_text("*\n")
+
+
+def write_copy(plan: Plan, file: Path, home: Path, outputs: bool) -> Path:
+    """Save the plan as a notebook that runs from its own folder. Raises `OSError`."""
+    folder = folder_for(plan, file)
+    make_folder(folder)
+    renderer = Renderer(relative(home, folder), relative(folder, home), outputs)
+    replace_files({folder / file.name: renderer.render(plan).notebook})
+    return folder / file.name
