@@ -45,10 +45,11 @@ class Staleness:
         files = {path for record in records for path in record.writes.files}
         objects = {key for record in records for key in record.writes.objects}
         remade = graph.remade(self._history.records, records) if written else set()
+        the_plans_own = {Source.FILE: files, Source.VARIABLE: written - remade}
         found = []
         for record in records:
             for then in record.observed.inputs if record.observed else ():
-                if then.name in files or then.name in written - remade:
+                if then.name in the_plans_own.get(then.source, ()):
                     continue
                 now = self._now(then)
                 words = then.difference(now, then in self._doubted, home)

@@ -73,12 +73,14 @@ class AgentHost(RunPart):
         self.drop_probes = self.second_thoughts.drop_probes
         self.stopping = self.stop
         self._agent: Agent | None = None
+        self._reruns_seen = 0
         self._unanswered: list[Part | str] = []
         """News that went with a turn which did not end. A new agent has to hear it too."""
 
     def take_turn(self) -> None:
         """Ask the model once, and do what it says."""
-        agent = self._agent if self.options == self.config.options else None
+        is_current = self.options == self.config.options and self._reruns_seen == self.reruns.count
+        agent = self._agent if is_current else None
         agent = self._agent = agent or self._start_agent()
         with self.autosave.changing() as plan:
             self.has_been_asked = True
@@ -108,6 +110,7 @@ class AgentHost(RunPart):
         from ..agent.agent import Agent  # Slow, and a replay does without it.
 
         self.options, self._agent = self.config.options, None
+        self._reruns_seen = self.reruns.count
         self.places = Places(self.config.folder, self.config.read_paths)
         try:
             self.model: Model = self.config.new_model(self.options)

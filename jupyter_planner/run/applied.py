@@ -87,6 +87,8 @@ class AppliedWork(RunPart):
             return
         keys, remade = _keys(records), self._remade(records)
         applied = changed_inputs(records) - remade
+        if aside:  # What the plan itself has made, it can make again.
+            applied &= changed_inputs(self.records())
         if all(map(workspace.journal.has, keys)):
             keep = {*workspace.conflicts(keys, self.stop), *remade}
             stuck = keep.union(*(record.writes.variables for record in records if not record.key))

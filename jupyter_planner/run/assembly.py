@@ -52,10 +52,13 @@ class Assembly:
         self.finder = Finder(*base, questions)
         written = Written(*base, questions)
         self.applied = applied = AppliedWork(*base, opened.imported_from, written, questions)
-        self.provenance = provenance = ProvenanceTracker(*base, applied.tag, opened.earlier)
         parameters = Parameters(*base, applied.tag)
+        provenance = ProvenanceTracker(*base, applied.tag, parameters, opened.earlier)
+        self.provenance = provenance
         partial = PartialRun(*base, applied, written)
-        earlier = EarlierResults(*base, opened.file, applied, written, repeats, provenance)
+        self.earlier = earlier = EarlierResults(
+            *base, opened.file, applied, written, repeats, provenance
+        )
         self.stale = StaleResults(*base, applied, parameters)
         gate = RiskGate(*base, written, questions)
         requests = ModelRequests(*base, limits, questions)

@@ -53,6 +53,7 @@ class Loop(Assembly):
             self.display.update(replay=is_complete(plan) and start != Start.REVIEW)
             lifecycle.reopen_failed(plan)
         if start == Start.REVIEW:
+            self.earlier.remember()
             self.repeats.rewind()
             self.consent.withdraw()
         if start != Start.HOLD and (given := self.config.named.get("parameters")):

@@ -18,7 +18,7 @@ from ..source.values import (
     parameter_values,
     with_values,
 )
-from .parameters import Parameters, own_parameters, set_up_parameters
+from .parameters import Parameters, set_up_parameters
 from .part import RunPart
 from .provenance import ProvenanceTracker
 from .questions import Questions
@@ -52,7 +52,7 @@ class NewValues(RunPart):
     def wanted(self) -> str:
         """The `parameters` cell that the next code is to run with."""
         plan = self.plan
-        saved, own = parameter_values(plan.parameters), own_parameters(plan)
+        saved, own = parameter_values(plan.parameters), self.parameters.own()
         found = self._workspace.look(self.parameters.set_by_the_user, self.stop) if saved else {}
         self._to_remake = self._given.keys() & set_up_parameters(plan)
         values = {}

@@ -62,9 +62,15 @@ class Parameters(RunPart):
         self._displaced: set[str] = set()
         """Own parameters whose variables someone else has set since the plan did."""
 
+    def own(self, lifted: Lifted | None = None) -> dict[str, str]:
+        """As `own_parameters`, less the notebook's variables that a step has only now named."""
+        theirs = set_up_parameters(self.plan) & self._workspace.shell.user_ns.keys()
+        theirs -= {*graph.parameters_set(self._records()), *(lifted.overrides if lifted else ())}
+        return {n: line for n, line in own_parameters(self.plan, lifted).items() if n not in theirs}
+
     def due(self, lifted: Lifted | None = None) -> dict[str, str]:
         """The statements that have to run before the next code."""
-        own = own_parameters(self.plan, lifted)
+        own = self.own(lifted)
         in_effect = graph.parameters_set(self._records())
         due = {n for n, line in own.items() if in_effect.get(n) != line or n in self._displaced}
         if due:  # Those that are worked out from others.

@@ -66,6 +66,7 @@ class Preparation(RunPart):
         """Leave the kernel as the plan's next code expects it, with no step applied twice."""
         self.written.catch_up()
         self.partial.forget()
+        self.earlier.remember()
         parameters = self.values.wanted()
         has_other_values = parameters != self.plan.parameters
         is_absent = self.kernel == KernelIs.UNKNOWN and not self.applied.is_in_effect()
@@ -89,7 +90,6 @@ class Preparation(RunPart):
 
     def _start_again(self, parameters: str) -> None:
         """Have the steps that depend on a change run again, or all of them if none is known."""
-        self.earlier.remember()
         if differing(self.plan.parameters, parameters):
             self.earlier.keep()
         self.values.remake_inputs(parameters)
@@ -109,7 +109,6 @@ class Preparation(RunPart):
         self._rewind(0)
 
     def _rewind(self, first: int) -> None:
-        self.earlier.remember()
         with self.display.lock:
             self.consent.allow_again(self.plan.steps[first:])
             self.repeats.rewind(first)

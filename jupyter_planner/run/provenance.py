@@ -23,7 +23,7 @@ from ..source.names import free_names, imported_modules
 from ..source.parameters import lift_from_setup
 from ..source.values import parameter_lines
 from ..store.generated import asserted, write_checks
-from .parameters import own_parameters, sources, words_in
+from .parameters import Parameters, sources, words_in
 from .part import RunPart
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ class ProvenanceTracker(RunPart):
 
     tag: str
     """What the kernel's history knows the plan by."""
+    parameters: Parameters
     earlier: Plan | None
     """The plan that it follows up."""
 
@@ -130,7 +131,7 @@ class ProvenanceTracker(RunPart):
         """Less those that only code which is gone has set."""
         plan = self.plan
         wanted = words_in(sources(plan.cells)) | graph.parameters_set(self._records()).keys()
-        lines = own_parameters(plan)
+        lines = self.parameters.own()
         wanted |= words_in(line.partition("=")[2] for line in lines.values())
         waits = any(step.waiting for step in plan.steps)
         return "\n".join(line for name, line in lines.items() if waits or name in wanted)
@@ -144,7 +145,7 @@ class ProvenanceTracker(RunPart):
         if all(step.written for step in plan.open_steps):
             plan.other_variables = []
             return []
-        named, own = names_in_words(plan), own_parameters(plan).keys() | self.written_here()
+        named, own = names_in_words(plan), self.parameters.own().keys() | self.written_here()
 
         def columns_of(live: dict[str, Any], name: str) -> dict[str, str]:
             return self._first_seen.get(name) or column_types(live[name])

@@ -43,6 +43,8 @@ class Reruns(RunPart):
         self.wants_a_new_answer = False
         self.for_the_earlier_plan: Rerun | None = None
         """Set when the model follows a plan up by running it again. That plan then takes over."""
+        self.count = 0
+        """How often the user has had it run again. What a model saw before no longer holds."""
         self._is_the_models = False
 
     def request(self, command: Rerun) -> None:
@@ -50,6 +52,7 @@ class Reruns(RunPart):
         if not (self.consent.trusted and can_run_again(plan)):
             raise PlannerError("Only an approved plan whose steps all have code can run again.")
         self.values.ask_for(command.parameters)
+        self.count += 1
         self.display.update(notices=(), failed=())
         if not self.repeats.pending:
             self.autosave.opened(for_review=False)

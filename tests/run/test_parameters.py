@@ -157,17 +157,16 @@ class TestTheNotebooksOwnCells:
 
     def test_a_parameter_of_theirs_remakes_only_what_depends_on_it(self, run, project):
         raw = run.namespace["raw"]
-        (project / "sales.csv").rename("away.csv")
-        (project / "away.csv").rename("sales.csv")
+        (project / "sales.csv").write_text(SALES)
         assert (ran(run.rerun({"month": "04"})), printed(run.plan)) == ([2], "30\n")
         assert run.namespace["raw"] is raw and run.namespace["month"] == "04"
         assert "month = '04'" in load_plan(run.path).parameters
         assert printed(run.rerun({"month": "03"}).plan) == "3\n"
 
     def test_a_table_that_the_user_has_changed_since_is_read_again(self, run, planner):
-        cell(planner, "raw.drop(index=3, inplace=True)")
+        cell(planner, "raw.loc[3, 'units'] = 0")
         assert printed(run.rerun({"month": "04"}).plan) == "30\n"
-        assert len(run.namespace["raw"]) == 4
+        assert run.namespace["raw"].units[3] == 0
 
     def test_another_path_is_read(self, run, project):
         (project / "next.csv").write_text("month,units\n03,8\n")
@@ -203,8 +202,9 @@ def test_the_answer_says_what_it_was_written_for_until_that_holds_again(march):
     assert not answer_flags(load_plan(march.rerun({"MONTH": "03"}).path))
 
 
-def test_a_rejected_follow_up_leaves_an_old_answer_marked(march, server):
+def test_a_rejected_follow_up_leaves_an_old_answer_marked(march, planner, server):
     server.add(plan("More"))
+    march = attended(planner, GOAL)
     send(march.rerun({"MONTH": "04"}), c.Say("More"), c.Reject())
     assert march.answer == "The total is 6." and load_plan(march.path).stale
 

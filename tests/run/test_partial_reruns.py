@@ -21,8 +21,8 @@ holder = {"list": given}
 def shifted(n):
     return n + len(given)
 """
-FIRST = """\
-import glob, os, random, sqlite3
+FIRST_STEPS = """\
+import os, random, sqlite3
 import numpy as np
 import pandas as pd
 A = 1
@@ -30,6 +30,7 @@ B = 2
 C = 3
 random.seed(0)
 np.random.seed(0)
+rng = np.random.default_rng(0)
 a, b, c = [1], [2], [3]
 k, m = 1, 2
 box = {"x": [0]}
@@ -37,21 +38,22 @@ df = pd.DataFrame({"v": [3, 1, 2, 5, 4]})
 other = df.copy()
 array = np.zeros(4)
 views = [array[:2]]
-numbers = (n for n in range(1000))
-rng = np.random.default_rng(0)
 con = sqlite3.connect(":memory:")
 con.execute("create table t (n)")
 def grow(items):
     items.append(k)
-def with_c():
-    return C * 10
 def bump():
     global m
     m += 1
 for name in ("one.txt", "two.txt"):
     with open(name, "w") as file:
         file.write("0")
-"""
+del file
+
+numbers = (n for n in range(1000))
+
+def with_c():
+    return C * 10""".split("\n\n")
 # P and Q are lists, X is a parameter, and F is a file.
 TEMPLATES = """\
 P = Q
@@ -85,7 +87,7 @@ df["w"] = len(P)
 df["w"] = X
 other = df
 other = other.assign(u=m)
-other.sort_values("v", ascending=X > 2, inplace=True)
+other.loc[other.v > X, "v"] = 1
 m = int(other.v.head(1).sum())
 array[0] = X
 array += k
@@ -118,7 +120,7 @@ def random_steps(seeded):
         return re.sub(r"\b[PQXF]\b", lambda m: names[m[0]], seeded.choice(TEMPLATES))
 
     steps = ["\n".join(line() for _ in range(seeded.randint(1, 2))) for _ in range(8)]
-    return [FIRST, *steps, LAST]
+    return [*FIRST_STEPS, *steps, LAST]
 
 
 def state(names):
@@ -159,8 +161,10 @@ def test_a_partial_rerun_leaves_the_state_of_a_full_run(
     seeded = random.Random(seed)
     cell(planner, NOTEBOOK)
     run = run_steps(planner, server, *random_steps(seeded), allow_risky=True)
-    for _ in range(5):
-        values = {name: seeded.randint(1, 4) for name in seeded.sample("ABC", seeded.randint(1, 2))}
+    left_out = 0
+    for _ in range(4):
+        names = seeded.sample("ABC", seeded.randint(1, 2))
+        values = {name: (run.parameters[name] + seeded.randrange(3)) % 4 + 1 for name in names}
         match seeded.randrange(4):
             case 0:
                 run = planner.replay(parameters=values, allow_risky=True)
@@ -175,6 +179,8 @@ def test_a_partial_rerun_leaves_the_state_of_a_full_run(
         capsys.readouterr()
         assert state(run.namespace) == from_the_top(saved, tmp_path_factory.mktemp("fresh"))
         assert printed(saved) == capsys.readouterr().out
+        left_out += len(run.plan.steps) - len(ran(run))
+    assert left_out
 
 
 @pytest.mark.parametrize(

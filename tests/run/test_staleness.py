@@ -49,7 +49,7 @@ def test_a_saved_answer_is_fresh_again_once_the_results_are_back(planner, server
         (TABLE, "x = x.rename(columns={'n': 'm'})"),
         (TABLE, "x.index = [1, 0]"),
         (TABLE, "alias = x\nalias['new'] = 1"),
-        (TABLE, "def clean(): x.dropna(inplace=True)\nclean()"),
+        (TABLE, "def clean(): x['n'] += 1\nclean()"),
         (TABLE, "del x"),
         ("import numpy as np\nx = np.zeros(3)", "x[1] = 1"),
         ("import polars as pl\nx = pl.DataFrame({'n': [1, 2]})", "x = x.reverse()"),
