@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -37,6 +38,14 @@ class Entry:
     rejected: bool = False
     imported: bool = False
     """It is Markdown, an ordinary notebook or a copy, so opening it makes a new plan."""
+    cell: str = ""
+
+
+def in_use(entries: list[Entry]) -> list[Entry]:
+    """The plans that a cell can have: not those that were rejected or planned again."""
+    entries = [e for e in entries if not (e.problem or e.imported or e.rejected)]
+    replaced = {entry.replaces for entry in entries}
+    return [entry for entry in entries if entry.id not in replaced]
 
 
 class PlanFolder:
@@ -59,6 +68,10 @@ class PlanFolder:
                 entry = replace(entry, imported=True)
             entries.append(entry)
         return sorted(entries, key=lambda entry: entry.modified, reverse=True)
+
+    def may_hold(self, plan_ids: Collection[str]) -> bool:
+        """Whether a file is named for one of these plans. No file is read."""
+        return any(path.stem.rpartition("-")[2] in plan_ids for path in self._files())
 
     def locate(self, reference: str) -> Path:
         """The file that an id, the start of one, a file's stem or a path means."""
@@ -142,6 +155,7 @@ def _summarise(path: Path, seen: Stamp) -> Entry:
         done=done,
         total=total,
         notebook=plan.notebook,
+        cell=plan.cell,
         continues=plan.continues,
         replaces=plan.replaces,
         rejected=plan.rejected,

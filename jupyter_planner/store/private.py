@@ -1,4 +1,4 @@
-"""What belongs to the user and not to the project: events, known folders and allowed hosts.
+"""What belongs to the user and not to the project: events, folders, notebooks and hosts.
 
 None of it is worth failing a run for, so a folder that cannot be written is passed over.
 """
@@ -10,6 +10,7 @@ import os
 import threading
 import time
 from contextlib import suppress
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +83,35 @@ def remember_folder(plans: Path, home: Path) -> None:
 def known_folders() -> list[tuple[Path, Path]]:
     """Each plans folder that still exists, with its notebook's folder."""
     return [(Path(plans), Path(home)) for plans, home in _pairs("folders") if os.path.isdir(plans)]
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Where a plan was made or used. It is known even of a cell that was never saved."""
+
+    plan: str
+    home: str
+    """The notebook's folder."""
+    cell: str
+    inode: int
+    """That of the notebook's file, or 0."""
+
+
+def remember_sighting(seen: Sighting) -> None:
+    earlier = [one for one in sightings() if (one.plan, one.home) == (seen.plan, seen.home)]
+    if earlier[-1:] != [seen]:
+        with suppress(OSError):
+            append_line(user_folder() / "notebooks.jsonl", json.dumps(astuple(seen)).encode())
+
+
+def sightings() -> list[Sighting]:
+    """The oldest first."""
+    found = []
+    for record in read_records(user_folder() / "notebooks.jsonl"):
+        match record:
+            case [str(plan), str(home), str(cell), int(inode)]:
+                found.append(Sighting(plan, home, cell, inode))
+    return found
 
 
 def host_allowed(project: Path, host: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from ..plan.model import Output
 
@@ -15,6 +16,17 @@ _HARMLESS = {
     "href": r"(?i)https?://|mailto:",
     "class": r"dataframe\Z",
 }
+_ATTRIBUTES = {
+    "a": {"href"},
+    "img": {"src", "alt", "width", "height"},
+    "ol": {"start"},
+    "span": {"style"},
+    "table": {"class"},
+    "td": {"colspan", "rowspan", "style"},
+    "th": {"colspan", "rowspan", "style"},
+}
+# Ours, but for those by which a checklist's frame is drawn, found or hidden.
+_LOOKS = re.compile(r"dataframe|jpp-(?!static|saved|live|after-widget|link)[a-z_-]+")
 _STYLES = {"color", "background-color", "font-weight", "font-style", "text-align"}
 _LEFT_OUT = "[An output that could run code is hidden until the plan runs here.]"
 
@@ -45,22 +57,25 @@ def _sanitise_bundle(output: Output) -> Output:
 
 def clean_html(foreign: str) -> str:
     """Keep text, tables and inline images. Nothing that is left runs, or loads anything."""
+    return _clean(foreign, _ATTRIBUTES, _harmless)
+
+
+def clean_checklist(foreign: str) -> str:
+    """The same for a checklist that a notebook saved, which also keeps the classes of its looks."""
+    attributes = _ATTRIBUTES | {"*": {"class", "dir"}, "details": {"open"}}
+    return _clean(foreign, attributes, _harmless_in_checklist)
+
+
+def _clean(
+    foreign: str, attributes: dict[str, set[str]], keep: Callable[[str, str, str], str | None]
+) -> str:
     import nh3
 
-    cells = {"colspan", "rowspan", "style"}
     return nh3.clean(
         foreign.encode(errors="replace").decode(),
         tags=(nh3.ALLOWED_TAGS | {"tfoot"}) - {"area", "map"},
-        attributes={
-            "a": {"href"},
-            "img": {"src", "alt", "width", "height"},
-            "ol": {"start"},
-            "span": {"style"},
-            "table": {"class"},
-            "td": cells,
-            "th": cells,
-        },
-        attribute_filter=_harmless,
+        attributes=attributes,
+        attribute_filter=keep,
         filter_style_properties=_STYLES,
         set_tag_attribute_values={"a": {"target": "_blank"}},
         url_schemes={"http", "https", "mailto", "data"},
@@ -74,3 +89,11 @@ def shows_something(cleaned: str) -> bool:
 
 def _harmless(_element: str, attribute: str, value: str) -> str | None:
     return value if re.match(_HARMLESS.get(attribute, ""), value) else None
+
+
+def _harmless_in_checklist(element: str, attribute: str, value: str) -> str | None:
+    if attribute == "class":
+        return " ".join(filter(_LOOKS.fullmatch, value.split())) or None
+    if attribute == "src" and value.startswith("data:image/svg+xml;base64,"):
+        return value  # Inside <img>, an SVG runs no script and loads nothing.
+    return _harmless(element, attribute, value)

@@ -1,0 +1,143 @@
+"""Which notebook file a kernel serves.
+
+Jupyter tells a kernel the notebook's name only as it starts. After a rename that name leads to
+nothing, or to a newer notebook, so the file is followed by its inode and by its cells' ids.
+Of a cell that is not saved yet, only the page knows the notebook.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from ..plan import goals
+from .user_notebook import (
+    GoalCell,
+    Notebook,
+    SavedResult,
+    inode_of,
+    notebooks_in,
+    read_user_notebook,
+)
+
+
+def lasting_id(cell: str) -> str:
+    """The id, if it is one that a notebook saves. VS Code sends a URI with the file's path."""
+    return cell if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", cell) else ""
+
+
+class Whereabouts:
+    def __init__(self) -> None:
+        self.file: Path | None = None
+        """None if no notebook is known, or it has left the folder."""
+        self._inode = 0
+        self._is_certain = False
+        """The file holds a cell that ran here, or the page has named it."""
+        self._cell_ids: set[str] = set()
+        self._goals: dict[str, str] = {}
+        """By cell id, as they last ran. The file may not have them yet."""
+
+    def follow(self, folder: Path, first_name: str, cell: str) -> str:
+        """The notebook's present name, given its name when the kernel started and a cell of it."""
+        if not first_name:
+            self.file = None
+            return ""
+        if lasting_id(cell):
+            self._cell_ids.add(cell)
+        file = self._last_seen(folder, first_name)
+        if not self._is_certain and self._cell_ids and not (file and self._has_our_cells(file)):
+            file = self._found_by_cells(folder) or file
+        self.file = file
+        if file:
+            self._inode = inode_of(file)
+            self._is_certain = self._is_certain or self._has_our_cells(file)
+        return file.name if file else first_name
+
+    def hear(self, folder: Path, path: str) -> str:
+        """Take the page's word, a path from the server's root. Returns the name if it is news."""
+        file = folder / PurePosixPath(path).name
+        is_here = file.as_posix().endswith(f"/{path}") and file.is_file()
+        if self._is_certain or not is_here:
+            return ""
+        is_news = file != self.file
+        self.file, self._inode, self._is_certain = file, inode_of(file), True
+        return file.name if is_news else ""
+
+    def note(self, running: GoalCell) -> None:
+        if running.id:
+            self._goals[running.id] = running.goal
+
+    def notebook(self, name: str) -> Notebook:
+        """The notebook as it was saved, with the cells that have run here as they ran."""
+        saved = read_user_notebook(self.file) if self.file else Notebook(name)
+        cells = [cell for cell in saved.goal_cells if cell.id not in self._goals]
+        for cell_id, goal in list(self._goals.items()):
+            running = GoalCell(cell_id, goal)
+            cells.append(replace(running, result=_result_in(saved, running)))
+        return Notebook(name, saved.inode, saved.cell_ids | self._cell_ids, tuple(cells))
+
+    def saved_result(self, running: GoalCell) -> SavedResult | None:
+        """What the cell showed when the notebook was saved."""
+        if self.file is None:
+            return None
+        cell = read_user_notebook(self.file).cell_like(running)
+        if cell is None or cell.result:
+            return cell.result if cell else None
+        # Run All clears every output at once, and an autosave may come before this cell's turn.
+        checkpoint = self.file.parent / ".ipynb_checkpoints" / f"{self.file.stem}-checkpoint.ipynb"
+        earlier = read_user_notebook(checkpoint)
+        return _result_in(earlier, running) if running.id in earlier.cell_ids else None
+
+    def _last_seen(self, folder: Path, first_name: str) -> Path | None:
+        last = folder / (self.file.name if self.file else first_name)
+        inode = inode_of(last)
+        if last.is_file() and self._inode in (0, inode):
+            return last
+        for path in notebooks_in(folder) if self._inode else []:
+            if inode_of(path) == self._inode:
+                return path
+        # git and some editors put a new file in the old one's place.
+        is_rewritten = not self._is_certain or self._has_our_cells(last)
+        return last if last.is_file() and is_rewritten else None
+
+    def _found_by_cells(self, folder: Path) -> Path | None:
+        """None if a duplicate has the cells too, since either could be ours."""
+        began = _kernel_start()
+        touched = [path for path in notebooks_in(folder) if _last_touched(path) >= began]
+        holders = [path for path in touched if self._has_our_cells(path)]
+        return holders[0] if len(holders) == 1 else None
+
+    def _has_our_cells(self, path: Path) -> bool:
+        if not self._cell_ids:
+            return False
+        return not self._cell_ids.isdisjoint(read_user_notebook(path).cell_ids)
+
+
+def agreed_result(folder: Path, goal: str) -> SavedResult | None:
+    """For a kernel that is told of no notebook: the result that each one with this goal shows."""
+    notebooks = map(read_user_notebook, notebooks_in(folder))
+    cells = [cell for notebook in notebooks for cell in notebook.goal_cells]
+    results = [cell.result for cell in cells if goals.is_same(cell.goal, goal)]
+    files = {result and result.file for result in results}
+    return results[0] if len(files) == 1 else None
+
+
+def _result_in(notebook: Notebook, running: GoalCell) -> SavedResult | None:
+    cell = notebook.cell_like(running)
+    return cell.result if cell else None
+
+
+def _kernel_start() -> float:
+    import psutil
+
+    return psutil.Process().create_time()
+
+
+def _last_touched(path: Path) -> float:
+    """When the file was last saved or, except on Windows, renamed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return 0.0
+    return max(status.st_mtime, status.st_ctime)
