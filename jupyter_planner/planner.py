@@ -112,7 +112,7 @@ class Planner(Settings):
             resolve,
             self.new_model,
             front.folder,
-            front.notebook,
+            self.notebook(namespace),
             front.cell,
             attended=attended,
             ask_user=self.ask_user,
@@ -144,6 +144,11 @@ class Planner(Settings):
 
     def frontend(self) -> Frontend:
         return detect(_running_shell())
+
+    def notebook(self, namespace: dict[str, Any] | None = None) -> str:
+        """The notebook's present file name, where it is known. Call it inside a cell."""
+        front = self.frontend()
+        return self.session(namespace).whereabouts.follow(front.folder, front.notebook, front.cell)
 
     def plans(self, options: Mapping[str, Any] | None = None) -> PlanFolder:
         from .store.folder import PlanFolder

@@ -35,7 +35,7 @@ class Frontend:
     clicks_while_awaiting: bool
     folder: Path
     notebook: str
-    """The notebook's file name, where it is known."""
+    """The notebook's file name, where it is known. Jupyter does not update it after a rename."""
     cell: str = ""
     """The id of the cell that is running, where the front end sends it."""
 

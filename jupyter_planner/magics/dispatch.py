@@ -15,7 +15,7 @@ from ..kernel.interrupts import interruptible
 from ..plan import commands as c
 from ..plan.model import Plan, Question, QuestionKind
 from ..planner import Planner
-from ..run.open_plan import Finder, Opened, Start, open_file, require_code
+from ..run.open_plan import Finder, Opened, Start, note_whose, open_file, require_code
 from ..run.run import Run
 from ..ui.pacing import PacedView
 from . import parsing
@@ -67,7 +67,9 @@ class Dispatcher:
             options = parsing.cell_options(line)
         except HelpShown:
             return None
-        config = self.planner.wire(options, attended=self.planner.frontend().attended)
+        front = self.planner.frontend()
+        config = self.planner.wire(options, attended=front.attended)
+        config.in_a_cell = front.kernel
         run = self.planner.for_goal(cell, config, options)
         return self._start(run, options, awaited)
 
@@ -118,11 +120,16 @@ class Dispatcher:
         if waiting.front.kernel and waiting.front.attended:
             from ..ui.widget import Checklist
 
-            self._widgets[run] = Checklist(run, waiting.free, waiting.front.cell)
+            on_path = partial(_correct_notebook, run, waiting.front.folder)
+            self._widgets[run] = Checklist(run, waiting.free, waiting.front.cell, on_path)
             waiting.view = waiting.widget = self._widgets[run]
             waiting.widget.holding = not waiting.background
         else:
             waiting.view = self._plain_view(run)
+        if waiting.front.kernel:
+            from ..ui.saved_result import SavedResultView
+
+            waiting.saved_result = SavedResultView(run)
         waiting.view.show()
         run.wake()
         return waiting
@@ -172,6 +179,18 @@ class Dispatcher:
         from ..ui.terminal import TerminalView
 
         return TerminalView(run, sys.stdout, commands=True)
+
+
+def _correct_notebook(run: Run, folder: Path, path: str) -> None:
+    """The page has named the notebook, which may have been renamed before any cell was saved."""
+    config = run.config
+    if not config.notebook or not (name := config.session.whereabouts.hear(folder, path)):
+        return
+    with run.lock:
+        config.notebook = name
+        if run.source is None:  # The plan is new, and so this notebook's.
+            run.plan.notebook = name
+            note_whose(config, run.plan)
 
 
 def _command_for(

@@ -18,13 +18,15 @@ class Lookup:
     @property
     def library(self) -> Library:
         planner = self.planner
-        return Library(planner.plans(), planner.frontend().notebook, planner.scope == "user")
+        whereabouts = planner.session().whereabouts
+        return Library(planner.plans(), planner.notebook(), planner.scope == "user", whereabouts)
 
     def run(self, reference: str) -> Run | None:
         """The run in this kernel that a reference means: by default, the latest."""
         runs = self.planner.session().runs
         if not reference:
-            return next((run for run in reversed(runs) if run.has_plan or run.working), None)
+            shown = (r for r in reversed(runs) if r.has_plan or r.working or r.config.missing)
+            return next(shown, None)
         if run := self.planner.session().run_of(reference):
             return run
         path = self.library.locate(reference).resolve()

@@ -16,6 +16,7 @@ from ..run.run import Run
 from ..ui.pacing import PacedView
 
 if TYPE_CHECKING:
+    from ..ui.saved_result import SavedResultView
     from ..ui.widget import Checklist
 
 REPORT_SECONDS = 6.0
@@ -41,6 +42,7 @@ class RunWaiting:
     view: PacedView | None = None
     widget: Checklist | None = None
     """The view, if it is a widget that this cell has just shown."""
+    saved_result: SavedResultView | None = None
     freed: bool = False
     began: float = field(default_factory=time.monotonic)
 
@@ -72,8 +74,10 @@ class RunWaiting:
 
     def _done(self) -> bool:
         run, widget = self.run, self.widget
-        if self.freed or self.background:
+        if self.freed:
             return True
+        if self.background:  # If the plan is missing, this cell has to show its saved result.
+            return run.has_plan or not run.busy
         if widget is None:
             return not run.busy
         silent = not widget.reported.is_set() and time.monotonic() - self.began > REPORT_SECONDS
@@ -98,6 +102,8 @@ class RunWaiting:
             self.view.flush()
         elif self.view:
             self.view.close()
+        if self.saved_result:
+            self.saved_result.show()
         if unfinished and not front.attended:
             raise PlannerError(unfinished)
         if not held_back:

@@ -13,6 +13,9 @@ from ..models.interface import Model
 from ..options import Options
 from ..plan.model import Plan
 from ..store.folder import PlanFolder
+from ..store.ownership import Ownership
+from ..store.user_notebook import SavedResult
+from ..store.whereabouts import Whereabouts
 
 
 class OtherRun(Protocol):
@@ -46,9 +49,19 @@ class Session(Generic[R]):
     """Goals for which the user said "just run it"."""
     readable_hosts: set[str] = field(default_factory=set)
     """Remote databases on which the user has allowed reads."""
+    whereabouts: Whereabouts = field(default_factory=Whereabouts)
 
     def run_of(self, plan_id: str) -> R | None:
         return next((run for run in reversed(self.runs) if run.plan.id == plan_id), None)
+
+
+@dataclass(frozen=True)
+class MissingPlan:
+    """What is left of a plan whose file did not come with its notebook."""
+
+    result: SavedResult
+    others: Mapping[str, SavedResult]
+    """The results of the notebook's other `%%plan` cells, by the cell's id."""
 
 
 @dataclass
@@ -65,12 +78,16 @@ class Config:
     """The notebook's."""
     notebook: str = ""
     cell: str = ""
+    in_a_cell: bool = False
+    """The goal is that of a notebook's `%%plan` cell, which may have a saved result."""
     workdir: Path | None = None
     """Where its code has to run, for a plan from a notebook in another folder."""
     attended: bool = False
     """Someone will send commands, so the run can wait for them."""
     ask_user: Callable[[str, list[dict[str, Any]]], Any] | None = None
     approve: Callable[[Plan], Any] | None = None
+    missing: MissingPlan | None = None
+    """Set by a run that stopped because its cell's plan file is not there."""
 
     @property
     def workspace(self) -> Workspace:
@@ -96,6 +113,10 @@ class Config:
         privacy = "" if self.options.privacy == Privacy.SAMPLES else self.options.privacy.value
         chosen = {"model": self.named.get("model"), "privacy": privacy}
         return {name: value for name, value in chosen.items() if value}
+
+    def ownership(self) -> Ownership:
+        """Whose each plan is, by the files as they are now."""
+        return Ownership(self.plans, self.notebook, self.session.whereabouts)
 
     def refresh(self, plan: Plan, **named: Any) -> None:
         """Read the settings again. Only a named option loosens the privacy that the plan had."""

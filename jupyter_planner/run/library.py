@@ -3,26 +3,15 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import PlannerError
-from ..store.folder import Entry, PlanFolder
+from ..store.folder import Entry, PlanFolder, in_use
+from ..store.ownership import Ownership, Tie
 from ..store.private import known_folders
+from ..store.whereabouts import Whereabouts
 from .config import Config
-
-
-def is_ours(entry: Entry, plans: PlanFolder, notebook: str) -> bool:
-    """Whether a plan may be this notebook's. A notebook that is gone was probably renamed."""
-    other = entry.notebook
-    return not notebook or not other or other == notebook or not (plans.home / other).exists()
-
-
-def own_entries(plans: PlanFolder, notebook: str) -> list[Entry]:
-    """This notebook's plans, newest first, without those that were rejected or planned again."""
-    entries = [e for e in plans.entries() if not (e.problem or e.imported or e.rejected)]
-    replaced = {entry.replaces for entry in entries}
-    return [e for e in entries if is_ours(e, plans, notebook) and e.id not in replaced]
 
 
 @dataclass(frozen=True)
@@ -30,24 +19,21 @@ class Library:
     plans: PlanFolder
     notebook: str
     user_scope: bool
+    whereabouts: Whereabouts = field(default_factory=Whereabouts)
 
     def entries(self) -> list[Entry]:
         """Newest first, with the files that cannot be opened."""
         if not self.user_scope:
-            return [e for e in self.plans.entries() if is_ours(e, self.plans, self.notebook)]
+            ownership = self._ownership()
+            entries = [e for e in self.plans.entries() if ownership.tie(e) != Tie.FOREIGN]
+            return [replace(entry, notebook=self._whose(entry, ownership)) for entry in entries]
         found = [entry for folder in self._folders() for entry in folder.entries()]
         return sorted(found, key=lambda entry: entry.modified, reverse=True)
 
     def locate(self, reference: str) -> Path:
         """By default, this notebook's latest plan."""
         if not reference:
-            latest = own_entries(self.plans, self.notebook)
-            latest = latest or [e for e in self.entries() if not e.problem and not e.imported]
-            if not latest:
-                raise PlannerError(
-                    f"There is no plan in {self.plans.path} yet. Start one with %%plan."
-                )
-            return latest[0].path
+            return self._latest().path
         try:
             return self.plans.locate(reference)
         except PlannerError:
@@ -66,6 +52,32 @@ class Library:
         if folder is self.plans:
             return config
         return replace(config, plans=folder, folder=folder.home, workdir=folder.home)
+
+    def _latest(self) -> Entry:
+        ownership = self._ownership()
+        readable = [e for e in self.plans.entries() if not e.problem and not e.imported]
+        for entry in [*in_use(readable), *readable]:
+            if ownership.tie(entry) == Tie.OWN:
+                return entry
+        others = [entry for entry in self.entries() if not entry.problem and not entry.imported]
+        if not others:
+            raise PlannerError(f"There is no plan in {self.plans.path} yet. Start one with %%plan.")
+        if not self.user_scope:
+            raise PlannerError(
+                "This notebook has no plan of its own yet. Run a %%plan cell, or name a plan that "
+                "`%plan list` shows."
+            )
+        return others[0]
+
+    def _ownership(self) -> Ownership:
+        return Ownership(self.plans, self.notebook, self.whereabouts)
+
+    def _whose(self, entry: Entry, ownership: Ownership) -> str:
+        """The present name of a plan's notebook, for a listing."""
+        if not self.notebook or not entry.notebook:
+            return entry.notebook
+        owner = ownership.owner(entry)
+        return owner.name if owner else f"formerly {entry.notebook}"
 
     def _folders(self) -> list[PlanFolder]:
         known = dict(known_folders()) if self.user_scope else {}

@@ -10,9 +10,12 @@ from pathlib import Path
 from ..errors import PlannerError
 from ..plan.commands import Command
 from ..plan.model import Plan, PlanStatus
+from ..store.folder import PlanFolder
 from ..store.plan_file import PlanFile
+from ..store.private import Sighting, remember_sighting
 from ..store.sanitising import sanitise
 from ..store.trust import consented
+from ..store.user_notebook import inode_of
 from .applied import AppliedWork
 from .config import Config, OtherRun
 from .consent import Consent
@@ -84,12 +87,26 @@ def new_plan(plan: Plan, file: PlanFile | None, earlier: Plan | None = None) -> 
 
 def plan_again(finder: Finder, old: AppliedWork, goal: str, earlier: Plan | None) -> Opened:
     """Draft anew in an old plan's place. Its file stays, and what it did here is undone."""
+    config = finder.config
+    if not (goal := goal or old.plan.goal):
+        raise PlannerError("There is no goal to plan again. Write one on the lines below %%plan.")
     release(finder, old.plan.id)
     old.discard()
-    plan = Plan(goal or old.plan.goal, notebook=finder.config.notebook)
+    plan = Plan(goal, notebook=config.notebook, cell=finder.plan.cell or old.plan.cell)
     plan.continues, plan.options = old.plan.continues, old.plan.options
     plan.replaces = old.plan.replaces if old.plan.rejected else old.plan.id
-    return new_plan(plan, finder.config.plans.new(), earlier)
+    if earlier is None and (parent := config.session.run_of(plan.continues)):
+        earlier = parent.plan
+    note_whose(config, plan)
+    return new_plan(plan, config.plans.new(), earlier)
+
+
+def note_whose(config: Config, plan: Plan, cell: str = "") -> None:
+    """Remember that the plan is this notebook's, so that it can follow the file."""
+    if config.notebook:
+        file = config.session.whereabouts.file
+        inode = inode_of(file) if file else 0
+        remember_sighting(Sighting(plan.id, str(config.folder.resolve()), cell or plan.cell, inode))
 
 
 def release(finder: Finder, plan_id: str) -> bool:
@@ -103,9 +120,11 @@ def release(finder: Finder, plan_id: str) -> bool:
     return bool(holders)
 
 
-def read(config: Config, path: Path) -> tuple[Plan, PlanFile, Consent]:
+def read(
+    config: Config, path: Path, folder: PlanFolder | None = None
+) -> tuple[Plan, PlanFile, Consent]:
     """The plan in a file. It is trusted if this user signed it, or consents to it."""
-    plan, file, signed = config.plans.open(path)
+    plan, file, signed = (folder or config.plans).open(path)
     consent = Consent(plan)
     if signed:
         consent.trust()

@@ -29,11 +29,19 @@ _latest: dict[str, str] = {}
 class Checklist(PacedView):
     """Two outputs: the widget, and the static checklist that the widget hides while it lives."""
 
-    def __init__(self, run: Run, on_free: Callable[[], None], cell: str = "") -> None:
+    def __init__(
+        self,
+        run: Run,
+        on_free: Callable[[], None],
+        cell: str = "",
+        on_path: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        """`on_path` is told the notebook's path, by a page that knows it."""
         self.reported = threading.Event()
         """Set once the widget's JavaScript has been heard from."""
         super().__init__(run)
         self._on_free = on_free
+        self._on_path = on_path
         self._holding = False
         self._cell = cell
         self._parts = Parts()
@@ -105,6 +113,8 @@ class Checklist(PacedView):
                 with self._run.lock:  # The run must not move on between them.
                     for name, arguments in commands:
                         self._run.apply(_COMMANDS[name](**arguments))
+            case {"kind": "notebook", "path": str(path)}:
+                self._on_path(path)
             case {"kind": "free"}:
                 self._on_free()
             case {"kind": "events", "start": int(start)}:

@@ -11,10 +11,17 @@ export class Notebook {
     this.manager = model.widget_manager;
     /** @type {{key: string, cell: string, model: string}} */
     this.facts = model.get("facts");
+    // The kernel knows only the name that the notebook had when the kernel started.
+    const path = this.manager?.context?.localPath;
+    if (path) model.send({ kind: "notebook", path });
   }
 
   get #document() {
     return this.manager?.context?.model?.sharedModel;
+  }
+
+  #cell(id) {
+    return [...(this.manager?.context?.model?.cells ?? [])].find((cell) => cell.id === id);
   }
 
   interrupt() {
@@ -77,14 +84,21 @@ export class Notebook {
    * trusted. A plan that is under way needs its buttons, so put this kernel's outputs back.
    */
   restore(bundle) {
-    const cells = [...(this.manager?.context?.model?.cells ?? [])];
-    const cell = cells.find((candidate) => candidate.id === this.facts.cell);
+    const cell = this.#cell(this.facts.cell);
     if (cell?.type !== "code" || (cell.trusted && this.#locate())) return;
     const view = { version_major: 2, version_minor: 1, model_id: this.facts.model };
     const widget = displayData({ [WIDGET_VIEW]: view, "text/plain": "" });
     cell.outputs.clear(); // First, so that nothing from the file comes to be trusted.
     cell.trusted = true;
     cell.sharedModel.setOutputs([widget, displayData(bundle)]);
+  }
+
+  /** Give a cell an output, unless it has one. */
+  refill(id, bundle) {
+    const cell = this.#cell(id);
+    if (cell?.type !== "code" || cell.outputs.length > 0) return;
+    cell.trusted = true; // The kernel has sanitised it.
+    cell.sharedModel.setOutputs([displayData(bundle)]);
   }
 
   /** Put cells in the place of the `%%plan` cell, as one edit. Says whether it could. */
