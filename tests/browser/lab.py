@@ -186,6 +186,11 @@ class Lab:
             self.page.goto(f"{self.server.url}notebooks/{path}?token={self.server.token}")
         notebook = Notebook(self, path)
         notebook.wait_for_kernel()
+        # JupyterLab hides a notebook in another tab in a way that no selector can tell.
+        self.page.evaluate(
+            f"""() => document.querySelectorAll(".jp-NotebookPanel").forEach(
+                node => node.toggleAttribute("data-behind", node !== {_PANEL}.node))"""
+        )
         return notebook
 
     def use_theme(self, name: str) -> None:
@@ -214,7 +219,7 @@ class Notebook:
     def __init__(self, lab: Lab, path: str):
         self.lab, self.page, self.path = lab, lab.page, path
         self.file = lab.server.root / path
-        self.node = self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+        self.node = self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden, [data-behind])")
         self.checklist = self.node.locator(".jpp-live").last
         self.static = self.node.locator(".jpp-saved").last
 
@@ -274,6 +279,18 @@ class Notebook:
 
     def save(self) -> None:
         self.page.evaluate(f"{_PANEL}.context.save()")
+
+    def rename(self, path: str) -> None:
+        """Rename or move it as the file browser does: its kernel goes on, and nothing is saved."""
+        script = "paths => window.jupyterapp.serviceManager.contents.rename(...paths)"
+        self.page.evaluate(script, [self.path, path])
+        self.path, self.file = path, self.lab.server.root / path
+        self.wait_for_kernel()
+
+    def duplicate(self) -> str:
+        """Returns the copy's path."""
+        script = "paths => window.jupyterapp.serviceManager.contents.copy(...paths)"
+        return self.page.evaluate(script, [self.path, self.path.rpartition("/")[0]])["path"]
 
     def restart(self) -> None:
         self.page.evaluate(f"{_PANEL}.sessionContext.restartKernel()")
