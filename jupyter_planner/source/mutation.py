@@ -26,7 +26,8 @@ CONTAINER_CHANGERS = ADDERS | words(
 DATA_CHANGERS = words(
     "fill resize put itemset setflags setfield isetitem insert_column replace_column drop_in_place "
     "setdiag eliminate_zeros sum_duplicates sort_indices __setitem__ __delitem__ "
-    "fit fit_transform fit_predict partial_fit set_params set_output set_state"
+    "fit fit_transform fit_predict partial_fit set_params set_output set_state "
+    "__iadd__ __isub__ __imul__ __itruediv__ __ior__ __iand__"
 )
 """Methods of arrays, tables, estimators and random generators."""
 POSSIBLE_CHANGERS = words("partition scatter byteswap")
@@ -34,9 +35,12 @@ POSSIBLE_CHANGERS = words("partition scatter byteswap")
 CHANGERS = CONTAINER_CHANGERS | DATA_CHANGERS | POSSIBLE_CHANGERS
 ARGUMENT_CHANGERS = words(
     "shuffle copyto put putmask place put_along_axis fill_diagonal at setattr delattr setitem "
-    "delitem iadd readinto insort heapify heappush heappop heapreplace heappushpop"
+    "delitem readinto insort heapify heappush heappop heapreplace heappushpop "
+    "iadd isub imul itruediv ior iand"
 )
 """Functions that change their first argument."""
+ESCAPES = words("array values to_numpy asarray __array__ _values _mgr base codes")
+"""Ways to the memory of a table or a view, which copy-on-write does not guard."""
 
 
 def reachable(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:

@@ -8,12 +8,16 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..mutation import KNOWN_LIBRARIES
-from ..names import PAST_CELLS, is_provided, modules_of, uses_of_function
-from .effects import Effects, Heap, Thing, reach
+from ..names import PAST_CELLS, is_provided, uses_of_function
+from .effects import Effects
+from .heap import Heap
 from .libraries import SharedState, Trait, is_installed
 from .statements import Statement
+from .summaries import summarise
+from .things import Thing, any_is, reach, with_summaries
 
 _SEEDED = (SharedState.NUMPY_RANDOM, SharedState.RANDOM, SharedState.TORCH_RANDOM)
+_MOST_BINDERS = 32
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Dependencies:
         self.nodes: list[Node] = []
         self.heap = Heap()
         self._binders: dict[str, set[int]] = {}
-        self._changers: dict[Thing, int] = {}
+        self._changers: dict[Thing, frozenset[int]] = {}
         self._state: dict[SharedState, int] = {}
         self._opaque: set[int] = set()
         """Statements that bind names which we cannot list."""
@@ -64,18 +68,19 @@ class Dependencies:
                 continue
             things = reach(self.heap.globals.get(name, ()))
             binders = self._binders.get(name, set())
-            makers = binders | {self._changers[t] for t in things if t in self._changers}
+            makers = binders | self._changers_of(things)
             if not binders and not is_provided(name):
                 makers |= self._opaque
-            doubt = next((self._doubts[m] for m in sorted(makers) if m in self._doubts), "")
+            doubtful = makers & self._doubts.keys()
+            doubt = self._doubts[min(doubtful)] if doubtful else ""
             if is_certain and not makers and PAST_CELLS.fullmatch(name):
                 doubt = "it is the output of another cell"
             bound = bool(binders or self._opaque) or is_provided(name)
             found[name] = Need(name, makers, is_certain, bound, doubt, name in called)
-            inner = [uses_of_function(thing.code) for thing in things if thing.code]
-            called.update(name for used in inner for name in used.reads)
-            reached = {name for used in inner for name in (*used.reads, *used.may_read)}
-            pending[:0] = [(name, False) for name in sorted(reached)]
+            if inner := [uses_of_function(thing.code) for thing in things if thing.code]:
+                called.update(name for used in inner for name in used.reads)
+                reached = {name for used in inner for name in (*used.reads, *used.may_read)}
+                pending[:0] = [(name, False) for name in sorted(reached)]
         return list(found.values())
 
     def state_for(self, effects: Effects, modules: Iterable[str]) -> set[int]:
@@ -92,26 +97,31 @@ class Dependencies:
         number, magic, used = len(self.nodes), statement.magic, statement.uses
         node = Node(statement, self.needs(sorted(used.reads), used.may_read))
         self.nodes.append(node)
+        for need in node.needs:
+            self._shorten(need.name)
         doubt = statement.doubt or self._outside_source(used.reads)
         effects = self.heap.run(statement.nodes)
-        modules = [module for part in statement.nodes for module in modules_of(part)]
         scripts = ["%run"] if magic and magic.name == "run" else []
-        node.after = self.state_for(effects, modules + scripts)
+        node.after = self.state_for(effects, [*statement.modules, *scripts])
         certain = used.binds | self._unlisted(statement, number)
         # A function's `global` statement binds nothing until the function is called.
         only_defines = all(isinstance(part, ast.FunctionDef) for part in statement.nodes)
         node.binds = certain | effects.rebound | (set() if only_defines else used.may_bind)
         for name in node.binds:
-            binders = self._binders.get(name, set()) | {number}
+            binders = self._binders.setdefault(name, set())
+            binders.add(number)
             # `import a.b` adds to what `import a.c` bound.
             texts = (self.nodes[binder].statement.text for binder in binders)
-            is_package = name in modules and any(f"import {name}." in text for text in texts)
-            self._binders[name] = binders if is_package or name not in certain else {number}
+            is_package = name in statement.modules and any(
+                f"import {name}." in text for text in texts
+            )
+            if name in certain and not is_package:
+                self._binders[name] = {number}
         for name in used.deletes - used.may_bind:
             self._binders.pop(name, None)
-        earlier = {self._changers[thing] for thing in effects.changed if thing in self._changers}
-        node.after |= earlier - self._doubts.keys()
-        self._changers |= dict.fromkeys(effects.changed, number)
+        if changed := with_summaries(effects.changed):
+            node.after |= {n for n in self._changers_of(changed) if n not in self._doubts}
+            self._changers |= dict.fromkeys(changed, frozenset([number]))
         if doubt:
             self._doubts[number] = doubt
         if not doubt or SharedState.FOLDER in effects.advances:
@@ -119,11 +129,30 @@ class Dependencies:
             advanced = {s for s in effects.advances if s in self._state or s not in _SEEDED}
             self._state |= dict.fromkeys(effects.seeds | advanced, number)
 
+    def _changers_of(self, things: set[Thing]) -> set[int]:
+        return set().union(*filter(None, map(self._changers.get, things)))
+
+    def _shorten(self, name: str) -> None:
+        """Keep what a name needs within bounds, however often it is added to or bound in loops."""
+        if name in self.heap.globals:
+            for summary, parts in summarise(self.heap.globals, name).items():
+                self._changers[summary] = frozenset(self._chained(self._changers_of(parts)))
+        if len(self._binders.get(name, ())) > _MOST_BINDERS:
+            self._binders[name] = self._chained(self._binders[name])
+
+    def _chained(self, numbers: set[int]) -> set[int]:
+        """Make the last of these statements need the others, so that it can stand for them."""
+        sure = {number for number in numbers if number not in self._doubts}
+        kept = set(sorted(numbers - sure)[-1:])  # A doubt must not be lost.
+        if sure:
+            self.nodes[max(sure)].after |= sure - {max(sure)}
+            kept.add(max(sure))
+        return kept
+
     def _outside_source(self, reads: Collection[str]) -> str:
-        if any(PAST_CELLS.fullmatch(name) and name not in self._binders for name in reads):
+        if any(name not in self._binders and PAST_CELLS.fullmatch(name) for name in reads):
             return "it comes from the output of another cell"
-        things = (thing for name in reads for thing in self.heap.globals.get(name, ()))
-        if any(thing.trait is Trait.INTERACTIVE for thing in things):
+        if any(any_is(Trait.INTERACTIVE, self.heap.globals.get(name, set())) for name in reads):
             return "it comes from a widget or a plan's run"
         return ""
 

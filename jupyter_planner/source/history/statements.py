@@ -39,6 +39,8 @@ class Statement:
     tree: str
     """What it has in common with the same statement in another cell, however that is laid out."""
     magic: Magic | None = None
+    modules: tuple[str, ...] = ()
+    """The top-level packages that it imports."""
     cell: int = 0
     doubt: str = ""
     """Why running it again may not give what it gave."""
@@ -57,30 +59,41 @@ def statements(
     was_reset = any(
         s.magic and s.magic.name.startswith(("reset", "xdel")) for c in cells for s in c
     )
+    last_success = {
+        statement.tree: number
+        for number, cell in enumerate(cells)
+        if history[number].ok
+        for statement in cell
+    }
     bound: set[str] = set()
     found: list[Statement] = []
     for number, (ran, cell) in enumerate(zip(history, cells, strict=True)):
         kept: Sequence[Statement] = cell
         if ran.ok is False:
-            later = [c for r, c in zip(history[number:], cells[number:], strict=True) if r.ok]
-            kept = list(_of_failed(cell, later, exists))
+            again = {s.tree for s in cell if last_success.get(s.tree, -1) > number}
+            kept = list(_of_failed(cell, again, exists))
         elif ran.ok is None and not was_reset:
             following = cells[number + 1] if number + 1 < len(cells) else ()
             kept = list(_of_unknown(cell, following, bound, lambda n: n in deleted or exists(n)))
         for statement in kept:
             bound |= statement.uses.may_bind
-            found.append(replace(statement, cell=number))
+            found.append(_in_cell(statement, number))
     return tuple(found)
 
 
+def _in_cell(old: Statement, number: int) -> Statement:
+    """As `replace` does it, in a fifth of the time."""
+    return Statement(old.nodes, old.text, old.tree, old.magic, old.modules, number, old.doubt)
+
+
 def _of_failed(
-    cell: Sequence[Statement], later: Sequence[Sequence[Statement]], exists: Callable[[str], bool]
+    cell: Sequence[Statement], again: set[str], exists: Callable[[str], bool]
 ) -> Iterator[Statement]:
-    again = {statement.tree for other in later for statement in other}
+    """`again` has the trees of the statements that a later cell ran with success."""
     for statement in cell:
         match statement.nodes:
-            case [ast.Import() | ast.ImportFrom() as node]:
-                loaded = sys.modules.keys() >= set(modules_of(node))
+            case [ast.Import() | ast.ImportFrom()]:
+                loaded = sys.modules.keys() >= set(statement.modules)
                 if not (loaded and all(map(exists, statement.uses.may_bind))):
                     return  # The cell failed here, or before.
                 yield statement
@@ -103,7 +116,7 @@ def _of_unknown(
     bound: set[str],
     exists: Callable[[str], bool],
 ) -> Iterator[Statement]:
-    bound = set(bound)
+    """Adds to `bound` the names that the statements which it gives may bind."""
     for statement in cell:
         node = statement.nodes[0]
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Import | ast.ImportFrom):
@@ -173,7 +186,8 @@ def _split(code: str) -> tuple[Statement, ...]:
             text = "%" + text.strip()  # Without its %, a magic works only alone in a cell.
         if not (magic and _is_ours(magic)):
             tree = "".join(map(ast.dump, nodes))
-            found.append(Statement(tuple(nodes), text, tree, magic, doubt=_doubt(nodes)))
+            modules = tuple(module for node in nodes for module in modules_of(node))
+            found.append(Statement(tuple(nodes), text, tree, magic, modules, doubt=_doubt(nodes)))
     return tuple(found)
 
 
