@@ -21,10 +21,9 @@ from .plan import commands as c
 from .plan.model import PlanStatus
 from .planner import Planner
 from .run.library import Library
-from .run.open_plan import Start, open_file, require_code
+from .run.open_plan import open_file
 from .run.run import Run
 from .run.verify import NeedsConsent, verify_plan
-from .source.values import checked
 from .ui.listings import list_bundle
 from .ui.terminal import TerminalView
 
@@ -140,12 +139,10 @@ def _run(planner: Planner, options: Options) -> Exit:
 def _reopen(planner: Planner, options: Options) -> Exit:
     path = _locate(planner, options["plan"])
     config = planner.wire(options, attended=_attended(options), trust=options["trust"])
-    plan, replay = config.plans.open(path)[0], options["verb"] == "replay"
-    if replay:
-        require_code(plan, path)
-        checked(plan.parameters, options["parameters"] or {})
-    start = Start.REPLAY if replay else Start.RESUME
-    return _follow(Run("", config, partial(open_file, path=path, start=start)), options)
+    if options["verb"] == "replay":
+        return _follow(planner.for_replay(path, config), options)
+    config.plans.open(path)  # A bad file is bad input, and not a run that stopped.
+    return _follow(Run("", config, partial(open_file, path=path)), options)
 
 
 def _follow(run: Run, options: Options) -> Exit:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .models.interface import Model
     from .plan.model import Plan
     from .run.config import Config, Session
+    from .run.library import Library
     from .run.run import Run
     from .store.folder import PlanFolder
 
@@ -67,6 +68,24 @@ class Planner(Settings):
         """As `run`, but the event loop stays free while the model thinks."""
         return await self._start(goal, namespace, options).wait_async()
 
+    def replay(
+        self,
+        plan: str | Path = "",
+        parameters: Mapping[str, object] | None = None,
+        **options: Any,
+    ) -> Run:
+        """Run a saved plan's code again, with no model. `plan` is an id or a path.
+
+        By default it is the latest plan. `parameters` are other values for the plan's own.
+        """
+        _reject_unknown(options, ("step",))
+        library = self.library(options)
+        path = library.locate(str(plan))
+        config = self.wire(options | {"parameters": dict(parameters or {})})
+        run = self.for_replay(path, library.config_for(path, config))
+        run.wake()
+        return run.wait()
+
     def _start(self, goal: str, namespace: dict[str, Any] | None, options: dict[str, Any]) -> Run:
         _reject_unknown(options, _RUN_OPTIONS)
         run = self.for_goal(goal, self.wire(options, namespace=namespace), options)
@@ -83,6 +102,17 @@ class Planner(Settings):
             raise PlannerError("The goal is empty. Write what you want on the lines below %%plan.")
         fresh = bool(options.get("fresh"))
         return Run(goal, config, partial(find_plan, pinned=pinned, fresh=fresh, follow=follow))
+
+    def for_replay(self, path: Path, config: Config) -> Run:
+        """As `for_goal`. A bad file or a wrong parameter is reported before there is a run."""
+        from .run.open_plan import Start, open_file, require_code
+        from .run.run import Run
+        from .source.values import checked
+
+        plan = config.plans.open(path)[0]
+        require_code(plan, path)
+        checked(plan.parameters, config.named.get("parameters") or {})
+        return Run("", config, partial(open_file, path=path, start=Start.REPLAY))
 
     def wire(
         self,
@@ -156,6 +186,13 @@ class Planner(Settings):
         found = self.resolve(options or {})
         folder = Path(found["plans_dir"][0]).expanduser()
         return PlanFolder(folder, self.frontend().folder, found["save_outputs"][0])
+
+    def library(self, options: Mapping[str, Any] | None = None) -> Library:
+        """The plans within this notebook's reach."""
+        from .run.library import Library
+
+        whereabouts = self.session().whereabouts
+        return Library(self.plans(options), self.notebook(), self.scope == "user", whereabouts)
 
     def session(self, namespace: dict[str, Any] | None = None) -> Session[Run]:
         """What all runs on this namespace share, whichever planner started them."""

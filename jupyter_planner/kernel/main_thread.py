@@ -59,17 +59,28 @@ class MainThread:
     ) -> T:
         """From another thread: wait for `work`. Stop cancels it only if it has not begun."""
         job = _Job(work, awaits)
-        self._jobs.append(job)
-        self.stir()
-        if self._loop:
-            with suppress(RuntimeError):  # The loop has closed; a later wait will serve the job.
-                self._loop.call_soon_threadsafe(self._start_serving, context=self._context)
+        self._post(job)
         while not wait([job.result], TICK).done:
             if stopping.is_set() and job.result.cancel():
                 raise Stopped
             tick()
         result: T = job.result.result()
         return result
+
+    def call_soon(self, function: Callable[[], None]) -> None:
+        """From any thread: have it called once no cell runs, and do not wait."""
+
+        async def work() -> None:
+            function()
+
+        self._post(_Job(work, awaits=False))
+
+    def _post(self, job: _Job) -> None:
+        self._jobs.append(job)
+        self.stir()
+        if self._loop:
+            with suppress(RuntimeError):  # The loop has closed; a later wait will serve the job.
+                self._loop.call_soon_threadsafe(self._start_serving, context=self._context)
 
     def call_user(self, function: Callable[[], Any], stopping: threading.Event) -> Any:
         """From another thread: call the user's function. If it is async, Stop cancels it."""

@@ -90,8 +90,8 @@ class Observer:
             snapshot.touched - own,
             snapshot.objects_changed,
             written,
-            frozenset(getattr(snapshot.reach, "packages", ())),
-            anything=getattr(snapshot.reach, "process", False),
+            frozenset(snapshot.reach.packages),
+            anything=snapshot.reach.process,
         )
         outside = [path for path in files if path not in written | self._written_files]
         inputs = [

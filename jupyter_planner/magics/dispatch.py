@@ -15,7 +15,7 @@ from ..kernel.interrupts import interruptible
 from ..plan import commands as c
 from ..plan.model import Plan, Question, QuestionKind
 from ..planner import Planner
-from ..run.open_plan import Finder, Opened, Start, note_whose, open_file, require_code
+from ..run.open_plan import Finder, Opened, Start, open_file
 from ..run.run import Run
 from ..ui.pacing import PacedView
 from . import parsing
@@ -37,7 +37,8 @@ _CHANGEABLE = (
     "max_cost",
     "mode",
 )
-_STARTS = {"open": Start.REVIEW, "replay": Start.REPLAY, "resume": Start.RESUME}
+_GO_ON = ("approve", "answer", "retry", "skip", "say", "rewrite")
+_STARTS = {"open": Start.REVIEW, "resume": Start.RESUME}
 _PLAIN: dict[str, Callable[[str], c.Command]] = {
     "revise": c.Revise,
     "add": c.AddStep,
@@ -48,6 +49,7 @@ _PLAIN: dict[str, Callable[[str], c.Command]] = {
     "reject": c.Reject,
     "stop": lambda _: c.Stop(),
     "interrupt": lambda _: c.Interrupt(),
+    "rewrite": lambda _: c.RewriteAnswer(),
     "again": lambda _: c.PlanAgain(),
 }
 """The commands that take only the user's words, a step, or nothing."""
@@ -101,15 +103,15 @@ class Dispatcher:
     def _from_file(self, path: Path, verb: str, options: dict[str, Any]) -> Run:
         config = self.planner.wire(options, attended=self.planner.frontend().attended)
         config = self._lookup.library.config_for(path, config)
-        plan = config.plans.open(path)[0]  # A bad file is reported before any checklist is shown.
         if verb == "replay":
-            require_code(plan, path)
+            return self.planner.for_replay(path, config)
+        config.plans.open(path)  # A bad file is reported before any checklist is shown.
         if verb in _STARTS:
             return Run("", config, partial(open_file, path=path, start=_STARTS[verb]))
 
         def open_and_apply(finder: Finder) -> Opened:
             opened = open_file(finder, path, Start.HOLD)
-            if not opened.consent.trusted and verb in ("approve", "answer", "retry", "skip", "say"):
+            if not opened.consent.trusted and verb in _GO_ON:
                 return opened  # It has to be seen first, and is now up for review.
             return replace(opened, command=_command_for(opened.plan, None, verb, options))
 
@@ -190,7 +192,7 @@ def _correct_notebook(run: Run, folder: Path, path: str) -> None:
         config.notebook = name
         if run.source is None:  # The plan is new, and so this notebook's.
             run.plan.notebook = name
-            note_whose(config, run.plan)
+            config.note_whose(run.plan)
 
 
 def _command_for(

@@ -17,9 +17,7 @@ class Lookup:
 
     @property
     def library(self) -> Library:
-        planner = self.planner
-        whereabouts = planner.session().whereabouts
-        return Library(planner.plans(), planner.notebook(), planner.scope == "user", whereabouts)
+        return self.planner.library()
 
     def run(self, reference: str) -> Run | None:
         """The run in this kernel that a reference means: by default, the latest."""

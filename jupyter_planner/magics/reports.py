@@ -15,6 +15,7 @@ from ..doctor import examine, widget_finding
 from ..errors import PlannerError
 from ..kernel.interrupts import interruptible
 from ..plan.model import Plan
+from ..run.stale import marks_by_files
 from ..run.verify import verify_plan
 from ..store.private import EventLog
 from ..store.sanitising import sanitise
@@ -45,7 +46,14 @@ def _list(lookup: Lookup, options: Options, awaited: bool) -> None:
 
 
 def _show(lookup: Lookup, options: Options, awaited: bool) -> None:
-    display(plan_bundle(*_plan(lookup, options["id"])), raw=True)
+    plan, path = _plan(lookup, options["id"])
+    if run := lookup.run(options["id"]):
+        run.look_for_changes()
+        stale = run.live.stale
+    else:
+        assert path
+        stale = marks_by_files(plan, lookup.library.folder_of(path).home)
+    display(plan_bundle(plan, path, stale), raw=True)
 
 
 def _cells(lookup: Lookup, options: Options, awaited: bool) -> None:

@@ -178,5 +178,6 @@ class AgentHost(RunPart):
         plan.notebook, plan.provenance.model = self.config.notebook, self.model.name
         file = self.config.plans.new()
         file.save(plan)
+        self.config.note_whose(plan)
         assert file.path
         return f"{file.path.parent.name}/{file.path.name}"

@@ -15,7 +15,7 @@ from ..store.ownership import Tie
 from ..store.private import known_folders, sightings
 from ..store.user_notebook import SavedResult
 from .config import MissingPlan
-from .open_plan import Finder, note_whose, read
+from .open_plan import Finder, read
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _copy(finder: Finder, source: _Source, copying: tuple[str, ...] = ()) -> Pat
         plan.own_files = []  # Files of those names here are not the ones that it made.
     file = config.plans.new()
     file.save(plan, sign=consent.trusted)
-    note_whose(config, plan)
+    config.note_whose(plan)
     assert file.path
     return file.path
 

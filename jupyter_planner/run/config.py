@@ -14,7 +14,8 @@ from ..options import Options
 from ..plan.model import Plan
 from ..store.folder import PlanFolder
 from ..store.ownership import Ownership
-from ..store.user_notebook import SavedResult
+from ..store.private import Sighting, remember_sighting
+from ..store.user_notebook import SavedResult, inode_of
 from ..store.whereabouts import Whereabouts
 
 
@@ -117,6 +118,13 @@ class Config:
     def ownership(self) -> Ownership:
         """Whose each plan is, by the files as they are now."""
         return Ownership(self.plans, self.notebook, self.session.whereabouts)
+
+    def note_whose(self, plan: Plan, cell: str = "") -> None:
+        """Remember that the plan is this notebook's, so that it can follow the file."""
+        if self.notebook:
+            file = self.session.whereabouts.file
+            folder, inode = str(self.folder.resolve()), inode_of(file) if file else 0
+            remember_sighting(Sighting(plan.id, folder, cell or plan.cell, inode))
 
     def refresh(self, plan: Plan, **named: Any) -> None:
         """Read the settings again. Only a named option loosens the privacy that the plan had."""

@@ -25,7 +25,6 @@ from .open_plan import (
     Opened,
     Start,
     new_plan,
-    note_whose,
     open_file,
     plan_again,
     read,
@@ -48,7 +47,7 @@ def find_plan(finder: Finder, pinned: str, fresh: bool, follow: bool) -> Opened:
         return search.pinned(pinned)
     opened = search.follow_up() if follow else search.by_goal()
     if opened.source is None:
-        note_whose(config, opened.plan)
+        config.note_whose(opened.plan)
     return opened
 
 
@@ -205,7 +204,7 @@ class _Search:
         """Have a plan's file give the notebook's present name, and the goal as it now reads."""
         config = self.config
         plan, _, signed = config.plans.open(path)
-        note_whose(config, plan, self.blank.cell)
+        config.note_whose(plan, self.blank.cell)
         is_renamed = config.notebook and plan.notebook not in ("", config.notebook)
         if not signed or (goals.is_same(plan.goal, self.goal) and not is_renamed):
             return

@@ -12,10 +12,8 @@ from ..plan.commands import Command
 from ..plan.model import Plan, PlanStatus
 from ..store.folder import PlanFolder
 from ..store.plan_file import PlanFile
-from ..store.private import Sighting, remember_sighting
 from ..store.sanitising import sanitise
 from ..store.trust import consented
-from ..store.user_notebook import inode_of
 from .applied import AppliedWork
 from .config import Config, OtherRun
 from .consent import Consent
@@ -97,16 +95,8 @@ def plan_again(finder: Finder, old: AppliedWork, goal: str, earlier: Plan | None
     plan.replaces = old.plan.replaces if old.plan.rejected else old.plan.id
     if earlier is None and (parent := config.session.run_of(plan.continues)):
         earlier = parent.plan
-    note_whose(config, plan)
+    config.note_whose(plan)
     return new_plan(plan, config.plans.new(), earlier)
-
-
-def note_whose(config: Config, plan: Plan, cell: str = "") -> None:
-    """Remember that the plan is this notebook's, so that it can follow the file."""
-    if config.notebook:
-        file = config.session.whereabouts.file
-        inode = inode_of(file) if file else 0
-        remember_sighting(Sighting(plan.id, str(config.folder.resolve()), cell or plan.cell, inode))
 
 
 def release(finder: Finder, plan_id: str) -> bool:

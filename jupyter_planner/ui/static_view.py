@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..plan.model import Plan, Question, Step
+from ..run.display import Live
 from ..run.run import Run
 from . import fragments, markup, plain, wording
 from .markup import escape, tag, text
@@ -21,8 +22,9 @@ Bundle = dict[str, str]
 _INTERVAL = 1.0
 
 
-def plan_bundle(plan: Plan, path: Path | None) -> Bundle:
-    view = RunView(plan, file=relative_path(path, Path.cwd()))
+def plan_bundle(plan: Plan, path: Path | None, stale: dict[str, str] | None = None) -> Bundle:
+    """`stale` says why a step's result is out of date, by the step's id."""
+    view = RunView(plan, Live(stale=stale or {}), file=relative_path(path, Path.cwd()))
     return {
         "text/html": framed(_checklist(view, commands=False)),
         "text/plain": plain.checklist(view, code=True, results=True, commands=False),

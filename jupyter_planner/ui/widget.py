@@ -115,6 +115,8 @@ class Checklist(PacedView):
                         self._run.apply(_COMMANDS[name](**arguments))
             case {"kind": "notebook", "path": str(path)}:
                 self._on_path(path)
+            case {"kind": "look"}:
+                self._run.workspace.main.call_soon(self._run.look_for_changes)
             case {"kind": "free"}:
                 self._on_free()
             case {"kind": "events", "start": int(start)}:

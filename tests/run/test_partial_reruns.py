@@ -53,7 +53,7 @@ del file
 numbers = (n for n in range(1000))
 
 def with_c():
-    return C * 10""".split("\n\n")
+    return C * 10"""
 # P and Q are lists, X is a parameter, and F is a file.
 TEMPLATES = """\
 P = Q
@@ -120,7 +120,7 @@ def random_steps(seeded):
         return re.sub(r"\b[PQXF]\b", lambda m: names[m[0]], seeded.choice(TEMPLATES))
 
     steps = ["\n".join(line() for _ in range(seeded.randint(1, 2))) for _ in range(8)]
-    return [*FIRST_STEPS, *steps, LAST]
+    return [*FIRST_STEPS.split("\n\n"), *steps, LAST]
 
 
 def state(names):

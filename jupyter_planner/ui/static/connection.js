@@ -18,6 +18,7 @@ export class Connection {
   #waiting = new Map();
   #nextPatch = 0;
   #greeting = false;
+  #looking = false;
 
   /** @param {any} model The anywidget model. */
   constructor(model) {
@@ -39,6 +40,15 @@ export class Connection {
     return new Promise((resolve, reject) => {
       this.#waiting.set(serial, { resolve, reject });
       this.#model.send({ ...request, serial });
+    });
+  }
+
+  /** A file can change with no cell run, so the kernel looks when the user turns to the plan. */
+  async lookForChanges() {
+    if (this.#looking || !this.alive || this.parts.get("state")?.busy) return;
+    this.#looking = true;
+    await this.ask({ kind: "look" }).finally(() => {
+      this.#looking = false;
     });
   }
 

@@ -7,7 +7,7 @@ import { ParameterForm } from "./parameters.js";
 import { QuestionForm } from "./question.js";
 import { StepList } from "./steps.js";
 
-const KERNEL_GONE = 
+const KERNEL_GONE =
   "The kernel has restarted. To go on from the saved plan, run %load_ext jupyter_planner " +
   "and your other cells above, then this cell.";
 
@@ -47,6 +47,9 @@ export class View {
     const style = element("style", "", {}, rule);
     this.node.className = "jpp jpp-live";
     this.node.append(style, this.#slots.header, this.#progress, this.#body, footer, this.#spoken);
+    for (const event of ["pointerenter", "focusin"]) {
+      this.node.addEventListener(event, () => connection.lookForChanges());
+    }
   }
 
   /** Make a request, and show why if it is refused. @returns {Promise<{result: any} | null>} */
