@@ -117,7 +117,7 @@ class Loop(Assembly):
     def _draft(self) -> Opened | None:
         if self.plan.question:
             self._ask_again()
-        elif self.plan.answer:
+        elif self.reruns.answer_stands:
             self.machine.fire(Cause.STEPS_ENDED)
         elif self.plan.one_shot and self.plan.open_steps:  # The user has opened one meanwhile.
             self.machine.fire(Cause.NEEDS_KERNEL)
@@ -212,10 +212,9 @@ class Loop(Assembly):
     def _answer(self) -> None:
         plan = self.plan
         is_owed = self._owes_an_answer or self.host.has_been_asked or self.news.user_spoke
-        is_to_be_rewritten = self.reruns.wants_a_new_answer and plan.stale
         if lifecycle.due(plan)[0]:
             self.machine.fire(Cause.STEP_IS_DUE)
-        elif not is_to_be_rewritten and (plan.answer or (plan.steps and not is_owed)):
+        elif self.reruns.answer_stands or (plan.steps and not plan.answer and not is_owed):
             self._finish()
         elif not plan.approved:  # A follow-up.
             self.machine.fire(Cause.NEEDS_DRAFT)

@@ -47,6 +47,11 @@ class Reruns(RunPart):
         """How often the user has had it run again. What a model saw before no longer holds."""
         self._is_the_models = False
 
+    @property
+    def answer_stands(self) -> bool:
+        """The plan has an answer, and is not waiting for another in its place."""
+        return bool(self.plan.answer) and not (self.wants_a_new_answer and self.plan.stale)
+
     def request(self, command: Rerun) -> None:
         plan = self.plan
         if not (self.consent.trusted and can_run_again(plan)):

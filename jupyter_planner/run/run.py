@@ -225,6 +225,9 @@ class Run:
         self._display.notify()
 
     def join(self) -> None:
+        """Wait for its thread to end. That may need the main thread, so there it is served."""
+        if threading.current_thread() is threading.main_thread():
+            self.workspace.main.block_until(lambda: not self.working)
         if thread := self._thread:
             thread.join()
 

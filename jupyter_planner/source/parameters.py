@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 
 from ..plan.model import SetupCell
 from .file_reads import path_read
@@ -92,6 +93,14 @@ def lift_from_setup(
 
     If the set-up gives one of the steps' parameters another value, the steps get theirs back.
     """
+    cells, parameters = _lifted_from_setup(tuple(setup), tuple(steps), parameters)
+    return list(cells), parameters
+
+
+@lru_cache(2)
+def _lifted_from_setup(
+    setup: Sequence[SetupCell], steps: Sequence[str], parameters: str
+) -> tuple[Sequence[SetupCell], str]:
     own, cells = parameter_lines(parameters).keys(), []
     codes = [*(cell.code for cell in setup), *steps]
     binders = Counter(name for code in codes for name in bound_names(code))

@@ -9,6 +9,7 @@ import textwrap
 import types
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from .names import Function
 from .risky import commands, databases, distributed, network
@@ -17,6 +18,8 @@ from .risky.values import GAP, UNKNOWN, Call, Database, Value, of_object, shown
 from .risky.walk import Walker
 from .syntax import Magic, parse, plain_tree, syntax_error, to_python
 from .verdict import SOME_DATABASE, Assessment, Risk, RiskKind, Scene
+
+_CELLS_KEPT = 100
 
 
 def assess(code: str, scene: Scene) -> Assessment:
@@ -42,23 +45,32 @@ def assess(code: str, scene: Scene) -> Assessment:
 
 
 class _Earlier:
-    """What earlier source bound. The source only grows during a plan, so the work is kept."""
+    """What earlier source bound.
 
-    last: tuple[tuple[str, ...], dict[str, Value]] = ((), {})
+    The source grows, and a rerun or an undo cuts its end off. So the work is kept for each of
+    the last cells.
+    """
+
+    last: tuple[Sequence[str], dict[int, dict[str, Value]]] = ((), {})
+    """The source that was walked, and the names after so many of its cells."""
 
     @classmethod
     def names(cls, codes: Sequence[str]) -> dict[str, Value]:
-        done, names = cls.last
-        if tuple(codes[: len(done)]) != done:
-            done, names = (), {}
+        walked, after = cls.last
+        pairs = takewhile(lambda pair: pair[0] == pair[1], zip(codes, walked, strict=False))
+        shared, oldest = len(list(pairs)), len(codes) - _CELLS_KEPT
+        done = max((count for count in after if count <= shared), default=0)
         walker = Walker(follow_calls=False)
-        walker.globals.update(names)
-        for code in codes[len(done) :]:
+        walker.globals.update(after.get(done, {}))
+        after = {count: names for count, names in after.items() if oldest < count <= done}
+        for count, code in enumerate(codes[done:], done + 1):
             try:
                 walker.block(parse(code).body)
             except RecursionError:
                 walker.scope = walker.globals
-        cls.last = tuple(codes), walker.globals
+            if count > oldest:
+                after[count] = dict(walker.globals)
+        cls.last = tuple(codes), after
         return walker.globals
 
 

@@ -9,6 +9,7 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
 
@@ -45,6 +46,11 @@ def assignment(statement: ast.stmt) -> tuple[str, ast.expr] | None:
 
 def parameter_lines(parameters: str) -> dict[str, str]:
     """Each parameter's statement. Other lines, and broken ones, are passed over."""
+    return dict(_lines(parameters))
+
+
+@lru_cache(16)
+def _lines(parameters: str) -> dict[str, str]:
     pieces = [parameters] if plain_tree(parameters) else [s.strip() for s in lines_of(parameters)]
     return {
         assigned[0]: piece[slice(*span(piece, statement))]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import secrets
 import time
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ Bundle = dict[str, str]
 _INTERVAL = 1.0
 
 
-def plan_bundle(plan: Plan, path: Path | None, stale: dict[str, str] | None = None) -> Bundle:
+def plan_bundle(plan: Plan, path: Path | None, stale: Mapping[str, str] | None = None) -> Bundle:
     """`stale` says why a step's result is out of date, by the step's id."""
     view = RunView(plan, Live(stale=stale or {}), file=relative_path(path, Path.cwd()))
     return {

@@ -7,13 +7,15 @@ import sys
 from pathlib import Path
 
 import jupyter_planner
-from tests.bench import browser, data, looking, running, starting, writing
+from tests.bench import browser, data, looking, rerunning, running, starting, writing
 
 BENCHMARKS = [
     starting.loading,
     starting.cold_start,
     running.requests,
     running.replay,
+    rerunning.late_parameter,
+    rerunning.long_history,
     running.step_time,
     running.stopping,
     running.workers,

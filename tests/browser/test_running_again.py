@@ -89,8 +89,7 @@ def test_the_advice_after_a_restart_works(start, model):
     expect(notebook.step(2)).to_contain_text("time.sleep")
     notebook.restart()
     expect(notebook.checklist).to_contain_text("run %load_ext jupyter_planner and your other cells")
-    (notebook.file.parent / "go").touch()
-    model.add(code("print(a * scale)"), say("It is 20."))
+    model.add(code("b = 1"), code("print(a * scale)"), say("It is 20."))
     notebook.run_all()
     expect(notebook.checklist).to_contain_text("It is 20.")
     assert printed(saved(notebook)) == "20\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from jupyter_planner import load_plan
-from tests.harness import code, plan, sent, until
+from tests.harness import code, plan, until
 from tests.run.rerunning import GOAL, MONTHLY, SALES, printed
 from tests.scripted import say
 
@@ -61,7 +61,7 @@ class TestAKillInStepThreeOfFive:
         "bonus = 7",
         "label = input_from_nowhere",
     )
-    WAITS = "import os, time\nwhile not os.path.exists('go'):\n    time.sleep(0.02)\nc = b + 1"
+    WAITS = "import time\nopen('began', 'w').close()\ntime.sleep(600)"
 
     @pytest.fixture
     def kernel(self, start_kernel, server, project):
@@ -74,10 +74,10 @@ class TestAKillInStepThreeOfFive:
         titles = "Count", "Double", "Wait", "Hold it against the goal", "Add the bonus"
         server.add(plan(*titles), code("a = len(sales)"), code("b = a * 2"), code(self.WAITS))
         first.start(CELL)
-        until(lambda: len(server.requests) == 4 and saved(project).steps[2].cells)
+        until((project / "began").exists)
         first.manager.provisioner.process.kill()
-        (project / "go").touch()
         server.requests.clear()
+        server.add(code("c = b + 1"))
         return start_kernel()
 
     def test_what_only_the_last_steps_need_is_rebuilt(self, kernel, server, project):
@@ -90,4 +90,4 @@ class TestAKillInStepThreeOfFive:
         said = "This kernel does not have"
         shown = kernel.run("%plan resume --yes").text
         assert said in shown and "label" in shown.partition(said)[2].partition("\n")[0]
-        assert said in str(server.requests[0]) and said in sent(server)
+        assert said in str(server.requests[0])

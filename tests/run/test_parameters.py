@@ -286,3 +286,11 @@ def test_a_plan_that_is_not_trusted_waits_for_review_with_its_values(march, plan
     run = restarted(planner).replay(parameters={"MONTH": "04"})
     assert run.status == "review" and "df" not in run.namespace
     assert printed(send(run, c.Approve()).plan) == "04 60\n"
+
+
+def test_a_one_shot_runs_again_and_has_its_answer_written_anew(planner, server):
+    server.add(code("TOP = 3\nprint(TOP * 2)"), say("It is 6."), say("It is 8."))
+    run = planner.run("Double it", yes=True).rerun({"TOP": 4})
+    assert (printed(run.plan), run.answer, run.plan.stale) == ("8\n", "It is 6.", True)
+    send(run, c.RewriteAnswer())
+    assert (run.status, run.answer, run.plan.stale) == ("completed", "It is 8.", False)

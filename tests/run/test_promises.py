@@ -25,7 +25,7 @@ from jupyter_planner.store.private import user_folder
 from tests.harness import cell, code, plan, restarted, started
 from tests.scripted import Scripted, call, calls, say
 
-GOOD = "witness(N)\nlog.append(N)"
+GOOD = "LEVEL = 0\nwitness(N)\nlog.append(N)\nprint(LEVEL)"
 BAD = f"{GOOD}\n1 / 0"
 CODE = [GOOD, GOOD, GOOD, BAD, f"stop()\n{GOOD}", f"{GOOD}\ninterrupt()"]
 TITLES = ["load", "clean", "join", "plot"]
@@ -186,6 +186,8 @@ class User:
             agreed.plan_before_follow_up, agreed.plan = agreed.plan, False
         if isinstance(command, c.Undo | c.Retry | c.Resume | c.Say | c.PlanAgain | c.Answer):
             self.finished.clear()
+        if isinstance(command, c.Rerun | c.RewriteAnswer):
+            self.finished.clear()
         run.wait()
         if run.status in ("completed", "failed"):
             agreed.plan |= agreed.plan_before_follow_up
@@ -193,7 +195,11 @@ class User:
 
     def go_on(self):
         question, status = self.run.live.question, self.run.status
-        commands = {"review": c.Approve(self.chance.random() < 0.3), "completed": c.Say("and more")}
+        again = c.RewriteAnswer() if self.run.plan.stale else c.Rerun({"LEVEL": next(self.numbers)})
+        commands = {
+            "review": c.Approve(self.chance.random() < 0.3),
+            "completed": self.chance.choice([c.Say("and more"), again]),
+        }
         answer = question and c.Answer(
             self.chance.choice(question.options[:-1] or question.options).label
         )
@@ -219,6 +225,7 @@ class User:
             c.RemoveStep: [step],
             c.MoveStep: [step, 0],
             c.Say: ["hm"],
+            c.Rerun: [{"LEVEL": index} if index else {}],
             **{kind: [step if other else ""] for kind in (c.Retry, c.Skip, c.Undo)},
         }
         return kind(*arguments.get(kind, ()))
@@ -244,6 +251,7 @@ class User:
             assert all(step.status in ("completed", "cancelled") for step in steps)
         # The kept code, from the top, gives the live state: nothing lost, nothing done twice.
         again = {"log": [], "stop": lambda: None, "witness": lambda _: None}
+        exec(run.plan.parameters, again)
         for kept in run.plan.cells:
             exec(kept.code if kept.ran else "", again)
         assert again["log"] == names["log"] == names["alias"]
@@ -290,4 +298,6 @@ def test_the_promises_hold_whatever_happens(project, server, monkeypatch, option
         tried, redone = tried + len(user.tried), redone + user.redone
     assert tried and (redone or options["mode"] == "off"), "The test has lost its reach."
     if options["mode"] == "always":
-        assert accepted >= set(KINDS), "The test has lost its reach."
+        assert accepted >= set(KINDS) - {c.RewriteAnswer}, "The test has lost its reach."
+    if options.get("yes"):
+        assert c.RewriteAnswer in accepted, "The test has lost its reach."

@@ -360,6 +360,14 @@ def test_a_live_value_in_an_address_is_data(check):
     assert kinds(check("pd.read_csv(f'https://example.org/{x}')", x="Ann")) == {RiskKind.NETWORK}
 
 
+def test_a_history_whose_end_was_cut_off_is_judged_as_it_is_now(check):
+    harmless, removing = "def tidy(p):\n    pass", "def tidy(p):\n    os.remove(p)"
+    others = [f"x{n} = {n}" for n in range(150)]
+    for end in ([harmless], [harmless, removing], [harmless], [removing, *others], [removing], []):
+        risks = check("tidy('a.csv')", [IMPORTS, *others, *end]).risks
+        assert bool(risks) == (removing in end)
+
+
 def test_a_function_from_an_earlier_cell_is_judged_where_it_is_called(check):
     earlier = [IMPORTS, "def tidy(p):\n    os.remove(p)"]
     (risk,) = check("x = 1\ntidy('a.csv')", earlier).risks
