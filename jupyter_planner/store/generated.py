@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from ..source.syntax import plain_tree
+from ..source.values import parameter_values
 
 NO_PARAMETERS = "# This plan has no parameters."
 _CHECKS = "# Checks"
@@ -26,11 +27,25 @@ def _go_to_notebook_folder(home, plans):
 _go_to_notebook_folder(home={home}, plans={plans})
 del _go_to_notebook_folder"""
 _STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
-_GO_HOME_PATTERN = re.compile(re.sub(r"\\\{\w+\\\}", lambda _: _STRING, re.escape(_GO_HOME)))
+_IS_TEXT = """
+assert isinstance({name}, str), "{name} is text. Give it to papermill with -r, and not -p.\""""
+_LOOKS_LIKE_A_NUMBER = re.compile(r"[\d.]+")
 
 
-def write_go_home(home: str, plans: str) -> str:
-    return _GO_HOME.format(home=repr(home), plans=repr(plans))
+def _pattern(template: str, gap: str) -> str:
+    return re.sub(r"\\\{\w+\\\}", lambda _: gap, re.escape(template))
+
+
+_NAME = r"\w+"
+_GO_HOME_PATTERN = re.compile(f"{_pattern(_GO_HOME, _STRING)}(?:{_pattern(_IS_TEXT, _NAME)})*")
+
+
+def write_go_home(home: str, plans: str, parameters: str = "") -> str:
+    """It also stops a run in which papermill has read a parameter such as "04" as a number."""
+    texts = {n: v for n, v in parameter_values(parameters).items() if isinstance(v, str)}
+    names = [name for name, text in texts.items() if _LOOKS_LIKE_A_NUMBER.fullmatch(text)]
+    guards = "".join(_IS_TEXT.format(name=name) for name in names)
+    return _GO_HOME.format(home=repr(home), plans=repr(plans)) + guards
 
 
 def is_go_home(code: str) -> bool:

@@ -48,7 +48,7 @@ def opening_cells(plan: Plan, checklist: Iterable[str], home: str, plans: str) -
     cells = [
         new_cell("markdown", "header", header, {}),
         new_cell("code", "parameters", plan.parameters or NO_PARAMETERS, parameters),
-        new_cell("code", "folder", write_go_home(home, plans), {}),
+        new_cell("code", "folder", write_go_home(home, plans, plan.parameters), {}),
     ]
     for number, setup in enumerate(plan.setup, 1):
         ours = {"setup": True} | dump(setup, without=["code"]) | _verbatim(setup.code)

@@ -58,6 +58,13 @@ def test_papermill_gives_the_month_and_the_answer_names_its_own(march, under_pap
 
 
 @pytest.mark.kernel
+def test_papermill_is_stopped_from_reading_the_month_as_a_number(march, under_papermill):
+    with pytest.raises(papermill.PapermillExecutionError, match="to papermill with -r"):
+        under_papermill(march, MONTH=4)
+    assert not load_plan(march.path).setup
+
+
+@pytest.mark.kernel
 def test_papermill_gives_a_follow_up_the_month_and_its_parents_checks(
     march, follow_up, under_papermill
 ):
