@@ -95,11 +95,10 @@ def brief(host: Host, reading: Reading, room: int) -> list[Part | str]:
             middle += ["Its parameters, which rerun can set:"]
             middle += pages.fit([parts.source(earlier.parameters, privacy)], budget.excerpt)
         middle += _work_so_far(earlier, privacy, pages, history // 2)
-        middle += pages.fit(
-            [Part(f"Its answer: {earlier.answer}", Privacy.SAMPLES)], budget.excerpt
-        )
-    if plan.parameters and plan.cells:  # The steps' code no longer holds their values.
-        middle += ["The plan's parameters:"]
+        label = "Its answer, from before those results changed" if earlier.stale else "Its answer"
+        middle += pages.fit([Part(f"{label}: {earlier.answer}", Privacy.SAMPLES)], budget.excerpt)
+    if plan.parameters and (plan.approved or plan.cells):  # The code no longer holds the values.
+        middle += ["The plan's parameters. The user may have set them since writing the goal:"]
         middle += pages.fit([parts.source(plan.parameters, privacy)], budget.excerpt)
     if plan.status == PlanStatus.DRAFTING:
         middle += pages.fit(_stored_code(plan, privacy), history)

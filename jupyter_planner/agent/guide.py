@@ -25,6 +25,7 @@ from ..source.repairs import (
     with_names_bound,
     with_real_table,
 )
+from ..source.values import statements_of
 from . import actions, briefing, intent, parts
 from . import guide_prompts as wording
 from .host import Host
@@ -206,10 +207,18 @@ class Guide:
             for step in shown
         )
         output = replace(parts.from_the_data(text), images=figures)
-        told: Parts = [f"Question: {plan.request}", "Output:", output, self._objection]
+        told: Parts = [f"Question: {self._question()}", "Output:", output, self._objection]
         reply = self._complete(wording.ANSWER, [self._user(told)], "writing the answer")
         reply = _whole_sentences(reply)
         return replace(reply, text=re.sub("</?data>", "", reply.text))
+
+    def _question(self) -> str:
+        """The user's words may name the values that the plan first ran with."""
+        plan = self._host.plan
+        if not (plan.stale and plan.parameters):
+            return plan.request
+        values = ", ".join(statements_of(plan.parameters))
+        return wording.WITH_NEW_VALUES.format(question=plan.request, values=values)
 
     def _tables(self) -> dict[str, dict[str, str]]:
         """The live tables, with their columns."""

@@ -74,6 +74,8 @@ ANSWER = Lesson(
     max_tokens=200,
 )
 
+WITH_NEW_VALUES = "{question}\nCorrection: answer it for {values}."
+
 CHAT = Lesson("You help a data scientist. Reply briefly.", (), max_tokens=300)
 
 SEE_THE_STEPS = "The work is done. Its results are under the steps."

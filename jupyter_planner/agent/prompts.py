@@ -8,7 +8,7 @@ PLANNING = """\
 Look first, at keys, ranges and join sizes too. ask_user only if a choice changes the result.
 Then create_plan with a few concrete steps, for review."""
 
-AUTO = "Plan work that has several steps or is costly to reverse. For a one-shot, run_code at once."
+AUTO = "Plan multi-step or hard-to-reverse work. For a one-shot, run_code at once."
 
 ALWAYS = "Until it is approved, run_code and explore are refused."
 
@@ -16,13 +16,13 @@ DIRECT = "Do the work with run_code. There is no plan: the user approves each pi
 
 CODING = """\
 One run_code does one step only. Do not reload live variables.
-Print every result that you will report. Name what a person would change (paths, dates, \
-thresholds) as UPPER_CASE literals, and derive labels and file names from them.
+Print every result you will report. Put paths, dates and thresholds in UPPER_CASE constants. \
+Derive labels and file names from them.
 Failed code is rolled back, local writes too.
 checks state what must hold on future data too (unique keys), never today's counts."""
 
 WITH_TOOL_CALLS = """\
-Make independent calls in one reply. explore may need the user's yes, so try the other tools \
+Make independent calls in one reply. explore may need the user's yes, so try other tools \
 first. Read each result and figure: if it is wrong, redo the step."""
 """Left out for JSON actions, which come one at a time, and from models that need few words."""
 

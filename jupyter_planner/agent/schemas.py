@@ -78,7 +78,7 @@ class Grep(Arguments):
 
 
 class ReadFile(Arguments):
-    """Read text or an image, or preview a table with its load line."""
+    """Read text or an image, or preview a table."""
 
     tool = "read_file"
     path: Text
@@ -109,7 +109,7 @@ class Explore(Arguments):
 
 
 class Inspect(Arguments):
-    """Describe a variable or a database."""
+    """Describe a variable or database."""
 
     tool = "inspect"
     name: Text
@@ -183,7 +183,7 @@ def _pairs(value: object) -> object:
 
 
 class Rerun(Arguments):
-    """Run the finished plan again with other values, as NAME=VALUE."""
+    """Run the finished plan with other NAME=VALUE."""
 
     tool = "rerun"
     parameters: Annotated[list[str], BeforeValidator(_pairs)]
@@ -214,7 +214,7 @@ class Task(Arguments):
 
 
 class UseSkill(Arguments):
-    """Read a skill's instructions."""
+    """Read a skill."""
 
     tool = "use_skill"
     name: Text

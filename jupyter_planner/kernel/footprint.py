@@ -50,9 +50,10 @@ class Footprint:
             self.variables & changes.variables
             or self.objects & changes.objects
             or self.packages & changes.packages
-            or any(_covers(read, written) for read in self.files for written in changes.files)
+            or any(covers(read, written) for read in self.files for written in changes.files)
         )
 
 
-def _covers(read: str, written: str) -> bool:
+def covers(read: str, written: str) -> bool:
+    """Whether a read of this file, folder or pattern takes in the written file."""
     return PurePath(written).is_relative_to(read) or fnmatch(written, read.replace("**/", "*"))

@@ -6,10 +6,13 @@ along those edges, so none takes longer than the history is long.
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left, insort
 from collections.abc import Collection, Mapping, Sequence
+from sys import maxunicode
 from types import ModuleType
 
-from .footprint import Footprint
+from .footprint import Footprint, covers
 from .history import Record
 
 
@@ -113,10 +116,29 @@ def above(history: Sequence[Record], plan: str, inputs: Collection[str]) -> list
     return found
 
 
-def file_writers(earlier: Sequence[Record], reader: Record) -> list[Record]:
-    """Those of these records that were seen to write a file which the reader names or opened."""
-    read = Footprint(files=reader.reads.files - reader.writes.files)
-    return [one for one in earlier if read.is_affected_by(Footprint(files=one.writes.files))]
+class FileWriters:
+    """Which records were seen to write each file."""
+
+    def __init__(self) -> None:
+        self._records: dict[str, list[Record]] = {}
+        self._paths: list[str] = []
+        """Sorted, so that those in one folder, or with one pattern's start, are together."""
+
+    def add(self, record: Record) -> None:
+        for path in record.writes.files:
+            if path not in self._records:
+                insort(self._paths, path)
+            self._records.setdefault(path, []).append(record)
+
+    def read_by(self, reader: Record) -> list[Record]:
+        """Those that wrote a file which the reader names or opened, and does not write itself."""
+        found = []
+        for read in sorted(reader.reads.files - reader.writes.files):
+            start = re.split(r"[*?[]", read)[0]
+            first, end = (bisect_left(self._paths, at) for at in (start, start + chr(maxunicode)))
+            paths = [path for path in self._paths[first:end] if covers(read, path)]
+            found += [record for path in paths for record in self._records[path]]
+        return found
 
 
 def last_writer(history: Sequence[Record], name: str) -> Record | None:

@@ -178,9 +178,7 @@ class ProvenanceTracker(RunPart):
             return f"a {kind} with the columns {columns}" if columns else f"a {kind}"
 
         above = graph.above(self._workspace.history.records, self.tag, self.plan.inputs)
-        history, places = _as_history(above)
-        writers = [record for record in places if record.writes.files]
-        follows = [places[w] for own in self._records() for w in graph.file_writers(writers, own)]
+        history, follows = _as_history(above, self._records())
         return setup_cells(
             codes, history, describe, find_secrets, self._inherited_checks(), follows
         )
@@ -210,26 +208,26 @@ def names_in_words(plan: Plan) -> set[str]:
     return words_in([plan.goal, *(f"{step.title} {step.details}" for step in plan.steps)])
 
 
-def _as_history(records: list[Record]) -> tuple[list[Ran], dict[Record, int]]:
-    """Each record's parameters, code and checks as cells, and where each observed one's code is."""
+def _as_history(records: list[Record], own: list[Record]) -> tuple[list[Ran], list[int]]:
+    """Each record's parameters, code and checks as cells, and which wrote files that `own` read."""
     from ..source.setup import Ran
 
     history: list[Ran] = []
     places: dict[Record, int] = {}
-    writers: list[Record] = []
+    writers = graph.FileWriters()
     for record in records:
         history += [Ran(line) for line in record.parameters.values()]
         ran = Ran(record.code, record.ok, record.bound)
         if record.observed:
-            follows = [places[writer] for writer in graph.file_writers(writers, record)]
+            follows = [places[writer] for writer in writers.read_by(record)]
             ran = replace(ran, wrote=record.writes.variables, follows=tuple(follows))
             places[record] = len(history)
-            writers += [record] if record.writes.files else []
+            writers.add(record)
         history.append(ran)
         if record.checks:  # They may be about the files that the code wrote.
-            own = (places[record],) if record.writes.files else ()
-            history.append(Ran(write_checks(record.checks), follows=own))
-    return history, places
+            its_code = (places[record],) if record.writes.files else ()
+            history.append(Ran(write_checks(record.checks), follows=its_code))
+    return history, [places[writer] for reader in own for writer in writers.read_by(reader)]
 
 
 def _versions(codes: Sequence[str], namespace: dict[str, Any]) -> dict[str, str]:

@@ -72,7 +72,10 @@ class Reruns(RunPart):
             raise PlannerError("The answer fits the results. Ask a follow-up to have it changed.")
         self.wants_a_new_answer = True
         old = parts.Part(f"The old answer: {self.plan.answer}", Privacy.SAMPLES)
-        told = "The plan has run again since you answered. Answer anew, from the results above."
+        told = (
+            "The user has run the plan again since you answered. Answer anew from the results "
+            "above, for the parameters as they are now, whatever values the goal names."
+        )
         self.news.tell(told, old, afresh=True)
 
     def request_as_the_model(self, given: Mapping[str, object]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..plan.model import Cell, Plan, Step, StepStatus
-from ..run.parameters import own_parameters
+from ..run.parameters import own_parameters, sources, words_in
 from ..store.escaping import join_lines, write_block, write_line
 from ..store.generated import write_checks
 from . import wording
@@ -46,7 +46,14 @@ def notebook_cells(plan: Plan) -> list[NotebookCell]:
 
 
 def _parameters(plan: Plan) -> str:
-    return "\n".join(own_parameters(plan).values())
+    """Those that the code reads, by itself or through a later parameter."""
+    read = words_in(sources(cell for step in plan.steps for cell in _to_run(step)))
+    lines: list[str] = []
+    for name, line in reversed(own_parameters(plan).items()):
+        if name in read:
+            lines.insert(0, line)
+            read |= words_in([line])
+    return "\n".join(lines)
 
 
 def _to_run(step: Step) -> list[Cell]:

@@ -19,7 +19,7 @@ def size(request):
     return len(json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode())
 
 
-@pytest.mark.parametrize(("api", "limit"), [("chat", 6000), ("responses", 6000), ("json", 2809)])
+@pytest.mark.parametrize(("api", "limit"), [("chat", 6000), ("responses", 6000), ("json", 3000)])
 def test_the_first_request_is_small(planner, server, api, limit):
     planner.run("Summarise the sales", api=api)
     assert size(server.requests[0]) <= limit

@@ -53,7 +53,7 @@ def test_a_plan_follows_a_rename_a_duplicate_and_a_move(start, model, lab):
     copy.add_and_run("numbers = [5, 5]")
     copy.run(1)
     expect(copy.checklist).to_contain_text("its own copy of the plan from sums.ipynb")
-    expect(copy.checklist).to_contain_text("The results differ")
+    expect(copy.checklist).to_contain_text("written for numbers = [1, 2, 3]")
     copy.wait_for_status("completed")
     assert original in plans(notebook) and len(plans(notebook)) == 2
 

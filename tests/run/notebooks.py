@@ -30,7 +30,7 @@ class Open(Planner):
         return run.wait()
 
     @property
-    def library(self):
+    def within_reach(self):
         """What `%plan` sees, from a new cell."""
         self._cell = "command"
         return Lookup(self).library

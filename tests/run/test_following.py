@@ -97,7 +97,7 @@ def test_a_renamed_or_moved_notebook_replays_in_a_new_kernel(done, untitled, nam
 
 def test_a_cell_that_was_never_saved_follows_too(done, untitled):
     save(untitled)
-    assert Open(rename(untitled, "sums.ipynb")).library.locate("") == done.path
+    assert Open(rename(untitled, "sums.ipynb")).within_reach.locate("") == done.path
 
 
 @pytest.mark.parametrize("name", ["sums.ipynb", "old/sums.ipynb"])
@@ -105,8 +105,8 @@ def test_a_new_notebook_with_the_old_name_is_not_given_the_plan(done, untitled, 
     rename(untitled, name)
     newer = Open(untitled)
     with pytest.raises(PlannerError, match="no plan"):
-        newer.library.locate("")
-    listed = [entry.notebook for entry in newer.library.entries()]
+        newer.within_reach.locate("")
+    listed = [entry.notebook for entry in newer.within_reach.entries()]
     assert listed == (["formerly Untitled.ipynb"] if "/" in name else [])
     assert "no earlier plan" in newer.cell("x", FOLLOW_UP, continue_=True).reason
 
@@ -134,7 +134,7 @@ def test_a_colleague_finds_the_plan_of_a_renamed_notebook(
     before = done.path.read_bytes()
     run = Open(renamed).cell("a", GOAL, yes=True)
     assert (run.status, run.path, done.path.read_bytes()) == ("review", done.path, before)
-    assert not Open(untitled).library.entries()
+    assert not Open(untitled).within_reach.entries()
 
 
 def test_a_duplicate_gets_a_trusted_copy_and_the_original_keeps_its_results(done, untitled):
@@ -273,7 +273,7 @@ def test_a_plan_and_a_notebook_from_before_cell_ids_were_kept_follow(project, se
     save(untitled, goal_cell("a", GOAL, old))
     (user_folder() / "notebooks.jsonl").unlink()
     renamed = rename(untitled, "sums.ipynb")
-    assert not Open(untitled).library.entries() and is_replay(Open(renamed).cell("a", GOAL))
+    assert not Open(untitled).within_reach.entries() and is_replay(Open(renamed).cell("a", GOAL))
 
 
 def test_other_notebooks_are_not_read_to_find_or_start_a_plan(done, untitled, server, monkeypatch):

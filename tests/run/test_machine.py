@@ -12,6 +12,7 @@ import jupyter_planner
 from jupyter_planner import Planner, PlannerError
 from jupyter_planner.plan import commands as c
 from jupyter_planner.run.machine import TABLE, Phase, RunState, transition
+from jupyter_planner.run.reruns import can_run_again
 from tests.run.situations import SITUATIONS, example
 
 ACCEPTED = json.loads((Path(__file__).parents[1] / "released/caa01bf/accepted.json").read_text())
@@ -48,8 +49,12 @@ def test_each_command_moves_as_the_table_says_or_changes_nothing(project, server
         with run.lock:
             state, before = run.state, deepcopy((run.plan, run.live.question, run.events))
             assert state.phase.name.lower() == situation
-            has_a_question = run.live.question or run.plan.question
-            if kind not in TABLE[state.phase] or (kind is c.Answer and not has_a_question):
+            has_its_object = {
+                c.Answer: run.live.question or run.plan.question,
+                c.Rerun: can_run_again(run.plan),
+                c.RewriteAnswer: run.plan.stale,
+            }
+            if kind not in TABLE[state.phase] or not has_its_object.get(kind, True):
                 with pytest.raises(PlannerError, match=r"\w+ \w+ \w+.*\.$"):
                     run.apply(example(kind.__name__, run))
                 assert (run.state, (run.plan, run.live.question, run.events)) == (state, before)

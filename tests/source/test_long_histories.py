@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jupyter_planner.source.history import dependencies, summaries
-from jupyter_planner.source.history.statements import Ran, statements
+from jupyter_planner.source.history.statements import statements
 from jupyter_planner.source.history.things import reach
-from jupyter_planner.source.setup import _dependencies
+from jupyter_planner.source.setup import Ran, _dependencies
 from tests.source.test_setup import PRELUDE, RESULTS, code, run, statement
 
 
