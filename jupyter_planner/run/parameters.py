@@ -12,7 +12,7 @@ from ..kernel.history import Record
 from ..plan.model import Cell, Plan
 from ..source.names import bound_names, free_names
 from ..source.parameters import lift
-from ..source.values import is_literal, is_same, parameter_lines, parameter_values
+from ..source.values import differing, is_literal, is_same, parameter_lines, parameter_values
 from .part import RunPart
 
 
@@ -85,6 +85,8 @@ class Parameters(RunPart):
         in_effect = graph.parameters_set(self._records())
         lines = parameter_lines(parameters)
         changed = {name for name, line in in_effect.items() if lines.get(name, line) != line}
+        # The step that had set one of these has been taken back, as when its check failed.
+        changed |= self.own().keys() & differing(self.plan.parameters, parameters)
         worked_out = lines.keys() - parameter_values(parameters).keys()
         return changed and changed | worked_out
 

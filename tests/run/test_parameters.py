@@ -91,6 +91,13 @@ def test_a_false_check_stops_the_run_and_leaves_the_saved_results(march):
     assert printed(load_plan(march.path)) == "04 60\n"
 
 
+def test_putting_a_mistyped_value_right_does_not_load_again(planner, server):
+    keep = code("TOP = 1\nkept = rows[:TOP]", checks=["kept"])
+    run = run_steps(planner, server, "rows = [1, 2, 3]", keep, "print(kept)")
+    assert run.rerun({"TOP": 0}).status == "failed"
+    assert (ran(run.rerun({"TOP": 2})), printed(run.plan)) == ([2, 3], "[1, 2]\n")
+
+
 def test_the_users_value_for_a_parameter_is_not_reset(march, planner):
     cell(planner, "MONTH = '04'")
     run = opened(planner, march.path, Start.REPLAY)
