@@ -124,7 +124,7 @@ def _checklist(view: RunView, commands: bool) -> str:
 
 def _step(view: RunView, number: int, step: Step) -> str:
     title = tag("span", "label", fragments.step_title(step))
-    row = f"{fragments.icon(step.status)} {tag('span', 'number', f'{number}.')} {title}"
+    row = f"{fragments.step_icon(view, step)} {tag('span', 'number', f'{number}.')} {title}"
     # A quotation, so that it is still set in where the styles have been stripped.
     under = tag("blockquote", "under", _blocks(view, fragments.step_blocks(view, step)))
     return tag("div", f"step is-{step.status}", tag("div", "row", row) + under)

@@ -51,7 +51,9 @@ def test_a_month_that_the_user_sets_is_the_one_that_is_replayed(march, project):
 
 def test_a_new_kernel_shows_that_a_file_has_changed(march, start_kernel, project):
     (project / "sales.csv").write_text(SALES + "03,4\n")
-    assert "sales.csv has changed" in start_kernel().run("%plan show").text
+    shown = start_kernel().run("%plan show")
+    assert "sales.csv has changed" in shown.text
+    assert 'aria-label="out of date"' in shown.outputs[-1]["data"]["text/html"]
 
 
 class TestAKillInStepThreeOfFive:
