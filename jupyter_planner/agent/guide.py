@@ -201,24 +201,19 @@ class Guide:
         figures = images_in([o for step in plan.steps for o in step.outputs])[-LED.images :]
         if host.options.privacy != Privacy.SAMPLES or not (shown or (figures and host.model.sees)):
             return Reply(wording.SEE_THE_STEPS)
+        # The goal and the titles may name the first values, which a small model would repeat.
+        values = ", ".join(statements_of(plan.parameters)) if plan.stale else ""
+        question = wording.FOR_THESE_VALUES.format(values=values) if values else plan.request
         text = "\n".join(
-            ("" if plan.one_shot else f"{step.title}:\n")
+            ("" if plan.one_shot or values else f"{step.title}:\n")
             + output_text(step.outputs, LED.page // len(shown))
             for step in shown
         )
         output = replace(parts.from_the_data(text), images=figures)
-        told: Parts = [f"Question: {self._question()}", "Output:", output, self._objection]
+        told: Parts = [f"Question: {question}", "Output:", output, self._objection]
         reply = self._complete(wording.ANSWER, [self._user(told)], "writing the answer")
         reply = _whole_sentences(reply)
         return replace(reply, text=re.sub("</?data>", "", reply.text))
-
-    def _question(self) -> str:
-        """The user's words may name the values that the plan first ran with."""
-        plan = self._host.plan
-        if not (plan.stale and plan.parameters):
-            return plan.request
-        values = ", ".join(statements_of(plan.parameters))
-        return wording.WITH_NEW_VALUES.format(question=plan.request, values=values)
 
     def _tables(self) -> dict[str, dict[str, str]]:
         """The live tables, with their columns."""

@@ -74,7 +74,7 @@ ANSWER = Lesson(
     max_tokens=200,
 )
 
-WITH_NEW_VALUES = "{question}\nCorrection: answer it for {values}."
+FOR_THESE_VALUES = "What is the result for {values}?"
 
 CHAT = Lesson("You help a data scientist. Reply briefly.", (), max_tokens=300)
 

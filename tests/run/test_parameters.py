@@ -301,3 +301,17 @@ def test_a_one_shot_runs_again_and_has_its_answer_written_anew(planner, server):
     assert (printed(run.plan), run.answer, run.plan.stale) == ("8\n", "It is 6.", True)
     send(run, c.RewriteAnswer())
     assert (run.status, run.answer, run.plan.stale) == ("completed", "It is 8.", False)
+
+
+def test_a_small_model_answers_anew_without_the_old_month_before_it(march, planner, server):
+    run = restarted(planner, api="json", context_tokens=4096).replay(parameters={"MONTH": "04"})
+    server.add(say("The total is 60."))
+    assert send(run, c.RewriteAnswer()).answer == "The total is 60."
+    assert "MONTH = '04'" in sent(server) and "March" not in sent(server)
+
+
+def test_a_follow_up_is_told_that_its_parents_answer_is_out_of_date(march, planner, server):
+    march.rerun({"MONTH": "04"})
+    server.add(code("print(total + 1)"), say("It is 61."))
+    planner.run("Add one", yes=True, continue_=True)
+    assert "Its answer, from before those results changed" in sent(server)
