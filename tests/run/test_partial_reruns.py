@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from jupyter_planner import load_plan
+from jupyter_planner.kernel.writes.recorder import Recorder
 from jupyter_planner.plan import commands as c
 from tests.harness import cell, send
 from tests.run.rerunning import printed, ran, run_steps
@@ -238,3 +239,22 @@ def test_everything_runs_if_the_starting_state_was_not_kept(planner, server):
     run = run_steps(planner, server, *steps, undo_memory_mb=1)
     assert ran(run.rerun({"N": 2})) == [1, 2] and run.namespace["big"].sum() == 18
     assert any("undo memory" in notice for notice in run.live.notices)
+
+
+def test_a_database_in_memory_may_be_collected_at_any_moment(planner, server, monkeypatch):
+    run = run_steps(
+        planner,
+        server,
+        "import sqlite3\nN = 1\nprint(N)\ncon = sqlite3.connect(':memory:')\n"
+        "con.execute('create table t (n)');",
+        "con.execute('insert into t values (?)', (N,)); con.commit()",
+        "print(*con.execute('select n from t'))",
+    )
+    old, rewind = run.namespace["con"], Recorder._rewind
+
+    def after_a_collection(recorder):
+        old.close()
+        rewind(recorder)
+
+    monkeypatch.setattr(Recorder, "_rewind", after_a_collection)
+    assert ran(run.rerun({"N": 2})) == [1, 2, 3] and printed(run.plan) == "2\n(2,)\n"

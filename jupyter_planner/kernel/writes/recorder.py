@@ -195,11 +195,20 @@ class Recorder:
             target = rewind.chain.target
             if target in self.rewound or target not in self.entries or not rewind.is_replaced:
                 continue
+            if target.in_memory and self._is_unavailable(target):  # It went with its connection.
+                continue
             why = restored.stays.get(target) or self.entries[target].stays
             if why and rewind.is_spared:
                 self.stop(f"Your version of {self._name(target)} cannot be kept: {why}.", True)
             if why and rewind.chain.adds_up and not self.rules.may_repeat:
                 self.stop(f"{self._name(target)} cannot be put back first: {why}.", True)
+
+    def _is_unavailable(self, target: Target) -> bool:
+        try:
+            self.storages.version(target)
+        except Unavailable:
+            return True
+        return False
 
     def _counts(self, path: str, adds_up: bool) -> bool:
         """Outside the project, where libraries keep caches, only named paths and appends count."""
