@@ -3,6 +3,7 @@
 import itertools
 import time
 from functools import partial
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,9 @@ MONTHLY = [
     "sales['day'] = pd.to_datetime(sales.day, format='%d %b %Y %H:%M:%S')",
     "MONTH = 3\nsales = sales[sales.day.dt.month == MONTH]",
     "totals = sales.groupby('shop').units.sum()\n"
-    "daily = sales.groupby(['shop', sales.day.dt.date]).units.median()",
+    "daily = sales.groupby(['shop', sales.day.dt.date]).units.median()\n"
+    "hourly = sales.groupby(['shop', sales.day.dt.floor('h')]).units.quantile([0.1, 0.9])\n"
+    "by_hour = sales.day.dt.strftime('%m-%d %H').value_counts()",
     "print(MONTH, totals.sum(), totals.idxmax())",
 ]
 USERS_CELLS = [
@@ -44,7 +47,7 @@ def late_parameter(_):
     with project(script_for(MONTHLY)) as server:
         _write_sales(rows=2_000_000)
         run = Planner(namespace={}, yes=True).run("Total the month")
-        asked, months = len(server.requests), itertools.cycle([4, 5])
+        asked, months, shares = len(server.requests), itertools.cycle([4, 5]), []
 
         def again():
             taken = seconds(partial(run.rerun, {"MONTH": next(months)}))
@@ -54,12 +57,12 @@ def late_parameter(_):
         def in_full():
             taken = seconds(run.rerun)
             assert ran(run) == [1, 2, 3, 4]
+            shares.append(run.plan.cells[0].seconds / taken)
             return taken
 
-        load = partial(seconds, partial(exec, MONTHLY[0], {}))
-        ours, full, loading = medians(again, in_full, load)
+        ours, full = medians(again, in_full)
         requests = len(server.requests) - asked
-    what = f"A rerun for a late parameter, where the load is {loading / full:.0%} of a replay"
+    what = f"A rerun for a late parameter, where the load is {median(shares):.0%} of a replay"
     yield Row(what, ours, full, "s", "a full replay", 0.1)
     yield Row("Its requests", requests, asked, "", "the first run", 0)
 
