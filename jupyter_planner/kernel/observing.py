@@ -30,6 +30,8 @@ from .writes.recorder import Recorder
 _RUNS_TEXT = words("query eval sql execute from_query")
 """Calls that look up the variables which are named in a string."""
 _READS_UNSEEN = words("polars pyarrow duckdb sqlite3 sqlalchemy dask pyspark")
+_KEEPS_STATE = words("decimal locale")
+"""As an unknown package may, and a use that changes it looks like any other."""
 _ASKS_THE_DISK = re.compile(r"exists|is_?file|is_?dir|stat|getsize|getmtime|read_(sql|hdf|orc)\w*")
 _LISTS_A_FOLDER = words("listdir scandir iterdir walk")
 _QUOTED = re.compile(r"""['"]([^'"\n]+\.\w+)['"]|^sqlite:///(.+)""")
@@ -88,9 +90,10 @@ class Observer:
         )
         changed = Footprint(
             snapshot.touched - own,
-            snapshot.objects_changed,
+            # Views, functions and settings belong to a connection, and no hook sees them change.
+            snapshot.objects_changed | snapshot.connections,
             written,
-            frozenset(snapshot.reach.packages),
+            (packages - KNOWN_LIBRARIES) | (packages & _KEEPS_STATE) | snapshot.reach.packages,
             anything=snapshot.reach.process,
         )
         outside = [path for path in files if path not in written | self._written_files]

@@ -1,8 +1,10 @@
 """Whatever is run again or left out, the state is that of a run from the top."""
 
+import decimal
 import os
 import random
 import re
+import sys
 from contextlib import chdir
 from pathlib import Path
 
@@ -191,6 +193,7 @@ def test_a_partial_rerun_leaves_the_state_of_a_full_run(
         (["a = [1]", "b = a + [N]", "a.append(2)", "print(a, b)"], [2, 4]),
         (["import math\na = N", "import math\nb = math.pi", "print(b)"], [1]),
         (["for i in [N]: a = i", "for i in [7]: b = i", "print(b, i)"], [1]),
+        (["if N == 2: del start", "print('start' in dir())"], [1, 2]),
         (["big = N > 0", "print(big)"], [1]),
         (["# N comes later\nprint('N')", "print(N)"], [2]),
         (["open('a.txt', 'w').write(str(N));", "b = 1", "print(open('a.txt').read())"], [1, 3]),
@@ -206,6 +209,31 @@ def test_a_step_runs_again_if_the_change_reaches_it(planner, server, monkeypatch
     monkeypatch.setenv("MADE_UP", "")
     run = run_steps(planner, server, "N = 1\nstart = 0", *steps, allow_risky=True)
     assert [n - 1 for n in ran(run.rerun({"N": 2}))] == again
+
+
+@pytest.mark.parametrize(
+    ("change", "show"),
+    [
+        ("con.register('t', pd.DataFrame({'v': [N]}));", "*con.sql('from t').df().v"),
+        ("held[0].register('t', pd.DataFrame({'v': [N]}));", "*con.sql('from t').df().v"),
+        ("duckdb.register('t', pd.DataFrame({'v': [N]}));", "*duckdb.sql('from t').df().v"),
+        ("decimal.getcontext().prec = N", "len(str(decimal.Decimal(1) / 3)) - 2"),
+        ("kept = tally.note(N)", "tally.last()"),
+    ],
+)
+def test_a_change_that_no_variable_shows_reaches_later_steps(
+    planner, server, project, monkeypatch, change, show
+):
+    module = "seen = []\ndef note(n): seen.append(n)\ndef last(): return seen[-1]\n"
+    (project / "tally.py").write_text(module)
+    monkeypatch.syspath_prepend(project)
+    cell(planner, "import decimal, duckdb, tally, pandas as pd")
+    first = "N = 1\ncon = duckdb.connect()\nheld = [con]"
+    with decimal.localcontext():
+        run = run_steps(planner, server, first, change, f"print({show})", allow_repeats=True)
+        assert printed(run.rerun({"N": 2}).plan) == "2\n", run.reason
+    del sys.modules["tally"]
+    run.namespace["duckdb"].execute("drop view if exists t")
 
 
 def test_compiled_code_that_reads_a_rewritten_file_runs_again(planner, server):

@@ -104,7 +104,7 @@ def _note_names(node: ast.AST, found: Reach) -> None:
 def _note_names_in_text(call: ast.Call, found: Reach) -> None:
     name = last_name(call.func)
     texts = [text for argument in call.args if (text := text_of(argument)) is not None]
-    if name == "vars":
+    if name in ("vars", "dir"):
         found.everything |= not (call.args or call.keywords)
     elif name in ("query", "eval"):  # pandas reads `@name` from the caller's variables.
         for variable in re.findall(r"@(\w+)", " ".join(texts)):

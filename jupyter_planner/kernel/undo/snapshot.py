@@ -94,6 +94,10 @@ class Snapshot:
         reached.everything = self._saved.everything
         self.followed, self.strings = self._saved.followed, self._saved.strings
         self.reached_too_many = self._saved.is_cut_short or len(self._saved.states) > _MOST_LISTED
+        self.connections = frozenset(
+            key for key, states in self._saved.states.items() if any(map(_is_connected, states))
+        )
+        """The ids of the database connections that the attempt can reach."""
         self._reached = self._marks(() if self.reached_too_many else self._saved.states, raw=True)
         for generator in _global_generators():
             self._saved.add(generator)
@@ -293,6 +297,10 @@ class Snapshot:
         self.held.update(memory_use(value for state in states for value in state.kept()))
         self.held["states", id(self)] = OVERHEAD * (len(states) + len(self._left.states))
         self.at_most = sum(self.held.values())
+
+
+def _is_connected(state: State) -> bool:
+    return isinstance(state, LocalConnection) or (not state.tracked and is_connection(state.target))
 
 
 def _may_hide_a_change(state: State) -> bool:
