@@ -1,6 +1,7 @@
 """Notebook files, and a planner that is told of them what JupyterLab tells a kernel."""
 
 import json
+from typing import ClassVar
 
 from jupyter_planner import Planner
 from jupyter_planner.kernel.frontend import Frontend
@@ -12,6 +13,9 @@ from jupyter_planner.ui.static_view import _checklist, framed
 
 class Open(Planner):
     """A notebook with a new kernel. It keeps the name that the notebook had at this moment."""
+
+    runs: ClassVar[list] = []
+    """Those of all notebooks. One that waits for an answer has a thread until it is closed."""
 
     def __init__(self, path):
         super().__init__(namespace={"numbers": [1, 2, 3]})
@@ -26,6 +30,7 @@ class Open(Planner):
         config = self.wire(options, attended=attended)
         config.in_a_cell = True
         run = self.for_goal(goal, config, options)
+        self.runs.append(run)
         run.wake()
         return run.wait()
 

@@ -22,6 +22,15 @@ def script(server, source="total = sum(numbers)\nprint(total)"):
     server.add(plan("Work"), code(source), say("Done."))
 
 
+@pytest.fixture(autouse=True)
+def _closed_afterwards(project):
+    yield
+    while Open.runs:
+        run = Open.runs.pop()
+        run.close()
+        run.join()
+
+
 @pytest.fixture
 def untitled(project):
     return save(project / "Untitled.ipynb", goal_cell("a", GOAL))
