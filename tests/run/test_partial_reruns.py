@@ -107,6 +107,7 @@ with open(F, "w") as file: file.write(str(X))
 with open(F, "w") as file: file.write(str(P))
 with open(F, "a") as file: file.write(str(k))
 with open(F) as file: m = len(file.read())
+with open(F) as file: print(file.read())
 df.to_csv("frame.csv")
 k = os.path.getsize("frame.csv") if os.path.exists("frame.csv") else 0
 con.execute("insert into t values (?)", (X,)); con.commit()
@@ -116,11 +117,18 @@ k = globals()["X"]""".splitlines()
 LAST = "print(a, b, c, k, m, A, B, C)"
 
 
-def random_steps(seeded):
+THEMES = [r"open\(F", "numbers|random", "df|other", "box|P = Q|array|views"]
+"""Half of a plan's lines share one of these, so that its steps meet."""
+
+
+def random_steps(seeded, theme):
+    themed = [template for template in TEMPLATES if re.search(theme, template)]
+
     def line():
+        template = seeded.choice(seeded.choice([TEMPLATES, themed]))
         names = dict(zip("PQ", seeded.sample("abc", 2), strict=True))
         names |= {"X": seeded.choice("ABC"), "F": repr(seeded.choice(["one.txt", "two.txt"]))}
-        return re.sub(r"\b[PQXF]\b", lambda m: names[m[0]], seeded.choice(TEMPLATES))
+        return re.sub(r"\b[PQXF]\b", lambda m: names[m[0]], template)
 
     steps = ["\n".join(line() for _ in range(seeded.randint(1, 2))) for _ in range(8)]
     return [*FIRST_STEPS.split("\n\n"), *steps, LAST]
@@ -163,7 +171,8 @@ def test_a_partial_rerun_leaves_the_state_of_a_full_run(
 ):
     seeded = random.Random(seed)
     cell(planner, NOTEBOOK)
-    run = run_steps(planner, server, *random_steps(seeded), allow_risky=True)
+    steps = random_steps(seeded, THEMES[seed % len(THEMES)])
+    run = run_steps(planner, server, *steps, allow_risky=True)
     left_out = 0
     for _ in range(4):
         names = seeded.sample("ABC", seeded.randint(1, 2))
