@@ -26,6 +26,7 @@ def shifted(n):
 """
 FIRST_STEPS = """\
 import os, random, sqlite3
+from pathlib import Path
 import numpy as np
 import pandas as pd
 A = 1
@@ -107,7 +108,9 @@ with open(F, "w") as file: file.write(str(X))
 with open(F, "w") as file: file.write(str(P))
 with open(F, "a") as file: file.write(str(k))
 with open(F) as file: m = len(file.read())
-with open(F) as file: print(file.read())
+Path(F).write_text(str(X));
+print(Path(F).read_text())
+P.append(Path(F).read_text().count("1"))
 df.to_csv("frame.csv")
 k = os.path.getsize("frame.csv") if os.path.exists("frame.csv") else 0
 con.execute("insert into t values (?)", (X,)); con.commit()
@@ -117,7 +120,7 @@ k = globals()["X"]""".splitlines()
 LAST = "print(a, b, c, k, m, A, B, C)"
 
 
-THEMES = [r"open\(F", "numbers|random", "df|other", "box|P = Q|array|views"]
+THEMES = [r"Path\(F", "numbers|random", "df|other", "box|P = Q|array|views"]
 """Half of a plan's lines share one of these, so that its steps meet."""
 
 
@@ -156,7 +159,7 @@ def from_the_top(saved, folder):
     """As a new kernel would leave things, in an empty folder. This one's generators stay."""
     kept, names = (random.getstate(), np.random.get_state()), {}
     with chdir(folder):
-        for source in (NOTEBOOK, saved.parameters, *(one.code for one in saved.cells)):
+        for source in (saved.parameters, NOTEBOOK, *(one.code for one in saved.cells)):
             exec(source, names)
         found = state(names)
     names["con"].close()
