@@ -195,6 +195,7 @@ def test_a_partial_rerun_leaves_the_state_of_a_full_run(
         assert state(run.namespace) == from_the_top(saved, tmp_path_factory.mktemp("fresh"))
         assert printed(saved) == capsys.readouterr().out
         left_out += len(run.plan.steps) - len(ran(run))
+    run.namespace["con"].close()
     assert left_out
 
 

@@ -270,6 +270,7 @@ class User:
             assert on_disk == [kept.code for kept in run.plan.cells]
 
 
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize(
     "options",
     [{"mode": "always"}, {"mode": "auto"}, {"mode": "off"}, {"mode": "auto", "yes": True}],
