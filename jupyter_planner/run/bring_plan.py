@@ -85,10 +85,17 @@ def require_file(finder: Finder, saved: SavedResult | None) -> None:
     )
 
 
+def is_this_cells(finder: Finder, entry: Entry, saved: SavedResult | None) -> bool:
+    """The plan was made in this cell, or the cell shows its result."""
+    if entry.cell and entry.cell == finder.plan.cell:
+        return True
+    return saved is not None and saved.names(entry.path, entry.id)
+
+
 def _in_this_folder(finder: Finder, saved: SavedResult | None) -> _Source | None:
     plans, ownership = finder.config.plans, finder.config.ownership()
     for entry in _candidates(finder, plans.entries(), saved):
-        if ownership.tie(entry) == Tie.INHERITED and _is_this_cells(finder, entry, saved):
+        if ownership.tie(entry) == Tie.INHERITED and _fits_the_cell(finder, entry, saved):
             return _Source(plans, entry)
     return None
 
@@ -108,7 +115,7 @@ def _in_another_folder(finder: Finder, saved: SavedResult | None) -> _Source | N
     homes = {entry: folder for folder in folders for entry in folder.entries()}
     newest_first = sorted(homes, key=lambda entry: entry.modified, reverse=True)
     for entry in _candidates(finder, newest_first, saved):
-        if entry.id in ids and _is_this_cells(finder, entry, saved):
+        if entry.id in ids and _fits_the_cell(finder, entry, saved):
             return _Source(homes[entry], entry)
     return None
 
@@ -120,12 +127,8 @@ def _candidates(finder: Finder, entries: list[Entry], saved: SavedResult | None)
     return [entry for entry in found if not goal or goals.is_similar(goal, entry.goal)]
 
 
-def _is_this_cells(finder: Finder, entry: Entry, saved: SavedResult | None) -> bool:
-    if saved and saved.names(entry.path, entry.id):
-        return True
-    if entry.cell and entry.cell == finder.plan.cell:
-        return True
-    return goals.is_same(entry.goal, finder.plan.goal)
+def _fits_the_cell(finder: Finder, entry: Entry, saved: SavedResult | None) -> bool:
+    return is_this_cells(finder, entry, saved) or goals.is_same(entry.goal, finder.plan.goal)
 
 
 def _copy(finder: Finder, source: _Source, copying: tuple[str, ...] = ()) -> Path:

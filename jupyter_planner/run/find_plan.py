@@ -18,7 +18,7 @@ from ..store.folder import Entry, in_use
 from ..store.ownership import Tie
 from ..store.user_notebook import GoalCell, SavedResult
 from ..store.whereabouts import agreed_result, lasting_id
-from .bring_plan import bring_plan, offer_stray, require_file
+from .bring_plan import bring_plan, is_this_cells, offer_stray, require_file
 from .config import OtherRun
 from .open_plan import (
     Finder,
@@ -169,9 +169,7 @@ class _Search:
         return self._own([entry for entry in entries if goals.is_similar(self.goal, entry.goal)])
 
     def _is_this_cells(self, entry: Entry) -> bool:
-        if entry.cell and entry.cell == self.blank.cell:
-            return True
-        return self.saved is not None and self.saved.names(entry.path, entry.id)
+        return is_this_cells(self.finder, entry, self.saved)
 
     def _has_another_cell(self, goal: str) -> bool:
         cells = self.config.ownership().notebook.goal_cells
