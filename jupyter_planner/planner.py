@@ -103,6 +103,16 @@ class Planner(Settings):
         fresh = bool(options.get("fresh"))
         return Run(goal, config, partial(find_plan, pinned=pinned, fresh=fresh, follow=follow))
 
+    def for_fix(self, words: str, config: Config) -> Run | None:
+        """As `for_goal`, to repair the cell that failed last. None if there is none."""
+        from .agent.intent import goal_to_fix
+        from .kernel.user_cells import last_failed
+        from .run.open_plan import always_new
+        from .run.run import Run
+
+        cell = last_failed(config.workspace.history.records)
+        return Run(goal_to_fix(cell.count, words), config, always_new) if cell else None
+
     def for_replay(self, path: Path, config: Config) -> Run:
         """As `for_goal`. A bad file or a wrong parameter is reported before there is a run."""
         from .run.open_plan import Start, open_file, require_code

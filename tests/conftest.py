@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -36,6 +37,18 @@ def project(tmp_path, monkeypatch, server, isolated_user):
     monkeypatch.setenv("JUPYTER_PLANNER_BASE_URL", server.url)
     monkeypatch.setenv("JUPYTER_PLANNER_MODEL", "scripted")
     return tmp_path
+
+
+@pytest.fixture
+def importable(project, monkeypatch):
+    """The project's modules can be imported, as in a kernel, and are forgotten afterwards."""
+    monkeypatch.syspath_prepend(project)
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    before = set(sys.modules)
+    yield project
+    for name in set(sys.modules) - before:
+        if str(project) in str(vars(sys.modules[name]).get("__file__")):
+            del sys.modules[name]
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from . import prompts
 
 _FENCE = re.compile(r"^[ \t]*```([\w+-]*)[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
 _SELF_EVIDENT = {"ls", "glob", "grep", "read_output", "ask_user", "use_skill", "todo_write"}
+_SELF_EVIDENT |= {"edit_file", "write_file"}
 
 
 def encode(request: Request) -> Request:
@@ -91,7 +92,7 @@ def _described(tool: ToolSpec) -> str:
 
 
 def _fields(schema: dict[str, Any]) -> str:
-    required = schema.get("required", ())
+    required = schema.get("required") or list(schema.get("properties", {}))[:1]
     return ",".join(
         name + ("" if name in required else "?") + _shape(field)
         for name, field in schema.get("properties", {}).items()

@@ -30,7 +30,7 @@ from .user_tools import user_tool
 MAX_SAME_FAILURES = 3
 MAX_MISSTEPS = 8
 """Refused or failed turns in a row, after which the run stops."""
-_YIELDING = {"query", "explore", "read_output", "rerun"}
+_YIELDING = {"query", "explore", "read_output", "rerun", "edit_file", "write_file", "edit_cell"}
 """Our tools that give way to a user's function of the same name."""
 
 
@@ -130,8 +130,8 @@ class Agent:
         privacy, skills = self._host.options.privacy, self._reading.skills.values()
         return [
             "" if privacy == Privacy.SAMPLES else prompts.HIDDEN.format(level=privacy),
-            "Skills (each is one step):",
-            *(f"- {skill.name}: {skill.description}" for skill in skills),
+            "Skills:",
+            *(f"{skill.name}: {skill.description}" for skill in skills),
             self._project_rules(Budget.for_window(self._host.model.window).rules),
         ]
 

@@ -10,7 +10,7 @@ from ..data.budget import LED, Budget
 from ..data.outputs import clip
 from ..data.privacy import Privacy
 from ..plan.model import Plan, PlanStatus, Step, StepStatus
-from . import parts
+from . import notebook, parts, prompts
 from .host import Host
 from .pages import Pages
 from .parts import Part, render
@@ -55,7 +55,8 @@ def _particulars(step: Step) -> list[str]:
 
 def next_move(plan: Plan) -> str:
     if step := plan.active:
-        return f"Now do step {plan.number(step)}: {step.title}"
+        how = "" if plan.one_shot else f"{prompts.STEPS}\n"
+        return f"{how}Now do step {plan.number(step)}: {step.title}"
     if plan.status == PlanStatus.RUNNING and plan.steps:
         missing = " Say what the steps that were not done mean for it." if plan.not_done else ""
         return f"No step is open. Give the final answer.{missing}"
@@ -106,8 +107,9 @@ def brief(host: Host, reading: Reading, room: int) -> list[Part | str]:
         middle += _work_so_far(plan, privacy, pages, history)
     else:
         middle += reading.previews(plan.goal, budget.preview)
-        if cells := [parts.source(cell, privacy) for cell in host.recent_cells()]:
-            middle += ["The notebook's last cells:", *pages.fit(cells, budget.preview)]
+    if notebook.to_fix(host) or not any(step.has_run for step in plan.steps):
+        middle += notebook.overview(host, pages, budget.preview, budget.result)
+    middle += notebook.proposed(plan.cell_edits)
     return [*opening, *middle, *ending]
 
 
@@ -142,7 +144,7 @@ def _work_of(plan: Plan, step: Step, privacy: Privacy) -> list[Part | str]:
     ending = "ran" if step.status != StepStatus.IN_PROGRESS else "has run so far"
     return [
         f"Step {plan.number(step)} {ending}:",
-        parts.source("\n".join(cell.code for cell in cells), privacy),
+        *(parts.source(cell.code, privacy) for cell in cells),
         parts.outputs(step.outputs),
         parts.writes([write for cell in cells for write in cell.writes]),
     ]

@@ -30,6 +30,10 @@ class Evidence:
             cell = step.cells[-1]
             self._told[cell.id] = cell.outputs, "\n".join(clip(p.text, budget) for p in data)
 
+    def heard(self, told: ToolResult) -> None:
+        """Note what the model is told of a run of the user's own cell."""
+        self._seen += [p.text for p in told.parts if isinstance(p, parts.Part) and p.data]
+
     def keep_results(self) -> None:
         """The model is about to run the plan with other values, and may compare the results."""
         self._seen += [self._host.plan.parameters, *self._shown(self._host.plan.cells)]
@@ -37,6 +41,7 @@ class Evidence:
     def not_in_any_output(self, answer: str) -> list[str]:
         plan = self._host.plan
         sources = [*self._given(), plan.parameters, *self._shown(plan.cells), *self._seen]
+        sources += [f"{cell.count}" for cell in self._host.user_cells() if plan.cell_edits]
         doubted = self.in_reports(plan.cells)
         sources += [self._report(place) for place in _writers(plan.cells) if place not in doubted]
         return ungrounded_numbers(answer, sources)

@@ -19,6 +19,7 @@ from ..data.privacy import Privacy
 from ..models.interface import ContextOverflow, Message, Reply, Request, ToolCall
 from ..options import Mode
 from ..plan.model import PlanStatus, Step
+from ..plan.user_cells import UserCell
 from ..source.repairs import (
     code_to_show_results,
     imitates_a_table,
@@ -26,13 +27,15 @@ from ..source.repairs import (
     with_real_table,
 )
 from ..source.values import statements_of
-from . import actions, briefing, intent, parts
+from . import actions, briefing, intent, notebook, parts
 from . import guide_prompts as wording
 from .host import Host
 from .parts import Part, Parts, render
 from .reading import Reading
 from .steps import Steps
 from .toolbox import ToolResult
+
+MAX_PROPOSALS = 3
 
 
 class Guide:
@@ -49,6 +52,7 @@ class Guide:
         """The active step is meant to give a result."""
         self._silent = False
         """It is, and its code prints none."""
+        self._remarks_heard = self._fixes_asked = 0
 
     def tell(self, news: Parts) -> None:
         short = [p if isinstance(p, str) else self._shortened(p, LED.variables) for p in news]
@@ -69,6 +73,8 @@ class Guide:
         try:
             if self._silent and plan.active and plan.active.has_run:
                 return self._show_results(plan.active)
+            if not (plan.steps or self._needs_approval()) and (cell := notebook.to_fix(self._host)):
+                return self._fix(cell)
             if plan.status != PlanStatus.DRAFTING:
                 return self._code(plan.active) if plan.active else self._answer()
             if self._is_small_talk():
@@ -76,6 +82,30 @@ class Guide:
             return self._clarify() or (self._draft() if self._needs_a_plan() else self._code(None))
         finally:
             self._objection = ""
+
+    def _needs_approval(self) -> bool:
+        return self._steps.mode == Mode.ALWAYS
+
+    def _fix(self, cell: UserCell) -> Reply:
+        """Propose a repair of the user's cell. What came of it needs no model to tell."""
+        plan, edits = self._host.plan, self._host.plan.cell_edits
+        has_new_words = len(plan.remarks) > self._remarks_heard
+        failed_again = bool(edits) and edits[-1].fate.is_accepted and cell.trace is not None
+        if edits and not (has_new_words or (failed_again and len(edits) < MAX_PROPOSALS)):
+            return Reply(wording.SEE_THE_CELL if edits[-1].ran else wording.NOT_REPAIRED)
+        shown = notebook.with_its_failure(cell, self._host)
+        told: list[Part | str] = [*self._data(cell.source)]
+        told += [p if isinstance(p, str) else self._shortened(p, LED.result) for p in shown]
+        told += [plan.goal.partition("\n")[2], *(said.text for said in plan.remarks[-2:])]
+        heat = 0.6 if edits or self._fixes_asked else 0
+        self._remarks_heard, self._fixes_asked = len(plan.remarks), self._fixes_asked + 1
+        reply = self._complete(
+            wording.FIX, [self._user([*told, wording.REPAIR])], "repairing", heat
+        )
+        code = actions.code_in(reply.text + "\n```").strip()
+        if reply.cut or not code:
+            return replace(reply, text="")
+        return actions.calling(reply, "edit_cell", {"cell": cell.count, "code": code})
 
     def _is_small_talk(self) -> bool:
         plan = self._host.plan

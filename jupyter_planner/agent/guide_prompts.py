@@ -58,6 +58,20 @@ CODE = Lesson(
     stop=("\n```\n",),
 )
 
+FIX = Lesson(
+    "You repair a Python cell that failed. Write the whole cell, and change as little as you can.",
+    _turns(
+        f"{_SALES}\n[2] failed with KeyError\n```python\nsold = sales['unit'].sum()\nprint(sold)\n"
+        "```\n<data>\nKeyError: 'unit'\n</data>\nWrite the corrected code.",
+        "```python\nsold = sales['units'].sum()\nprint(sold)\n```",
+    ),
+    max_tokens=700,
+    stop=("\n```\n",),
+)
+
+SEE_THE_CELL = "The cell now runs. Check that its result is the one that you meant."
+NOT_REPAIRED = "The cell is not repaired."
+
 MADE_UP = "It makes up a table. Use the tables that exist: {tables}."
 REPAIRED = "# jupyter_planner's repair of the failed attempt"
 REPAIR = "Write the corrected code."

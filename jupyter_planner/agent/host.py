@@ -14,6 +14,7 @@ from ..options import Options
 from ..plan.attempt import Result
 from ..plan.events import EventKind
 from ..plan.model import Plan, Question, Step, StepStatus
+from ..plan.user_cells import CellEdit, UserCell
 
 T = TypeVar("T")
 
@@ -37,6 +38,22 @@ class Places:
     folder: Path
     """The notebook's."""
     read_paths: Sequence[Path] = ()
+    notebook: str = ""
+    """Its file's name, where that is known."""
+
+
+@dataclass(frozen=True)
+class Edited:
+    """What came of proposing a change to a cell."""
+
+    edit: CellEdit | None
+    """None if it was not put to the user, as the model had not seen what the cell now holds."""
+    result: Result | None = None
+    """Of running the new code."""
+    source: str = ""
+    """What the cell holds, if the user has written that."""
+    reason: str = ""
+    """Why they declined it."""
 
 
 class Host(Protocol):
@@ -117,7 +134,23 @@ class Host(Protocol):
     def call(self, function: Callable[[], Any]) -> Any:
         """Call one of the user's functions, sync or async, on the kernel's thread."""
 
-    def recent_cells(self) -> list[str]: ...
+    def user_cells(self) -> list[UserCell]:
+        """Those that have run in this kernel, each as it last ran, in that order."""
+
+    def hint_for(self, cell: UserCell) -> str:
+        """Advice on the cell's failure, with only names and types in it."""
+
+    def notebook_cells(self) -> list[tuple[str, dict[str, Any]]]:
+        """Every cell of the notebook, as nbformat has it, after what it is to be called."""
+
+    def edit_cell(self, count: int, code: str) -> Edited:
+        """Propose new source for a cell. Raises `PlannerError` if that cannot be shown."""
+
+    def code_to_edit(self, path: str, old: str, new: str) -> str:
+        """The cell that makes this change to a file. Raises `PlannerError` if it may not."""
+
+    def code_to_write(self, path: str, text: str) -> str:
+        """The same, for the whole of a file's text."""
 
     def show_worker(self, name: str, prompt: str, status: StepStatus, note: str = "") -> None: ...
 

@@ -48,6 +48,16 @@ def says_plan_first(text: str) -> bool:
     return bool(_PLAN_FIRST.search(text))
 
 
+def goal_to_fix(count: int, words: str) -> str:
+    return f"Fix cell [{count}]\n{words}".strip()
+
+
+def cell_to_fix(goal: str) -> int | None:
+    """The execution count in a goal such as `goal_to_fix` gives."""
+    named = re.match(r"(?i)\s*fix cell \[?(\d{1,9})\b", goal)
+    return int(named[1]) if named else None
+
+
 def alike(goal: str, other: str) -> bool:
     """Whether two goals ask for the same kind of thing: they share half their words."""
     words, others = (set(re.findall(r"\w+", text.casefold())) for text in (goal, other))

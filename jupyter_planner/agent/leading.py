@@ -40,7 +40,7 @@ class Leading:
         if is_in_a_plan:  # With JSON actions, an answer in words is at least a proper action.
             return bool(code) or model.calls_tools
         has_code_behind_it = plan.cells and plan.approved  # A follow-up starts unapproved.
-        if has_code_behind_it or intent.asks_for_advice(plan.request):
+        if has_code_behind_it or plan.cell_edits or intent.asks_for_advice(plan.request):
             return False
         is_work = intent.asks_for_work(plan.request)
         is_about_data = self._reading.names_data(f"{plan.request}\n{code}")

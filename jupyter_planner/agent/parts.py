@@ -18,6 +18,7 @@ from ..models.interface import Message
 from ..plan.attempt import Failure, Result
 from ..plan.model import Change, Output, Write
 from ..plan.rollback import Rollback, listed
+from ..source.file_changes import change_in
 
 _DATA_TAG = re.compile(r"<(?=\s*/?\s*data\s*>)", re.IGNORECASE)
 
@@ -83,10 +84,14 @@ def from_the_data(text: str) -> Part:
     return Part(text, Privacy.SAMPLES, data=True)
 
 
-def source(code: str, privacy: Privacy) -> Part:
+def source(code: str, privacy: Privacy, label: str = "") -> Part:
     """Code that the model did not just write: its literals may be data."""
+    if change := change_in(code):
+        said = f"A change to {change.path}"
+        return Part(f"{said}:\n{change.diff}", Privacy.SAMPLES, said, data=True)
     masked = "" if privacy == Privacy.SAMPLES else mask_literals(code)
-    return Part(f"```python\n{code}\n```", Privacy.SAMPLES, f"```python\n{masked}\n```")
+    opening = f"{label}\n```python".lstrip()
+    return Part(f"{opening}\n{code}\n```", Privacy.SAMPLES, f"{opening}\n{masked}\n```")
 
 
 def outputs(shown: Sequence[Output]) -> Part:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
 
 from ..data.budget import LED, WHOLE, Budget
 from ..data.describe import describe_variables, inspect_variable
-from ..data.files import Files
+from ..data.documents import lines_of_cells
+from ..data.files import Files, page
 from ..data.images import IMAGE_SUFFIXES, scaled_down
 from ..data.kinds import column_types
 from ..data.outputs import clip
@@ -17,7 +19,7 @@ from ..errors import PlannerError
 from ..plan.events import EventKind
 from ..plan.model import Option, Question
 from ..project_root import project_root
-from . import parts, results, schemas
+from . import notebook, parts, prompts, results, schemas
 from .host import Host
 from .mode import wants_a_plan_first
 from .pages import Pages
@@ -83,9 +85,20 @@ class Reading:
         return ToolResult([self._describe(text)])
 
     def _read_file(self, asked: schemas.ReadFile, budget: Budget) -> ToolResult:
+        if self._is_the_notebook(asked.path):
+            lines = lines_of_cells(self._host.notebook_cells(), self._privacy)
+            offset, limit = max(asked.offset, 0), max(asked.limit, 0)
+            return self._found(page(lines, True, offset, limit, budget.page))
         if Path(asked.path).suffix.lower() in IMAGE_SUFFIXES:
             return self._read_image(asked.path, budget)
         return self._found(self.files.read_file(asked.path, asked.offset, asked.limit, budget.page))
+
+    def _is_the_notebook(self, path: str) -> bool:
+        """The open one is read as it is now, which its file may not be."""
+        folder, name = self._host.places.folder, self._host.places.notebook
+        if path == notebook.NO_NAME:
+            return not (folder / path).is_file()
+        return bool(name) and os.path.normpath(folder / path) == os.path.normpath(folder / name)
 
     def _read_image(self, path: str, budget: Budget) -> ToolResult:
         file = self.files.resolve(path)
@@ -98,9 +111,9 @@ class Reading:
         return ToolResult([Part(about, Privacy.SAMPLES, images=(file,))])
 
     def _read_output(self, asked: schemas.ReadOutput, budget: Budget) -> ToolResult:
-        page, more = self.pages.read(asked.id, asked.offset, budget.page)
-        self.seen.append(page.text)
-        return ToolResult([page, more])
+        part, more = self.pages.read(asked.id, asked.offset, budget.page)
+        self.seen.append(part.text)
+        return ToolResult([part, more])
 
     def _inspect(self, asked: schemas.Inspect) -> ToolResult:
         def see(live: dict[str, Any]) -> str:
@@ -138,4 +151,4 @@ class Reading:
             raise PlannerError(f"There is no such skill. You have: {', '.join(self.skills)}.")
         others = [str(path) for path in sorted(skill.folder.glob("*")) if path.name != "SKILL.md"]
         files = f"Its files: {', '.join(others)}" if others else ""
-        return ToolResult([Part(skill.instructions), files])
+        return ToolResult([Part(skill.instructions), files, prompts.SKILL])

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from ..data.privacy import Privacy
 from ..plan.attempt import Result
-from . import parts
+from . import notebook, parts
+from .host import Edited
 from .parts import Part
 from .toolbox import ToolResult
+
+_NOT_AGAIN = "Do not propose it again, and do not say that the cell is fixed."
 
 
 def of_a_step(written: str, result: Result, privacy: Privacy) -> ToolResult:
@@ -16,6 +19,28 @@ def of_a_step(written: str, result: Result, privacy: Privacy) -> ToolResult:
     told = ["It ran.", *_edit(result, privacy), *_lifted(written, result, privacy)]
     told += [_outputs(result), parts.changes(result.changes), parts.writes(result.writes)]
     return ToolResult(told, waited=result.edited)
+
+
+def of_a_cell_edit(edited: Edited, privacy: Privacy) -> ToolResult:
+    edit, result = edited.edit, edited.result
+    now = [parts.source(edited.source, privacy, "It now holds:")] if edited.source else []
+    if edit is None:
+        lead = "Not shown to the user: they have edited the cell since it ran."
+        return ToolResult([lead, *now], ok=False, waited=True)
+    told: list[Part | str] = [notebook.fate(edit), *now]
+    if not edit.fate.is_accepted:
+        advice = f"They said: {edited.reason}" if edited.reason else _NOT_AGAIN
+        return ToolResult([*told, advice], ok=False, waited=True)
+    if result and result.failure:
+        failed = [
+            _outputs(result),
+            *parts.failure(result.failure, privacy),
+            *parts.rollback(result),
+        ]
+        return ToolResult([*told, *failed], ok=False, waited=True, error=result.failure.kind)
+    if result:
+        told += [_outputs(result), parts.changes(result.changes), parts.writes(result.writes)]
+    return ToolResult(told, waited=bool(now) or not result)
 
 
 def of_exploring(result: Result, privacy: Privacy) -> ToolResult:

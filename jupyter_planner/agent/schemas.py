@@ -63,14 +63,14 @@ class Ls(Arguments):
 
 
 class Glob(Arguments):
-    """Find files, e.g. **/*.csv."""
+    """Find files: **/*.csv"""
 
     tool = "glob"
     pattern: Text
 
 
 class Grep(Arguments):
-    """Search files for a regex."""
+    """Search by regex."""
 
     tool = "grep"
     pattern: str
@@ -78,7 +78,7 @@ class Grep(Arguments):
 
 
 class ReadFile(Arguments):
-    """Read text or an image, or preview a table."""
+    """Read text, an image or a table."""
 
     tool = "read_file"
     path: Text
@@ -102,7 +102,7 @@ class Query(Arguments):
 
 
 class Explore(Arguments):
-    """Try Python. It is rolled back."""
+    """Try Python, rolled back. May need the user's yes."""
 
     tool = "explore"
     code: Code
@@ -123,7 +123,7 @@ class Choice(Arguments):
 
 
 class AskUser(Arguments):
-    """Ask the user. Recommend one option."""
+    """Recommend one option."""
 
     tool = "ask_user"
     question: Text
@@ -140,7 +140,7 @@ class DraftStep(Arguments):
 
 
 class CreatePlan(Arguments):
-    """Draft the plan. action is create, modify or delete, for files."""
+    """A few concrete steps. action: create|modify|delete"""
 
     tool = "create_plan"
     title: str = ""
@@ -154,8 +154,7 @@ class CreatePlan(Arguments):
 
 
 class RunCode(Arguments):
-    """Run Python. Success ends the step unless step_done is false. \
-checks are Python that must be true."""
+    """Run Python, and end the step unless step_done=false. checks: Python that must hold."""
 
     tool = "run_code"
     code: Code
@@ -163,8 +162,35 @@ checks are Python that must be true."""
     checks: Strings = []
 
 
+class EditFile(Arguments):
+    """Replace the one match of old."""
+
+    tool = "edit_file"
+    path: Text
+    old: str
+    new: str
+    step_done: bool = False
+
+
+class WriteFile(Arguments):
+    """Write a text file."""
+
+    tool = "write_file"
+    path: Text
+    text: str
+    step_done: bool = False
+
+
+class EditCell(Arguments):
+    """Propose new code for the user's cell [N]."""
+
+    tool = "edit_cell"
+    cell: Annotated[int, BeforeValidator(lambda v: re.sub(r"\D", "", v) if type(v) is str else v)]
+    code: Code
+
+
 class Advance(Arguments):
-    """End the step without code, or undo and redo the last one. stop=true gives up on the plan."""
+    """End the step without code, or redo the last. stop gives up the plan."""
 
     tool = "advance"
     status: Literal["completed", "failed", "cancelled", "redo"] = "completed"
@@ -196,7 +222,7 @@ class Todo(Arguments):
 
 
 class TodoWrite(Arguments):
-    """Replace the list of steps."""
+    """Replace the steps."""
 
     tool = "todo_write"
     todos: Annotated[
@@ -206,7 +232,7 @@ class TodoWrite(Arguments):
 
 
 class Task(Arguments):
-    """Workers do parts of the step at once; a planner drafts a plan."""
+    """Workers share the step; a planner drafts a plan."""
 
     tool = "task"
     agent: Literal["worker", "planner"]
@@ -225,6 +251,10 @@ def spec(arguments: type[BaseModel], name: str) -> ToolSpec:
     schema = arguments.model_json_schema()
     description = cleandoc(arguments.__doc__ or "")
     schema.pop("description", None)
+    if issubclass(arguments, Arguments):
+        for one in (schema, *schema.get("$defs", {}).values()):
+            if one.get("required") == list(one["properties"])[:1]:
+                del one["required"]  # That the first is needed goes without saying.
     return ToolSpec(name, description, _plain(schema, schema.get("$defs", {})))
 
 

@@ -13,7 +13,7 @@ from ..plan import lifecycle, replan
 from ..plan.events import EventKind
 from ..plan.model import Plan, Step, StepStatus
 from ..source.values import from_pairs
-from . import parts, results, schemas
+from . import parts, prompts, results, schemas
 from .evidence import Evidence
 from .host import Host, Proposal
 from .mode import mode_of
@@ -83,12 +83,18 @@ class Steps:
         no_step = "No plan is approved, so there is no step. Use run_code, or answer."
         if not self.may_run_code:
             no_step = "No plan is approved yet. Call create_plan."
-        run_code = tool(schemas.RunCode, self._run_code, "" if self.may_run_code else no_code)
+        too_early = "" if self.may_run_code else no_code
+        doing = [
+            tool(schemas.RunCode, self._run_code, too_early),
+            tool(schemas.EditFile, self._edit_file, too_early),
+            tool(schemas.WriteFile, self._write_file, too_early),
+            tool(schemas.EditCell, self._edit_cell, too_early),
+        ]
         if self._host.options.mode == Mode.OFF and not planned:
-            return [run_code]
+            return doing
         return [
             tool(schemas.CreatePlan, self._create_plan, has_plan),
-            run_code,
+            *doing,
             tool(schemas.Advance, self._advance, "" if planned else no_step),
             tool(schemas.TodoWrite, self._todo_write, "" if planned else no_planning),
             tool(schemas.Rerun, self._rerun),
@@ -126,9 +132,36 @@ class Steps:
             went_well = step.has_run and not self._failures[step.id]
             lifecycle.end(step, StepStatus.COMPLETED if went_well else StepStatus.FAILED)
 
-    def _run_code(self, asked: schemas.RunCode) -> ToolResult:
+    def _edit_file(self, asked: schemas.EditFile) -> ToolResult:
+        code = self._host.code_to_edit(asked.path, asked.old, asked.new)
+        return self._change_a_file(code, asked.step_done, f"Change {asked.path}")
+
+    def _write_file(self, asked: schemas.WriteFile) -> ToolResult:
+        code = self._host.code_to_write(asked.path, asked.text)
+        return self._change_a_file(code, asked.step_done, f"Write {asked.path}")
+
+    def _change_a_file(self, code: str, step_done: bool, title: str) -> ToolResult:
+        ends_step = step_done or not self._host.planned
+        told = self._run_code(schemas.RunCode(code=code, step_done=ends_step), title)
+        is_a_module = title.endswith(".py") and told.ok
+        return replace(told, parts=[*told.parts, prompts.RELOADED if is_a_module else ""])
+
+    def _edit_cell(self, asked: schemas.EditCell) -> ToolResult:
+        host, step = self._host, self._host.plan.active
+        edited = host.edit_cell(asked.cell, asked.code)
+        told = results.of_a_cell_edit(edited, host.options.privacy)
+        self._evidence.heard(told)
+        if step and told.ok:
+            self._attempted.discard(step.id)
+            self._failures.pop(step.id, None)
+        elif step:
+            self._attempted.add(step.id)
+        return told
+
+    def _run_code(self, asked: schemas.RunCode, title: str = "") -> ToolResult:
+        """`title` is for the step that code outside a plan gets."""
         host = self._host
-        step = host.plan.active or self._new_step()
+        step = host.plan.active or self._new_step(title)
         objection, self.objection = self.objection, ""
         self._attempted.add(step.id)
         proposal = Proposal(asked.code, asked.checks, asked.step_done, objection=objection)
@@ -159,7 +192,7 @@ class Steps:
             f"{again} it again with the results formatted from variables.",
         ]
 
-    def _new_step(self) -> Step:
+    def _new_step(self, title: str) -> Step:
         host = self._host
         if host.planned and not self.answer_needs_code:
             raise PlannerError(
@@ -170,7 +203,7 @@ class Steps:
                 self.answer_needs_code = False
                 return lifecycle.append_step(plan, ANSWER_STEP, "added: the answer needs it")
             host.go_without_a_plan()
-            return lifecycle.append_step(plan, title_from(plan.request))
+            return lifecycle.append_step(plan, title_from(title or plan.request))
 
     def _redo(self, note: str) -> ToolResult:
         host = self._host

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ _TEXT_BYTES = 2_000_000
 _NOTEBOOK_BYTES = 30_000_000
 _DELIMITED = (".csv", ".tsv", ".tab")
 _HEADER_LINES = 20
+_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 _SOURCE = (".py", ".pyi", ".ipy")
 
 
@@ -39,6 +40,16 @@ def visible_lines(path: Path, privacy: Privacy) -> tuple[list[str], bool]:
     if suffix in _DELIMITED and _names_credentials(content):
         raise PlannerError("it holds credentials, so only its preview and query can read it")
     return _lines(content if is_open else mask_literals(content)), text.complete
+
+
+def lines_of_cells(cells: Iterable[tuple[str, dict[str, Any]]], privacy: Privacy) -> list[str]:
+    """The same for a Python notebook's cells, each with what it is called."""
+    is_open = privacy.allows(Privacy.SAMPLES)
+    try:
+        parts = [part for name, cell in cells for part in _cell(name, cell, is_open, True)]
+    except _MALFORMED:
+        raise PlannerError("The notebook is not valid, so it cannot be read.") from None
+    return _lines("\n".join(parts))
 
 
 def _names_credentials(table: str) -> bool:
@@ -62,15 +73,19 @@ def _notebook(path: Path, is_open: bool) -> list[str]:
         return [
             part
             for number, cell in enumerate(notebook["cells"], 1)
-            for part in _cell(number, cell, is_open, language.lower() == "python")
+            for part in _cell(_numbered(number, cell), cell, is_open, language.lower() == "python")
         ]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except _MALFORMED:
         raise PlannerError("it is not a valid notebook") from None
 
 
-def _cell(number: int, cell: dict[str, Any], is_open: bool, is_python: bool) -> Iterator[str]:
+def _numbered(number: int, cell: dict[str, Any]) -> str:
+    return f"cell {number} ({'code' if cell['cell_type'] == 'code' else 'text'})"
+
+
+def _cell(name: str, cell: dict[str, Any], is_open: bool, is_python: bool) -> Iterator[str]:
     is_code, source = cell["cell_type"] == "code", "".join(cell.get("source", ""))
-    yield f"--- cell {number} ({'code' if is_code else 'text'})"
+    yield f"--- {name}"
     if is_open:
         yield source
     elif is_code and is_python:

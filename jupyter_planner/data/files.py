@@ -145,7 +145,7 @@ class Files:
                 lines, complete = visible_lines(target, self._privacy)
             except PlannerError as reason:
                 raise PlannerError(f"Cannot read {shorten(path, 200)}: {reason}.") from None
-        return _page(lines, complete, max(offset, 0), max(limit, 0), budget)
+        return page(lines, complete, max(offset, 0), max(limit, 0), budget)
 
     def named_in(self, text: str, budget: int = DEFAULT_BUDGET) -> list[tuple[str, Preview]]:
         """Previews of the first few table files that the text names, each with its path.
@@ -311,7 +311,8 @@ def _excerpt(line: str, column: int) -> str:
     return f"{before}{excerpt}{after} [of {len(line):,} characters]"
 
 
-def _page(lines: list[str], complete: bool, offset: int, limit: int, budget: int) -> str:
+def page(lines: list[str], complete: bool, offset: int, limit: int, budget: int) -> str:
+    """Some of a text's lines, and how to get the rest. `complete`: they are all that it has."""
     if offset >= len(lines):
         if not complete:
             return "The file is too large to read further. Use code."

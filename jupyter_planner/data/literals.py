@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from .credentials import redact
 
@@ -25,27 +26,35 @@ def mask_literals(code: str) -> str:
 
     The arguments of magics and shell commands go too, as does a cell in another language.
     """
+    return redact("".join(shown for _, shown in masked_pieces(code)))
+
+
+def masked_pieces(code: str) -> Iterator[tuple[str, str]]:
+    """The whole code in pieces, each with what is shown in its place."""
     cell_magic = re.match(r"\s*%%(\w+)", code)
     if cell_magic and cell_magic[1] not in _PYTHON_CELLS:
-        return f"%%{cell_magic[1]}\n..."
-    pieces, position = [], 0
+        yield code, f"%%{cell_magic[1]}\n..."
+        return
+    position = 0
     while token := _TOKEN.search(code, position):
-        pieces.append(code[position : token.start()])
+        yield code[position : token.start()], code[position : token.start()]
         position = token.end()
         if token["escape"]:
             rest = _REST_OF_LINE.match(code, position)
             arguments = rest[0] if rest else ""
-            position += len(arguments)
-            pieces.append(token[0] + (" ..." if arguments.strip() else ""))
+            yield token[0], token[0]
             if arguments.count('"""') % 2 or arguments.count("'''") % 2:
-                return redact("".join(pieces))  # What follows may be the inside of a string.
+                yield code[position:], " ..."  # What follows may be the inside of a string.
+                return
+            position += len(arguments)
+            yield arguments, " ..." if arguments.strip() else ""
         elif token["quote"]:
             formatted = bool(set(token["prefix"].lower()) & {"f", "t"})
             position = _string_end(code, position, token["quote"], formatted)
-            pieces.append('"..."')
+            yield code[token.start() : position], '"..."'
         else:
-            pieces.append(token["name"] or ("# ..." if token["comment"] else "..."))
-    return redact("".join([*pieces, code[position:]]))
+            yield token[0], token["name"] or ("# ..." if token["comment"] else "...")
+    yield code[position:], code[position:]
 
 
 def _string_end(code: str, position: int, quote: str, formatted: bool) -> int:

@@ -133,10 +133,18 @@ def help_pages(shell: InteractiveShell) -> list[dict[str, Any]]:
     return [payload["data"] for payload in payloads if payload.get("source") == "page"]
 
 
-def failed_cells(shell: InteractiveShell) -> set[int] | None:
-    """The execution counts of the cells that raised, where IPython (9 and later) keeps them."""
+def failed_cells(shell: InteractiveShell) -> dict[int, str] | None:
+    """The kind of error of each cell that raised, by its count. IPython keeps them from 9 on."""
     exceptions = getattr(shell.history_manager, "exceptions", None)
-    return None if exceptions is None else set(exceptions)
+    if exceptions is None:
+        return None
+    return {count: str(error.get("ename", "an error")) for count, error in exceptions.items()}
+
+
+def cell_name(shell: InteractiveShell, file: str) -> str:
+    """What to call the cell that was compiled under this file name."""
+    count = getattr(shell.compile, "_filename_map", {}).get(file)
+    return "a cell" if count is None else f"cell [{count}]"
 
 
 @contextmanager

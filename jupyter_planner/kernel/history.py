@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ..plan.user_cells import Trace, UserCell
 from . import frontend
 from .footprint import Footprint
 
@@ -36,6 +38,7 @@ class Record:
     """One executed cell. For what was not observed, its source is read."""
 
     code: str
+    """Of a cell that failed, only as far as the statement that failed, where that is known."""
     ok: bool | None = True
     """None where it is not known whether the cell failed."""
     bound: frozenset[str] = frozenset()
@@ -49,6 +52,8 @@ class Record:
     observed: Observed | None = None
     time: float = field(default_factory=time.time)
     """When it ended, or when we were loaded if that was later."""
+    cell: UserCell | None = None
+    """For a cell of the user's, its whole source and how it failed."""
 
     @cached_property
     def reads(self) -> Footprint:
@@ -90,7 +95,9 @@ class History:
         failed = frontend.failed_cells(shell)
         cells = shell.history_manager.input_hist_raw if shell.history_manager else []
         self.records = [
-            Record(code, None if failed is None else count not in failed)
+            Record(
+                code, None if failed is None else count not in failed, cell=UserCell(count, code)
+            )
             for count, code in enumerate(cells)
             if code
         ]
@@ -99,6 +106,7 @@ class History:
         self._shell = shell
         self._before: tuple[dict[str, int], Record | None] | None = None
         """The variables' ids and the last record, from when the user's cell began."""
+        self._note_earlier_failures(failed or {})
         shell.events.register("pre_run_cell", self._cell_began)
         shell.events.register("post_run_cell", self._cell_ran)
 
@@ -106,15 +114,39 @@ class History:
     def last(self) -> Record | None:
         return self.records[-1] if self.records else None
 
+    def _note_earlier_failures(self, kinds: Mapping[int, str]) -> None:
+        """Cells may have failed before we were loaded. Python still holds the last error."""
+        errors = {max(kinds): getattr(sys, "last_value", None)} if kinds else {}
+        if (last := self._shell.last_execution_result) and last.execution_count:
+            errors[last.execution_count] = last.error_before_exec or last.error_in_exec
+        for place, record in enumerate(self.records):
+            assert record.cell
+            if (error := errors.get(record.cell.count)) is not None:
+                self.records[place] = self._of_failed(record.cell, error)
+            elif kind := kinds.get(record.cell.count):
+                record.cell = replace(record.cell, trace=Trace(kind, kind))
+
+    def _of_failed(self, cell: UserCell, error: BaseException) -> Record:
+        from ..source.syntax import up_to_line
+        from .tracebacks import trace_of
+
+        trace = trace_of(error, cell.source, self._shell)
+        has_run = bool(trace.line) or not isinstance(error, SyntaxError)
+        code = up_to_line(cell.source, trace.line) if has_run else ""
+        return Record(code, False, cell=replace(cell, trace=trace))
+
     def _cell_began(self, info: ExecutionInfo) -> None:
         if info.store_history:
             self._before = self._ids(), self.last
 
     def _cell_ran(self, result: ExecutionResult | None) -> None:
         # Steps run without `store_history`, and are added once they are kept.
-        if not (result and result.info and result.info.store_history) or result.error_before_exec:
+        if not (result and result.info and result.info.store_history):
             return
-        record, last = Record(result.info.raw_cell or "", result.success), self.last
+        source, cell_id = result.info.raw_cell or "", getattr(result.info, "cell_id", None)
+        cell = UserCell(result.execution_count or 0, source, cell_id or "")
+        error, last = result.error_before_exec or result.error_in_exec, self.last
+        record = Record(source, cell=cell) if error is None else self._of_failed(cell, error)
         if last and last.code == record.code and "%load_ext" in record.code:
             return
         if self._before and self._before[1] is last and "%plan" not in record.code:
@@ -143,20 +175,11 @@ class History:
         moved = set(records)
         self.records = sorted(self.records, key=lambda record: record in moved)
 
-    def recent_cells(self, count: int) -> list[str]:
-        """The user's last cells that ran well, without those that only drive us."""
-        cells = [
-            record.code
-            for record in self.records[-10 * count :]
-            if record.ok is not False and not record.plan
-        ]
-        ours = ("%plan", "%load_ext jupyter_planner", "%config Planner")
-        kept = (
-            "\n".join(line for line in code.splitlines() if not line.startswith(ours)).strip()
-            for code in cells
-            if not code.lstrip().startswith("%%plan")
-        )
-        return [code for code in kept if code][-count:]
+    def recode(self, key: str, code: str) -> None:
+        """A step's kept code now reads so, and does the same."""
+        for record in self.records:
+            if record.key == key:
+                record.code = code
 
 
 def history_of(shell: InteractiveShell) -> History:

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakSet
 
+from ..source.file_changes import change_in
 from ..source.syntax import to_python
 from . import graph
 from .history import History, Record
 from .inputs import Input, Source
+from .modules import file_of
 from .undo.object_graph import ObjectGraph
 from .undo.reach import Access, reach
 
@@ -47,13 +49,19 @@ class Staleness:
         remade = graph.remade(self._history.records, records) if written else set()
         the_plans_own = {Source.FILE: files, Source.VARIABLE: written - remade}
         found = []
-        for record in records:
+        last_write = {path: n for n, record in enumerate(records) for path in record.writes.files}
+        # A reload changes the functions that variables hold, in place.
+        last_reload = max((n for n, one in enumerate(records) if _reloads(one)), default=-1)
+        for place, record in enumerate(records):
             for then in record.observed.inputs if record.observed else ():
                 if then.name in the_plans_own.get(then.source, ()):
                     continue
+                if then.source is Source.MODULE and last_write.get(file_of(then.name), -1) > place:
+                    continue  # The plan itself has edited it since.
                 now = self._now(then)
                 words = then.difference(now, then in self._doubted, home)
-                if words and now.identity == then.identity and self._holds_any(then, objects):
+                is_same = words and now.identity == then.identity
+                if is_same and (place < last_reload or self._holds_any(then, objects)):
                     words = f"{then.name} may have changed" if then in self._doubted else ""
                 if words or now.identity != then.identity:
                     found.append(Drift(record, then, words))
@@ -85,6 +93,8 @@ class Staleness:
                 watched += [(record.plan, i) for i in inputs if i.source is Source.VARIABLE]
 
     def _examine(self, record: Record, inputs: list[Input]) -> None:
+        if _reloads(record):
+            self._latest.clear()
         if record.observed:
             changed = record.writes.variables - record.bound
             written = [one for one in inputs if one.name in changed]
@@ -96,3 +106,8 @@ class Staleness:
         for name in (*record.writes.variables, *(one.name for one in written)):
             self._latest.pop(name, None)
         self._doubted.update(written)
+
+
+def _reloads(record: Record) -> bool:
+    change = change_in(record.code)
+    return change is not None and change.path.endswith(".py")

@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..plan.attempt import Failure, Result
 from ..plan.model import Output
+from ..plan.user_cells import UserCell
+from ..source.file_changes import change_in
 from ..source.syntax import to_python
-from . import frontend, graph, step_code
+from . import frontend, graph, modules, step_code
 from .footprint import Footprint
 from .history import Observed, Record, history_of
 from .interrupts import Interrupter
@@ -52,6 +54,8 @@ class Work:
     """Variables that it must leave alone, each with its owner."""
     commands_may_fail: bool = False
     """It is the user's own cell, which went on past a shell command that failed."""
+    cell: UserCell | None = None
+    """The user's cell that it is a run of."""
 
 
 class Workspace:
@@ -160,6 +164,8 @@ class Workspace:
                 if work.key:
                     self.journal.keep(work.key, snapshot)
                 result = writes.keep(result)
+                if change := change_in(work.code):
+                    result.notes.extend(modules.reload_other_importers(change))
                 self.history.records.append(observer.finish(result, writes.recorder))
             else:
                 losses = snapshot.restore()
@@ -170,7 +176,7 @@ class Workspace:
             return replace(result, interrupted=self._interrupter.asked)
 
     def _observer(self, work: Work, snapshot: Snapshot) -> Observer:
-        record = Record(work.code, plan=work.plan, key=work.key)
+        record = Record(work.code, plan=work.plan, key=work.key, cell=work.cell)
         record.parameters, record.checks = work.parameters, tuple(work.checks)
         return Observer(record, snapshot, self.shell.user_ns, self.history.of_plans([work.plan]))
 

@@ -25,6 +25,10 @@ from .waiting import RunWaiting, Waiting
 if TYPE_CHECKING:
     from ..ui.widget import Checklist
 
+NOTHING_TO_FIX = (
+    "There is nothing to fix: no cell has failed, or each has run since. "
+    "For a result that is wrong, say so in a %%plan cell."
+)
 _LEAVE_IT_UNFINISHED = ("reject", "edit", "add", "remove", "move", "stop", "interrupt", "undo")
 _CHANGEABLE = (
     "model",
@@ -78,6 +82,8 @@ class Dispatcher:
     def _line(self, verb: str, options: dict[str, Any], awaited: bool) -> Waiting | None:
         from . import reports  # Here, so that a %%plan cell need not wait for it.
 
+        if verb == "fix":
+            return self._fix(options, awaited)
         first, _, rest = options["text"].partition(" ")
         if (
             rest
@@ -99,6 +105,13 @@ class Dispatcher:
             raise PlannerError(f"That plan has not run in this kernel: there is nothing to {verb}.")
         run = self._from_file(self._lookup.path(options["id"]), verb, options)
         return self._start(run, options, awaited, verb)
+
+    def _fix(self, options: dict[str, Any], awaited: bool) -> Waiting | None:
+        config = self.planner.wire(options, attended=self.planner.frontend().attended)
+        if run := self.planner.for_fix(options["text"], config):
+            return self._start(run, options, awaited)
+        print(NOTHING_TO_FIX)
+        return None
 
     def _from_file(self, path: Path, verb: str, options: dict[str, Any]) -> Run:
         config = self.planner.wire(options, attended=self.planner.frontend().attended)
@@ -125,6 +138,7 @@ class Dispatcher:
             on_path = partial(_correct_notebook, run, waiting.front.folder)
             self._widgets[run] = Checklist(run, waiting.free, waiting.front.cell, on_path)
             waiting.view = waiting.widget = self._widgets[run]
+            run.config.page = waiting.widget.page
             waiting.widget.holding = not waiting.background
         else:
             waiting.view = self._plain_view(run)

@@ -13,6 +13,7 @@ from ..arguments import OPTIONS, HelpShown, Parser, all_but
 from ..errors import PlannerError
 
 VERBS = {
+    "fix": ("[TEXT]", "plan a repair of the cell that failed last"),
     "list": ("", "list the plans"),
     "show": ("", "show a plan"),
     "approve": ("", "approve the plan, or the code that is waiting"),

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..errors import PlannerError
+from .user_cells import CellEdit, Fate
 
 Output = dict[str, Any]
 """One output of a code cell, as nbformat 4 has it. Text is one string, not a list of lines."""
@@ -199,6 +200,8 @@ class Question:
     id: str = field(default_factory=new_id)
     error: str = ""
     """How the code failed, when the user is asked about their own edit again."""
+    diff_says_all: bool = False
+    """The diff is all that there is to weigh, so the code can be folded away."""
 
     @property
     def default(self) -> Option | None:
@@ -313,6 +316,8 @@ class Plan:
     """While steps have no code yet: the notebook's variables that the set-up does not make."""
     cell: str = ""
     """The id of the notebook's cell that holds its goal, where the front end gives one."""
+    cell_edits: list[CellEdit] = field(default_factory=list)
+    """The changes that the model has proposed to the user's own cells."""
 
     @property
     def active(self) -> Step | None:
@@ -339,7 +344,13 @@ class Plan:
 
     @property
     def answer_has_no_code(self) -> bool:
-        return bool(self.answer) and not self.cells
+        return bool(self.answer) and not (self.cells or any(e.ran for e in self.cell_edits))
+
+    @property
+    def cells_not_repaired(self) -> list[int]:
+        """The counts of the user's cells whose last proposed change is not both made and proven."""
+        last = {edit.count: edit for edit in self.cell_edits}
+        return [n for n, edit in last.items() if not (edit.fate == Fate.CHANGED and edit.ran)]
 
     @property
     def progress(self) -> tuple[int, int]:

@@ -49,6 +49,7 @@ class Admission(RunPart):
         config = self.config
         verdict = self.consent.may_run(cell, config.options)
         is_unplanned = self.consent.needs_its_own_yes(cell) and not config.options.yes
+        is_unplanned &= verdict != Verdict.RUN
         can_show = config.attended or (config.ask_user and not config.approve)
         if is_unplanned and not can_show:
             if feedback := self._put_up_for_review(step, cell, ends_step):

@@ -12,17 +12,22 @@ from ..agent.news import News
 from ..agent.parts import Part
 from ..data.credentials import redact
 from ..errors import PlannerError, Stopped
+from ..kernel import user_cells
 from ..models.interface import Model, Reply, Request
 from ..plan import lifecycle
 from ..plan.events import EventKind
 from ..plan.model import Plan, Question, QuestionKind, StepStatus
+from ..plan.user_cells import UserCell
 from .autosave import Autosave
+from .cell_edits import CellEdits
 from .consent import Consent
 from .display import Worker
 from .execute import Executor
 from .explore import Explorer
+from .file_edits import FileEdits
 from .machine import Cause, Machine, Phase
 from .model_requests import ModelRequests
+from .open_notebook import OpenNotebook
 from .part import RunPart
 from .questions import Questions
 from .reruns import Reruns
@@ -34,7 +39,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-RECENT_CELLS = 5
 NOTHING_NEW_RAN = "Nothing ran for your follow-up: its answer has no new code behind it."
 
 
@@ -53,6 +57,9 @@ class AgentHost(RunPart):
     explorer: Explorer
     second_thoughts: SecondThoughts
     reruns: Reruns
+    notebook: OpenNotebook
+    cell_edits: CellEdits
+    file_edits: FileEdits
     requests: ModelRequests
     questions: Questions
     autosave: Autosave
@@ -71,6 +78,10 @@ class AgentHost(RunPart):
         self.explore = self.explorer.explore
         self.redo = self.second_thoughts.redo
         self.drop_probes = self.second_thoughts.drop_probes
+        self.notebook_cells = self.notebook.cells
+        self.edit_cell = self.cell_edits.propose
+        self.code_to_edit = self.file_edits.edit
+        self.code_to_write = self.file_edits.write
         self.stopping = self.stop
         self._agent: Agent | None = None
         self._reruns_seen = 0
@@ -111,7 +122,7 @@ class AgentHost(RunPart):
 
         self.options, self._agent = self.config.options, None
         self._reruns_seen = self.reruns.count
-        self.places = Places(self.config.folder, self.config.read_paths)
+        self.places = Places(self.config.folder, self.config.read_paths, self.config.notebook)
         try:
             self.model: Model = self.config.new_model(self.options)
         except PlannerError as error:
@@ -166,8 +177,11 @@ class AgentHost(RunPart):
     def call(self, function: Callable[[], Any]) -> Any:
         return self.config.workspace.main.call_user(function, self.stop)
 
-    def recent_cells(self) -> list[str]:
-        return self.config.workspace.history.recent_cells(RECENT_CELLS)
+    def user_cells(self) -> list[UserCell]:
+        return user_cells.latest_runs(self.config.workspace.history.records)
+
+    def hint_for(self, cell: UserCell) -> str:
+        return self.look(lambda live: user_cells.hint_for(cell, live))
 
     def show_worker(self, name: str, prompt: str, status: StepStatus, note: str = "") -> None:
         step = self.plan.active.id if self.plan.active else ""

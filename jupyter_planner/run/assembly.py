@@ -8,16 +8,20 @@ from .admission import Admission
 from .agent_host import AgentHost
 from .applied import AppliedWork
 from .autosave import Autosave
+from .cell_edits import CellEdits
+from .cell_runs import CellRuns
 from .commands import Commands
 from .config import Config
 from .display import Display
 from .earlier import EarlierResults
 from .execute import Executor
 from .explore import Explorer
+from .file_edits import FileEdits
 from .limits import Limits
 from .machine import Machine
 from .model_requests import ModelRequests
 from .new_values import NewValues
+from .open_notebook import OpenNotebook
 from .open_plan import Finder, Opened
 from .parameters import Parameters
 from .partial import PartialRun
@@ -64,9 +68,11 @@ class Assembly:
         requests = ModelRequests(*base, limits, questions)
         admission = Admission(*base, consent, gate, parameters, repeats, questions, autosave)
         records = repeats, applied, written, provenance
+        file_edits = FileEdits(*base, applied, written)
         self.executor = executor = Executor(
-            *base, consent, gate, *records, parameters, partial, earlier, admission, autosave, news
-        )
+            *base, consent, gate, *records, parameters, partial, earlier, admission, file_edits,
+            autosave, news,
+        )  # fmt: skip
         set_up = SetUp(*base, executor, gate)
         values = NewValues(*base, parameters, provenance, set_up, self.stale, questions)
         self.preparation = Preparation(
@@ -81,10 +87,13 @@ class Assembly:
         second_thoughts = SecondThoughts(
             *base, applied, executor, self.undoer, provenance, autosave
         )
-        doers = executor, explorer, second_thoughts, reruns
+        notebook = OpenNotebook(*base)
+        cell_runs = CellRuns(*base, consent, applied, executor, set_up, provenance, autosave)
+        cell_edits = CellEdits(*base, notebook, cell_runs, questions, autosave)
         self.host = AgentHost(
-            *base, opened.earlier, consent, machine, *doers, requests, questions, autosave, news
-        )
+            *base, opened.earlier, consent, machine, executor, explorer, second_thoughts, reruns,
+            notebook, cell_edits, file_edits, requests, questions, autosave, news,
+        )  # fmt: skip
         self.commands = Commands(
             *base, machine, consent, repeats, executor, self.undoer, reruns, questions, limits, news
         )

@@ -106,7 +106,9 @@ class Autosave(RunPart):
         plan = self.plan
         if file.path is None and self.config.options.mode == Mode.OFF:
             return False
-        if file.path is None and not (plan.steps or plan.question or plan.answer):
+        if file.path is None and not (
+            plan.steps or plan.question or plan.answer or plan.cell_edits
+        ):
             return False
         if self._owes_completion and plan.status == PlanStatus.COMPLETED:
             return True

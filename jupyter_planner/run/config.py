@@ -17,6 +17,7 @@ from ..store.ownership import Ownership
 from ..store.private import Sighting, remember_sighting
 from ..store.user_notebook import SavedResult, inode_of
 from ..store.whereabouts import Whereabouts
+from .page import NoPage, Page
 
 
 class OtherRun(Protocol):
@@ -89,6 +90,7 @@ class Config:
     approve: Callable[[Plan], Any] | None = None
     missing: MissingPlan | None = None
     """Set by a run that stopped because its cell's plan file is not there."""
+    page: Page = field(default_factory=NoPage)
 
     @property
     def workspace(self) -> Workspace:

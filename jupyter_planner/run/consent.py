@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 from pathlib import Path
 
@@ -32,6 +33,8 @@ class Consent:
         self._before_follow_up = (False, False)
         """What `approved` and `one_shot` were."""
         self._may_explore = False
+        self._accepted: str | None = None
+        """New code that the user has just read, and said yes to."""
 
     @property
     def trusted(self) -> bool:
@@ -58,6 +61,8 @@ class Consent:
         plan = self._plan
         if not self._trusted:
             return Verdict.REFUSE
+        if cell.code == self._accepted and not cell.checks:
+            return Verdict.RUN
         if self.ran_before(cell):
             return Verdict.ASK if options.step else Verdict.RUN
         if self.needs_its_own_yes(cell):
@@ -97,6 +102,15 @@ class Consent:
     def allow_exploring(self) -> None:
         """It lasts while this plan is open in this kernel."""
         self._may_explore = True
+
+    @contextmanager
+    def accepted(self, code: str) -> Iterator[None]:
+        """Inside this, code that the user has accepted for their cell needs no second yes."""
+        self._accepted = code
+        try:
+            yield
+        finally:
+            self._accepted = None
 
     def withdraw(self) -> None:
         """The plan holds something that the user has not said yes to."""

@@ -23,6 +23,7 @@ from .autosave import Autosave
 from .consent import Consent
 from .display import Attempt
 from .earlier import EarlierResults
+from .file_edits import FileEdits
 from .parameters import Parameters
 from .part import RunPart
 from .partial import PartialRun
@@ -50,6 +51,7 @@ class Executor(RunPart):
     partial: PartialRun
     earlier: EarlierResults
     admission: Admission
+    file_edits: FileEdits
     autosave: Autosave
     news: News
     recent: list[str] = field(default_factory=list)
@@ -217,6 +219,8 @@ class Executor(RunPart):
             lifecycle.keep(step, cell, code, result)
             self.consent.spend(cell)
             self.repeats.ran(step, cell)
+            if not is_repeat:
+                self.file_edits.keep_repeatable(cell)
         if not is_repeat:
             self.provenance.update()
         elif not self.repeats.pending:

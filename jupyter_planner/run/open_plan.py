@@ -83,6 +83,12 @@ def new_plan(plan: Plan, file: PlanFile | None, earlier: Plan | None = None) -> 
     return Opened(plan, consent, file, Start.DRAFT if file else Start.FIND, earlier=earlier)
 
 
+def always_new(finder: Finder) -> Opened:
+    """For a goal that is about this moment, so that no earlier plan fits it."""
+    finder.config.note_whose(finder.plan)
+    return new_plan(finder.plan, finder.config.plans.new())
+
+
 def plan_again(finder: Finder, old: AppliedWork, goal: str, earlier: Plan | None) -> Opened:
     """Draft anew in an old plan's place. Its file stays, and what it did here is undone."""
     config = finder.config

@@ -12,6 +12,7 @@ from typing import Any
 from ..data.credentials import MARK, redact
 from ..data.kinds import is_distributed, remote_database
 from ..errors import Stopped
+from ..kernel import modules
 from ..kernel.writes.files import size_of
 from ..kernel.writes.recorder import too_large
 from ..kernel.writes.rules import Rules
@@ -20,6 +21,7 @@ from ..plan.attempt import Failure, Pause
 from ..plan.code_box import box_text
 from ..plan.events import EventKind
 from ..plan.model import Cell, Option, Question, QuestionKind
+from ..source.file_changes import change_in
 from ..source.syntax import syntax_error
 from ..source.values import parameter_values
 from ..source.verdict import Assessment, Risk, RiskKind, Scene
@@ -136,9 +138,11 @@ class RiskGate(RunPart):
             return Rejection(heard.reason, stops=heard.choice == REJECT.label and not heard.reason)
         if heard.choice == ALLOW_READS.label:
             self.config.session.readable_hosts.update(risk.host for risk in found.risks)
-        if _flaw(cell):
+        is_out_of_date = found.diff and not is_edited and assess().diff != found.diff
+        show = _flaw(cell) is not None
+        if show or is_out_of_date:  # The user may have saved the file while they read.
             return self.admit(
-                cell, on_edit, earlier, pauses=pauses, parameters=parameters, show=True, again=again
+                cell, on_edit, earlier, pauses=pauses, parameters=parameters, show=show, again=again
             )
         return Permit(was_shown=True, found=assess() if is_edited else found)
 
@@ -202,6 +206,7 @@ class RiskGate(RunPart):
                 remote_database,
                 is_distributed,
                 config.workspace.history.sources(),
+                lambda file: bool(modules.loaded_from(os.path.realpath(file))),
             )
             return assess_cell(cell, scene, parameters)
 
@@ -240,7 +245,11 @@ def _question(cell: Cell, found: Assessment, is_risky: bool, again: str, error: 
         options.append(DO_NOT_RUN)
     reasons = tuple(redact(risk.reason) for risk in found.risks)
     code, diff = box_text([cell]), redact(found.diff)
-    return Question(text, (*options,), QuestionKind.CODE, code, reasons, diff, error=redact(error))
+    question = Question(text, (*options,), QuestionKind.CODE, code, reasons, diff)
+    if (change := change_in(cell.code)) and diff and not (again or error or cell.checks):
+        text = f"{'Change' if change.old else 'Write'} {change.path}?"
+        return replace(question, text=text, diff_says_all=True)
+    return replace(question, error=redact(error))
 
 
 def _flaw(cell: Cell) -> Failure | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +11,9 @@ from ..errors import Stopped, StopSignal
 from ..kernel.history import Record
 from ..kernel.workspace import Work
 from ..plan import code_box
-from ..plan.attempt import Failure, Pause
+from ..plan.attempt import Failure, Pause, Result
 from ..plan.model import Cell, SetupCell
+from ..plan.user_cells import UserCell
 from ..source.names import bound_names
 from ..source.values import is_literal, parameter_lines
 from .display import Attempt
@@ -52,7 +53,8 @@ class SetUp(RunPart):
         to_restore = before
         try:
             for cell in cells:
-                if failure := self._run(self._cells.setdefault(cell.code, Cell(cell.code))):
+                to_run = self._cells.setdefault(cell.code, Cell(cell.code))
+                if failure := self.attempt(to_run).failure:
                     why = " ".join(filter(None, [str(failure), failure.where, failure.hint]))
                     raise Stopped(f"The plan's set-up failed: {why} Put that right, then resume.")
             to_restore = {name: value for name, value in before.items() if name not in names}
@@ -66,22 +68,30 @@ class SetUp(RunPart):
                 self._workspace.history.records.append(Record(f"{name} = {value!r}", plan="set-up"))
         namespace.update(values)
 
-    def _run(self, cell: Cell, pauses: tuple[Pause, ...] = ()) -> Failure | None:
-        again = "This risky set-up code has run before."
+    def attempt(
+        self, cell: Cell, pauses: tuple[Pause, ...] = (), of_the_user: UserCell | None = None
+    ) -> Result:
+        """Run code that first ran as a cell of the user's, and that joins no step."""
+        again = "" if of_the_user else "This risky set-up code has run before."
         on_edit = partial(code_box.take_text, cell)
-        earlier = Earlier(is_unrecorded=True)  # It first ran as a cell of the user's.
+        earlier = Earlier(is_unrecorded=True)
         permit = self.gate.admit(
             cell, on_edit, earlier, pauses=pauses, show=cell.edited, again=again
         )
         if isinstance(permit, Rejection):
-            return Failure("You declined its code.", hint=permit.reason)
+            return Result(failure=Failure("You declined its code.", hint=permit.reason))
         if isinstance(permit, Failure):
-            return permit
+            return Result(failure=permit)
         if permit.left_out:
-            return None
-        rules = self.gate.rules(permit, earlier)
-        work = Work(cell.code, rules, cell.checks, plan="set-up", commands_may_fail=True)
+            return Result(failure=Failure("You left it out.") if of_the_user else None)
+        work = Work(
+            cell.code, self.gate.rules(permit, earlier), cell.checks, commands_may_fail=True
+        )
+        if of_the_user and not cell.edited:
+            work = replace(work, cell=replace(of_the_user, trace=None))
+        else:
+            work = replace(work, plan="set-up")
         result = self.executor.watch(Attempt("", cell.code), work)
         if result.pause and result.pause not in pauses:
-            return self._run(cell, (*pauses, result.pause))
-        return result.failure
+            return self.attempt(cell, (*pauses, result.pause), of_the_user)
+        return result

@@ -11,6 +11,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from ..data.credentials import redact
+from . import diffs
+from .file_changes import FileChange, change_in
 from .names import Function
 from .risky import commands, databases, distributed, network
 from .risky.files import FileEffects
@@ -20,10 +23,13 @@ from .syntax import Magic, parse, plain_tree, syntax_error, to_python
 from .verdict import SOME_DATABASE, Assessment, Risk, RiskKind, Scene
 
 _CELLS_KEPT = 100
+_LINE = re.compile(r"^Line \d+")
 
 
 def assess(code: str, scene: Scene) -> Assessment:
     """What is risky in the code, and which files it will write. Nothing is run."""
+    if change := change_in(code):
+        return _assess_change(change, scene)
     check = _Check(scene)
     if syntax_error(code) and not parse(code).body and plain_tree(to_python(code)):
         # The error is inside a magic, so the lines above it would still run.
@@ -42,6 +48,28 @@ def assess(code: str, scene: Scene) -> Assessment:
         check.unhooked,
         check.outside,
     )
+
+
+def _assess_change(change: FileChange, scene: Scene) -> Assessment:
+    """What a change to a file does is known exactly. Reloading a module also runs its code."""
+    risks: list[Risk] = []
+
+    def flag(kind: RiskKind, action: str) -> None:
+        risks.append(Risk(kind, f"It {action}."))
+
+    files = FileEffects(scene.folder, scene.project, scene.own_files, flag)
+    files.write(Value(text=change.path), verb="changes")
+    before = change.text_in(scene.folder)
+    after = None if before is None else change.applied_to(before)
+    if before is None or after is None or (after == before and change.new):
+        return Assessment(risks if before is None else [], files.writes)
+    if change.path.endswith(".py") and scene.is_imported(scene.folder / change.path):
+        had, has = (assess(text.removeprefix("\ufeff"), scene).risks for text in (before, after))
+        known = [_LINE.sub("", risk.reason) for risk in had]
+        new = [risk for risk in has if _LINE.sub("", risk.reason) not in known]
+        risks += [replace(risk, reason=f"In {change.path}: {risk.reason}") for risk in new]
+    before, after = (redact(text, keep_lines=True) for text in (before, after))
+    return Assessment(risks, files.writes, diffs.unified(before, after, change.path))
 
 
 class _Earlier:

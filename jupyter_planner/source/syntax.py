@@ -98,6 +98,15 @@ def parse(code: str) -> ast.Module:
         return ast.Module([], [])
 
 
+def up_to_line(code: str, line: int) -> str:
+    """The cell as far as the end of the statement that has this line, as IPython counts lines."""
+    lines = lines_of(code)
+    line += next((n for n, text in enumerate(lines) if text.strip()), 0) if line else len(lines)
+    ends = (statement.end_lineno or 0 for statement in parse(code).body)
+    end = next((end for end in ends if end >= line), len(lines))
+    return code if code.lstrip().startswith("%%") else "".join(lines[:end])
+
+
 def magic_of(node: ast.AST) -> Magic | None:
     match node:
         case ast.Call(ast.Attribute(ast.Call(ast.Name("get_ipython")), method), arguments):

@@ -70,3 +70,5 @@ class Scene:
     is_distributed: Callable[[object], bool] = kinds.is_distributed
     earlier: Sequence[str] = ()
     """Source that ran before."""
+    is_imported: Callable[[Path], bool] = lambda _: False
+    """Whether the kernel has imported this file as a module."""

@@ -88,21 +88,21 @@ def read_user_notebook(path: Path) -> Notebook:
 @lru_cache(maxsize=256)
 def _read(path: Path, _seen: Stamp | None) -> Notebook:
     ids, goal_cells = set(), []
-    for cell in _cells(path):
+    # Most notebooks in a folder have nothing to do with us, and need not be parsed.
+    for cell in saved_cells(path, if_it_holds=b"plan"):
         cell_id = cell["id"] if isinstance(cell.get("id"), str) else ""
         ids.add(cell_id)
-        source = _source(cell)
+        source = source_of(cell)
         if cell.get("cell_type") == "code" and (magic := _MAGIC.match(source)):
             goal = redact(source[magic.end() :].strip())
             goal_cells.append(GoalCell(cell_id, goal, _result(cell.get("outputs"))))
     return Notebook(path.name, inode_of(path), frozenset(ids - {""}), tuple(goal_cells))
 
 
-def _cells(path: Path) -> list[dict[str, Any]]:
+def saved_cells(path: Path, if_it_holds: bytes = b"") -> list[dict[str, Any]]:
     try:
         content = read_bytes(path)
-        # Most notebooks in a folder have nothing to do with us, and need not be parsed.
-        notebook = json.loads(content) if b"plan" in content else None
+        notebook = json.loads(content) if if_it_holds in content else None
     except (PlannerError, ValueError, RecursionError):
         return []
     match notebook:
@@ -111,7 +111,7 @@ def _cells(path: Path) -> list[dict[str, Any]]:
     return []
 
 
-def _source(cell: dict[str, Any]) -> str:
+def source_of(cell: dict[str, Any]) -> str:
     match cell.get("source"):
         case str(source):
             return source

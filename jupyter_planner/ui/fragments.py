@@ -5,15 +5,20 @@ They have to read well with no styles, which an untrusted notebook strips.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..plan.model import Cell, Change, Output, Question, Step, StepStatus, Write
+from ..plan.user_cells import CellEdit, Fate
 from ..run.display import Attempt, Worker
+from ..source.file_changes import change_in
 from . import markup, wording
 from .markup import escape, fold, tag, text
 from .outputs import output_html
 from .run_view import RunView, ran_here
+
+_SHORT_DIFF = 30
+"""A longer one, in lines, is folded."""
 
 
 @dataclass(frozen=True)
@@ -98,8 +103,10 @@ def step_blocks(view: RunView, step: Step, in_fields: bool = False) -> list[Bloc
     blocks += [text("mark", step.mark), text("files", wording.files(step)), workers(view, step.id)]
     blocks.append(_failures([a for a in view.live.failed if a.step == step.id]))
     for cell in step.cells:
+        blocks.append(_file_change(cell.code))
         if cell.ran or not in_fields:
             blocks += [_code(cell.code, cell.worker, view.code_in_view), *_results(cell)]
+    blocks += _cell_edits(edit for edit in view.plan.cell_edits if edit.step == step.id)
     if (running := view.live.running) and running.step == step.id:
         blocks += _attempt(running, shown=any(not c.ran for c in step.cells))
     return [block for block in blocks if block]
@@ -110,9 +117,30 @@ def loose_blocks(view: RunView) -> list[Block]:
     steps = {step.id for step in view.plan.steps}
     blocks: list[Block] = [workers(view, "")]
     blocks.append(_failures([a for a in view.live.failed if a.step not in steps]))
+    blocks += _cell_edits(edit for edit in view.plan.cell_edits if edit.step not in steps)
     if (running := view.live.running) and running.step not in steps:
         blocks += _attempt(running, shown=False)
     return [block for block in blocks if block]
+
+
+def _file_change(code: str) -> str:
+    change = change_in(code)
+    if change is None:
+        return ""
+    summary = f"{'Change to' if change.old else 'New file'} {tag('code', '', escape(change.path))}"
+    return fold(summary, markup.diff(change.diff), unfolded=change.diff.count("\n") <= _SHORT_DIFF)
+
+
+def _cell_edits(edits: Iterable[CellEdit]) -> Iterator[Block]:
+    for edit in edits:
+        is_proven = edit.fate == Fate.CHANGED and edit.ran and not edit.note
+        yield (
+            text("files", wording.fate(edit)) if is_proven else text("warning", wording.fate(edit))
+        )
+        yield markup.diff(edit.diff)
+        if wording.is_to_copy(edit):
+            yield fold("Code to copy", markup.code(edit.code), unfolded=True)
+        yield from (ShownOutput(output, trusted=True) for output in edit.outputs)
 
 
 def _attempt(running: Attempt, shown: bool) -> Iterator[Block]:
@@ -138,6 +166,7 @@ def _code(code: str, worker: str, unfolded: bool) -> str:
     first = next(
         (line for line in lines if not line.startswith(("import ", "from ", "#"))), lines[0]
     )
+    first = "" if change_in(code) else first
     summary = escape(f"Code by {worker}" if worker else "Code")
     return fold(f"{summary} {_preview(first[:120])}", markup.code(code), unfolded=unfolded)
 

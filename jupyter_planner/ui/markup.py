@@ -87,8 +87,9 @@ def code(source: str) -> str:
 
 def diff(unified: str) -> str:
     styles = {"+": "added", "-": "removed", "@": "comment"}
-    lines = (_span(styles.get(line[:1], ""), line) for line in unified.splitlines(keepends=True))
-    return tag("pre", "code", "".join(lines))
+    lines = unified.removesuffix("\n").split("\n") if unified else []
+    spans = (_span(styles.get(line[:1], ""), f"{line}\n") for line in lines)
+    return tag("pre", "code diff", "".join(spans))
 
 
 def coloured(console: str) -> str:

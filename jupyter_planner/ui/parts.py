@@ -157,4 +157,5 @@ def _question(question: Question) -> Part:
         "code": question.code,
         "highlighted": markup.highlight(question.code) if question.code else "",
         "diff": markup.diff(question.diff),
+        "diffSaysAll": question.diff_says_all,
     }

@@ -5,6 +5,8 @@ from __future__ import annotations
 from textwrap import indent
 
 from ..plan.model import Cell, Plan, Question, Step, StepStatus
+from ..plan.user_cells import CellEdit
+from ..source.file_changes import change_in
 from . import wording
 from .outputs import output_text
 from .run_view import RunView
@@ -23,6 +25,7 @@ def checklist(view: RunView, *, code: bool, results: bool, commands: bool) -> st
         lines += [step_line(number, step), *step_brief(step), *step_freshness(view, step)]
         for cell in step.cells:
             lines += cell_lines(cell, code=code, results=results)
+    lines += [line for edit in view.plan.cell_edits for line in cell_edit_lines(edit)]
     lines += ending(view, commands)
     return wording.printable("\n".join(lines))
 
@@ -79,12 +82,23 @@ def cell_lines(cell: Cell, *, code: bool, results: bool) -> list[str]:
             lines.append("  ".join(filter(None, words)))
         lines.append(more)
         lines += [wording.clip(output_text(output), _OUTPUT_LIMIT) for output in cell.outputs]
-    return [quoted(cell.code)] * code + [indent(line, INDENT) for line in lines if line]
+    edit = change_in(cell.code) if cell.ran else None
+    source = f"{edit.path}\n{edit.diff.rstrip()}" if edit else cell.code
+    return [quoted(source)] * code + [indent(line, INDENT) for line in lines if line]
+
+
+def cell_edit_lines(edit: CellEdit) -> list[str]:
+    """The code to copy is not set in, so that it can be pasted as it is."""
+    lines = [wording.fate(edit), quoted(edit.diff.rstrip())]
+    lines += [indent(wording.clip(output_text(o), _OUTPUT_LIMIT), INDENT) for o in edit.outputs]
+    lines += ["Code to copy:", edit.code] * wording.is_to_copy(edit)
+    return [line for line in lines if line]
 
 
 def question_lines(question: Question) -> list[str]:
     lines = [question.text, *(f"  ⚠ {reason}" for reason in question.reasons)]
-    lines += [quoted(part) for part in (question.code, question.diff) if part]
+    code = "" if question.diff_says_all else question.code
+    lines += [quoted(part) for part in (code, question.diff) if part]
     lines += [f"Your edit failed: {question.error}"] if question.error else []
     for number, option in enumerate(question.options, 1):
         recommended = " (recommended)" * option.recommended

@@ -40,6 +40,7 @@ class RunView:
                     steps=[replace(s, cells=[copy(c) for c in s.cells]) for s in plan.steps],
                     decisions=list(plan.decisions),
                     remarks=list(plan.remarks),
+                    cell_edits=[copy(edit) for edit in plan.cell_edits],
                 ),
                 run.live,
                 run.usage,
@@ -79,7 +80,8 @@ class RunView:
         """The status that gives the plan its colour. Green needs every step done and fresh."""
         if self.plan.status == PlanStatus.COMPLETED and (self.live.stale or self.plan.stale):
             return "stale"
-        is_partial = self.plan.status == PlanStatus.COMPLETED and self.plan.not_done
+        left = self.plan.not_done or self.plan.cells_not_repaired
+        is_partial = self.plan.status == PlanStatus.COMPLETED and left
         return "partial" if is_partial else self.plan.status.value
 
     @property

@@ -146,5 +146,6 @@ def _question(question: Question) -> str:
         badge = " " + tag("span", "badge", "recommended") if option.recommended else ""
         description = text("muted", option.description and f" — {option.description}", "span")
         options += f"<li>{text('', option.label, 'span')}{badge}{description}</li>"
-    shown = markup.code(question.code) + markup.diff(question.diff) + tag("ol", "", options)
+    shown = "" if question.diff_says_all else markup.code(question.code)
+    shown += markup.diff(question.diff) + tag("ol", "", options)
     return tag("div", "question", fragments.question_lead(question) + shown)

@@ -16,6 +16,7 @@ from .cells import notebook_cells, plan_code
 from .channel import Channel, Message
 from .listings import event_html, event_line
 from .pacing import PacedView
+from .page import BrowserPage
 from .parts import Parts
 from .run_view import RunView
 from .static_view import Bundle, StaticOutput
@@ -50,6 +51,7 @@ class Checklist(PacedView):
         self._serial = 0
         """How many patches were sent since the browser was last sent everything."""
         self._pages: set[str] = set()
+        self.page = BrowserPage(self._send)
 
     @property
     def holding(self) -> bool:
@@ -109,7 +111,10 @@ class Checklist(PacedView):
         match message:
             case {"kind": "hello", "page": str(page)}:
                 return self._greet(page)
+            case {"kind": "answer", "to": int(serial)}:
+                self.page.hear(serial, message.get("answer"))
             case {"kind": "commands", "commands": list(commands)}:
+                self.page.in_use = message.get("page", self.page.in_use)
                 with self._run.lock:  # The run must not move on between them.
                     for name, arguments in commands:
                         self._run.apply(_COMMANDS[name](**arguments))
@@ -139,6 +144,7 @@ class Checklist(PacedView):
             if len(self._pages) > 1:
                 self._send({"kind": "saved", "bundle": self._static.bundle})
         self.reported.set()
+        self.page.in_use = page
         needed = _latest[self._cell] == self._static.key and not self._run.plan.status.at_rest
         return self._static.bundle if needed and len(self._pages) > 1 else None
 

@@ -7,12 +7,20 @@ from pathlib import PurePosixPath
 
 from ..plan.events import Usage
 from ..plan.model import Cell, Decision, Plan, PlanStatus, QuestionKind, Step, Write
+from ..plan.user_cells import CellEdit, Fate
 from ..source.values import differing, parameter_values
 from .run_view import RunView
 
 # Control characters, lone surrogates, and the overrides that make code read other than it runs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WRITES_SHOWN = 12
+_FATES = {
+    Fate.CHANGED: "Cell [{}] is changed, and Undo in that cell takes it back.",
+    Fate.DECLINED: "You declined this change to cell [{}].",
+    Fate.EDITED_MEANWHILE: "You edited cell [{}] meanwhile, so this change was not made.",
+    Fate.OUT_OF_REACH: "The page did not confirm the change to cell [{}]. Copy the code into it.",
+    Fate.UNANSWERED: "Nobody accepted this change to cell [{}], so it was not made.",
+}
 
 REPLAY = "This is a replay of the saved plan, with no model request."
 UNTRUSTED = "You have not approved this version of the plan. Read its code before you do."
@@ -71,6 +79,8 @@ def facts(view: RunView) -> list[str]:
     said = [progress] if total else []
     if view.plan.status == PlanStatus.COMPLETED and view.plan.not_done:
         said.append(f"{len(view.plan.not_done)} not done")
+    if view.plan.status == PlanStatus.COMPLETED:
+        said += [f"cell [{count}] needs you" for count in view.plan.cells_not_repaired]
     if view.tone == "stale":
         said.append("out of date" if view.live.stale else "answer out of date")
     return said + spending(view.usage)
@@ -99,6 +109,18 @@ def parameters(plan: Plan) -> str:
 
 def files(step: Step) -> str:
     return f"{step.action.capitalize() or 'Files'}: {', '.join(step.files)}" if step.files else ""
+
+
+def fate(edit: CellEdit) -> str:
+    """What became of a change that was proposed to one of the user's cells."""
+    said = _FATES[edit.fate].format(edit.count)
+    if edit.fate == Fate.CHANGED and not edit.diff:
+        said = f"Cell [{edit.count}] is as it was."
+    return " ".join(filter(None, [said, "The code ran." * edit.ran, edit.note]))
+
+
+def is_to_copy(edit: CellEdit) -> bool:
+    return bool(edit.diff) and edit.fate not in (Fate.CHANGED, Fate.DECLINED)
 
 
 def why_stale(plan: Plan) -> str:

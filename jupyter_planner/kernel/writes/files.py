@@ -18,6 +18,9 @@ _MOST_HASHED = 64 << 20
 
 
 class Files:
+    def __init__(self) -> None:
+        self._put_back: list[str] = []
+
     def version(self, target: Target) -> Version:
         with _explained():
             return _version(target.place)
@@ -34,7 +37,13 @@ class Files:
         with _explained():
             for target, copy in copies.items():
                 _put_back(Path(target.place), copy)
+                self._put_back.append(target.place)
         return []
+
+    def take_put_back(self) -> list[str]:
+        """The paths that have been put back since this was last called."""
+        paths, self._put_back = self._put_back, []
+        return paths
 
     def make_folder(self, target: Target) -> None:
         with _explained():
@@ -79,6 +88,7 @@ def _put_back(path: Path, copy: Path | None) -> None:
     if path.is_symlink():
         path.unlink()
     elif path.is_dir():
+        shutil.rmtree(path / "__pycache__", ignore_errors=True)
         path.rmdir()  # It refuses if anything else has been put there.
     elif copy is None or copy.is_symlink():
         path.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from .. import modules
 from .files import FOLDER, Files, size_of
 from .open_files import is_open_here
 from .shelf import Shelf, free_path
@@ -95,6 +96,8 @@ class Storages:
             except Unavailable as error:
                 restored.stays |= dict.fromkeys(group, str(error))
             self.last_restored = time.time()
+        for path in self.files.take_put_back():  # Only now, since one may import another.
+            restored.notes += modules.follow(path)
         return restored
 
     def modified(self, target: Target) -> float:

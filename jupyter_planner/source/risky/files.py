@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import glob
 import os
 import re
@@ -11,7 +10,8 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ..syntax import lines_of, words
+from .. import diffs
+from ..syntax import words
 from ..verdict import RiskKind
 from .operations import joined_path
 from .values import GAP, SCRATCH, UNKNOWN, Call, Value, shown
@@ -196,14 +196,12 @@ class FileEffects:
 
     @property
     def diff(self) -> str:
-        lines: list[str] = []
+        found = []
         for path, new in self.written.items():
             if GAP in new or not path.is_relative_to(self._project) or GAP in (old := _text(path)):
                 continue
-            name = self._relative(path)
-            lines += difflib.unified_diff(lines_of(old), lines_of(new), f"a/{name}", f"b/{name}")
-        unended = "\n\\ No newline at end of file\n"
-        return "".join(line if line.endswith("\n") else line + unended for line in lines)
+            found.append(diffs.unified(old, new, self._relative(path)))
+        return "".join(found)
 
     def _open(self, path: Value, mode: Value | None, unpacked: bool) -> Value:
         letters = mode.text.partition(":")[0] if mode else GAP if unpacked else "r"

@@ -1,4 +1,5 @@
 import { Notebook } from "./notebook.js";
+import { answerAbout } from "./page.js";
 
 const PATIENCE_MS = 2500;
 
@@ -39,7 +40,7 @@ export class Connection {
     const serial = `${this.#page}-${this.#requests++}`;
     return new Promise((resolve, reject) => {
       this.#waiting.set(serial, { resolve, reject });
-      this.#model.send({ ...request, serial });
+      this.#model.send({ ...request, serial, page: this.#page });
     });
   }
 
@@ -54,7 +55,7 @@ export class Connection {
 
   async #greet() {
     this.#greeting = true;
-    const toRestore = await this.ask({ kind: "hello", page: this.#page });
+    const toRestore = await this.ask({ kind: "hello" });
     this.#greeting = false;
     if (toRestore) this.notebook.restore(toRestore);
   }
@@ -64,6 +65,10 @@ export class Connection {
       this.#patch(message);
     } else if (message.kind === "saved") {
       this.notebook.updateSaved(message.bundle);
+    } else if (message.kind === "ask") {
+      if (message.page !== this.#page) return;
+      const answer = answerAbout(this.notebook, message);
+      this.#model.send({ kind: "answer", to: message.serial, answer });
     } else if (this.#waiting.has(message.to)) {
       const { resolve, reject } = this.#waiting.get(message.to);
       this.#waiting.delete(message.to);

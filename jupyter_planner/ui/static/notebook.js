@@ -20,8 +20,39 @@ export class Notebook {
     return this.manager?.context?.model?.sharedModel;
   }
 
+  /** The models of the notebook's cells. */
+  get cells() {
+    return [...(this.manager?.context?.model?.cells ?? [])];
+  }
+
   #cell(id) {
-    return [...(this.manager?.context?.model?.cells ?? [])].find((cell) => cell.id === id);
+    return this.cells.find((cell) => cell.id === id);
+  }
+
+  sourceOf(cell) {
+    return cell.sharedModel.getSource();
+  }
+
+  /** Change a cell's text as one edit, which the notebook's Undo takes back. Says if it could. */
+  setSource(cell, source) {
+    const shared = cell.sharedModel;
+    if (shared.getSource() === source) return true;
+    if (this.manager.context.model.readOnly || cell.getMetadata("editable") === false) return false;
+    shared.undoManager?.stopCapturing();
+    shared.setSource(source);
+    shared.undoManager?.stopCapturing();
+    return true;
+  }
+
+  /** Show under a cell what this kernel gave for its code. */
+  setOutputs(cell, outputs, count) {
+    const counted = (output) =>
+      output.output_type === "execute_result" ? { ...output, execution_count: count } : output;
+    cell.outputs.clear(); // First, so that nothing from the file comes to be trusted.
+    cell.trusted = true;
+    cell.sharedModel.setOutputs(outputs.map(counted));
+    cell._setDirty?.(false); // The mark of a cell that is edited and has not run.
+    return true;
   }
 
   interrupt() {

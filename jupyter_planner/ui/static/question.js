@@ -53,7 +53,7 @@ export class QuestionForm {
     this.#answer(...message, ["Answer", { choice, question: this.id }]);
   }
 
-  #forCode({ options }, diff) {
+  #forCode({ options, diffSaysAll }, diff) {
     const reject = () => this.#answer(["Reject", { reason: this.unsent }]);
     const label = "Reason for rejecting";
     const placeholder = "If not, say why, and the agent tries again";
@@ -67,7 +67,11 @@ export class QuestionForm {
       node.title = description;
       return node;
     });
-    return [this.#code.node, diff, element("div", "buttons", {}, ...buttons, this.#words.node)];
+    const last = element("div", "buttons", {}, ...buttons, this.#words.node);
+    if (!diffSaysAll) return [this.#code.node, diff, last];
+    const summary = element("summary", "", {}, "Edit the code");
+    this.#code.input.addEventListener("input", () => diff.classList.add("jpp-outdated"));
+    return [diff, element("details", "fold", {}, summary, this.#code.node), last];
   }
 
   #forChoice(question, diff) {

@@ -58,6 +58,7 @@
  * @property {string} code
  * @property {string} highlighted HTML.
  * @property {string} diff HTML.
+ * @property {boolean} diffSaysAll The code is folded away, below the diff.
  *
  * @typedef {[string, object]} Command The name of a class in `commands.py`, and its arguments.
  */

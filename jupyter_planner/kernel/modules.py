@@ -1,0 +1,128 @@
+"""The project's modules that the kernel has imported, and keeping them true to their files."""
+
+from __future__ import annotations
+
+import ast
+import glob
+import importlib.util
+import os
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..source.file_changes import FileChange
+from ..source.syntax import parse
+from .undo.classify import is_users_module
+from .undo.objects import attributes
+
+_UNBOUND = object()
+
+
+def file_of(module: str) -> str:
+    """The real path of an imported module's source, or nothing."""
+    path = attributes(sys.modules.get(module)).get("__file__")
+    return os.path.realpath(path) if isinstance(path, str) and path.endswith(".py") else ""
+
+
+def loaded_from(path: str) -> list[str]:
+    """The names under which this file is imported."""
+    return [name for name in _users_modules() if file_of(name) == path]
+
+
+def importers(modules: Collection[str]) -> list[str]:
+    """The imported modules that take names from these, each after those that it takes from."""
+    sources = {name: _takes_from(name) for name in _users_modules() if modules}
+    reached = set(modules)
+    while more := {name for name in sources.keys() - reached if sources[name] & reached}:
+        reached |= more
+    waiting, ordered = sorted(reached - set(modules)), []
+    while waiting:
+        is_free = (name for name in waiting if sources[name].isdisjoint(waiting))
+        ordered.append(next(is_free, waiting[0]))
+        waiting.remove(ordered[-1])
+    return ordered
+
+
+def names_from(
+    modules: Collection[str], sources: Iterable[str], namespace: Mapping[str, Any]
+) -> dict[str, tuple[str, str]]:
+    """The variables that still hold what a `from` import gave them: its module, and its name."""
+    found = {}
+    for module, alias in _from_imports(code for code in sources if "import" in code):
+        members = attributes(sys.modules[module]) if module in modules else {}
+        everything = members.get("__all__", [name for name in members if name[:1] != "_"])
+        for name in everything if alias.name == "*" else [alias.name]:
+            variable = alias.asname or name
+            if name in members and namespace.get(variable, _UNBOUND) is members[name]:
+                found[variable] = module, name
+    return found
+
+
+def follow(path: str) -> list[str]:
+    """A file has been put back, so reload what came from it. Returns what the user should know."""
+    if not path.endswith(".py"):
+        return []
+    file, modules = Path(path), loaded_from(path)
+    # Python trusts a compiled copy if the file has its size, and its time to the second.
+    for compiled in file.parent.glob(f"__pycache__/{glob.escape(file.stem)}.*.pyc"):
+        with suppress(OSError):
+            compiled.unlink()
+    if file.exists():
+        return _reload([*modules, *importers(modules)])
+    for name in modules:
+        del sys.modules[name]
+        package, _, last = name.rpartition(".")
+        with suppress(KeyError, AttributeError):
+            delattr(sys.modules[package], last)
+    return []
+
+
+def reload_other_importers(change: FileChange) -> list[str]:
+    """After a change's cell has run again: the modules that were imported since it was written."""
+    now = (
+        importers(loaded_from(os.path.realpath(change.path))) if change.path.endswith(".py") else []
+    )
+    return [] if set(now) <= set(change.importers) else _reload(now)
+
+
+def _reload(modules: Iterable[str]) -> list[str]:
+    """Reload as a file change's cell does. Returns a sentence for each module that fails."""
+    notes = []
+    for name in modules:
+        from IPython.extensions.autoreload import superreload
+
+        old_objects = vars(superreload).setdefault("old_objects", {})
+        try:
+            superreload(sys.modules[name], old_objects=old_objects)
+        except (Exception, SystemExit) as error:
+            why = type(error).__name__
+            notes.append(
+                f"{name} could not be reloaded ({why}). Restart the kernel to use its file."
+            )
+    return notes
+
+
+def _users_modules() -> list[str]:
+    names = [name for name in list(sys.modules) if name.partition(".")[0] != "jupyter_planner"]
+    return [name for name in names if name != "__main__" and is_users_module(name)]
+
+
+def _takes_from(module: str) -> set[str]:
+    """The modules in this one's `from` imports."""
+    package = attributes(sys.modules[module]).get("__package__")
+    found = set()
+    with suppress(OSError, SyntaxError, ValueError, ImportError):
+        for node in ast.walk(ast.parse(Path(file_of(module)).read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                name = "." * node.level + (node.module or "")
+                found.add(importlib.util.resolve_name(name, package))
+    return found - {module}
+
+
+def _from_imports(codes: Iterable[str]) -> Iterator[tuple[str, ast.alias]]:
+    for code in codes:
+        for node in ast.walk(parse(code)):
+            if isinstance(node, ast.ImportFrom) and node.module:
+                yield from ((node.module, alias) for alias in node.names)

@@ -1,0 +1,62 @@
+"""Reading an exception into plain data, which keeps none of its frames alive."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import traceback
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from ..data.outputs import clip
+from ..plan.user_cells import Frame, Trace
+from . import frontend
+from .undo.classify import is_users_module
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+_MESSAGE_BYTES = 20_000
+_FRAMES_AT_EACH_END = 5
+
+
+def trace_of(error: BaseException, source: str, shell: InteractiveShell) -> Trace:
+    """`source` is the cell that raised it. Of the libraries' frames, only the last is kept."""
+    walked = list(traceback.walk_tb(error.__traceback__))
+    in_cells = [number for frame, number in walked if frame.f_globals is shell.user_ns]
+    own = [(frame, number) for frame, number in walked if _is_the_users(frame, shell)]
+    if len(own) > 2 * _FRAMES_AT_EACH_END:
+        own = own[:_FRAMES_AT_EACH_END] + own[-_FRAMES_AT_EACH_END:]
+    frames = [_users_frame(frame, number, shell) for frame, number in own]
+    if isinstance(error, SyntaxError) and error.lineno and not own:
+        lines = source.lstrip("\n").splitlines(keepends=True)
+        frames = [Frame("the cell", error.lineno, "".join(lines[: error.lineno]))]
+    elif own and not _is_the_users(last := walked[-1][0], shell):
+        frames.append(Frame(f"{last.f_globals.get('__name__')}, in {last.f_code.co_name}"))
+    line = in_cells[0] if in_cells else 0
+    return Trace(type(error).__name__, _message(error), tuple(frames), line, id(error))
+
+
+def _is_the_users(frame: FrameType, shell: InteractiveShell) -> bool:
+    module = str(frame.f_globals.get("__name__"))
+    if module.partition(".")[0] in ("__main__", "jupyter_planner"):
+        return frame.f_globals is shell.user_ns
+    return frame.f_globals is shell.user_ns or is_users_module(module)
+
+
+def _users_frame(frame: FrameType, number: int, shell: InteractiveShell) -> Frame:
+    file, function = frame.f_code.co_filename, frame.f_code.co_name
+    if frame.f_globals is shell.user_ns:
+        place = frontend.cell_name(shell, file)
+    else:
+        place = file.removeprefix(os.getcwd() + os.sep)
+        linecache.checkcache(file)
+    within = "" if function.startswith("<") else f", in {function}"
+    return Frame(place + within, number, "".join(linecache.getlines(file)[:number]))
+
+
+def _message(error: BaseException) -> str:
+    """Its own words, after those of the error that caused it."""
+    chain = filter(None, [error.__cause__, error])
+    said = dict.fromkeys("".join(traceback.format_exception_only(one)).strip() for one in chain)
+    return clip("\nwhich caused ".join(said), _MESSAGE_BYTES)
