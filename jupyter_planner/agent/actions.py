@@ -92,7 +92,7 @@ def _described(tool: ToolSpec) -> str:
 
 
 def _fields(schema: dict[str, Any]) -> str:
-    required = schema.get("required") or list(schema.get("properties", {}))[:1]
+    required = schema.get("required", ())
     return ",".join(
         name + ("" if name in required else "?") + _shape(field)
         for name, field in schema.get("properties", {}).items()

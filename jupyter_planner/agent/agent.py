@@ -99,7 +99,8 @@ class Agent:
         notes, self._notes = self._notes, []
         if self._leading.is_needed:
             return self._guide.ask()
-        offered = [tool.spec for tool in self._tools()]
+        calls_tools = self._host.model.calls_tools
+        offered = [tool.short_spec if calls_tools else tool.spec for tool in self._tools()]
         try:
             return self._dialogue.ask(self._instructions(), offered, activity, notes)
         except ToolsUnsupported:

@@ -10,7 +10,8 @@ from ..data.outputs import clip, output_text
 from ..data.privacy import Privacy
 from ..data.reports import report_text
 from ..plan.model import Cell, Output, Plan, Step
-from . import briefing, parts
+from ..source.file_changes import change_in
+from . import briefing, notebook, parts
 from .host import Host
 from .toolbox import ToolResult
 
@@ -41,7 +42,7 @@ class Evidence:
     def not_in_any_output(self, answer: str) -> list[str]:
         plan = self._host.plan
         sources = [*self._given(), plan.parameters, *self._shown(plan.cells), *self._seen]
-        sources += [f"{cell.count}" for cell in self._host.user_cells() if plan.cell_edits]
+        sources += self._about_the_users_code()
         doubted = self.in_reports(plan.cells)
         sources += [self._report(place) for place in _writers(plan.cells) if place not in doubted]
         return ungrounded_numbers(answer, sources)
@@ -72,6 +73,16 @@ class Evidence:
         lines = [line for line in lines if not any(one in _letters(line) for one in sentences)]
         unsupported = ungrounded_numbers(report, ["\n".join(lines)])
         return [number for number in typed if number in unsupported]
+
+    def _about_the_users_code(self) -> list[str]:
+        """An answer may tell what was wrong with it, and what was changed."""
+        host, plan = self._host, self._host.plan
+        changes = filter(None, (change_in(cell.code) for cell in plan.cells if cell.ran))
+        texts = [change.diff for change in changes if change.old and change.path.endswith(".py")]
+        texts += [f"{edit.count} {edit.diff} {edit.note}" for edit in plan.cell_edits]
+        if (cell := notebook.to_fix(host)) is not None:
+            texts += [cell.source, notebook.traceback(cell.trace).text if cell.trace else ""]
+        return texts
 
     def _report(self, place: str) -> str:
         return report_text(self._host.places.folder / place) or ""

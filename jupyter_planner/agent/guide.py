@@ -14,6 +14,7 @@ from typing import Any
 from ..data.budget import LED
 from ..data.images import images_in
 from ..data.kinds import column_types
+from ..data.masks import as_shown
 from ..data.outputs import clip, output_text
 from ..data.privacy import Privacy
 from ..models.interface import ContextOverflow, Message, Reply, Request, ToolCall
@@ -27,7 +28,7 @@ from ..source.repairs import (
     with_real_table,
 )
 from ..source.values import statements_of
-from . import actions, briefing, intent, notebook, parts
+from . import actions, briefing, intent, notebook, parts, results
 from . import guide_prompts as wording
 from .host import Host
 from .parts import Part, Parts, render
@@ -53,12 +54,14 @@ class Guide:
         self._silent = False
         """It is, and its code prints none."""
         self._remarks_heard = self._fixes_asked = 0
+        self._cell_was_edited = False
 
     def tell(self, news: Parts) -> None:
         short = [p if isinstance(p, str) else self._shortened(p, LED.variables) for p in news]
         self._news, self._failed = [*self._news, *short], []
 
     def saw(self, call: ToolCall, outcome: ToolResult) -> None:
+        self._cell_was_edited = outcome.error == results.CELL_WAS_EDITED
         if outcome.ok:
             self._failed, self._news = [], []
         elif call.name == "run_code":
@@ -93,6 +96,10 @@ class Guide:
         failed_again = bool(edits) and edits[-1].fate.is_accepted and cell.trace is not None
         if edits and not (has_new_words or (failed_again and len(edits) < MAX_PROPOSALS)):
             return Reply(wording.SEE_THE_CELL if edits[-1].ran else wording.NOT_REPAIRED)
+        if self._cell_was_edited:
+            return Reply(wording.CELL_WAS_EDITED)
+        if len(cell.source.encode()) > LED.page:
+            return Reply(wording.CELL_IS_TOO_LONG)
         shown = notebook.with_its_failure(cell, self._host)
         told: list[Part | str] = [*self._data(cell.source)]
         told += [p if isinstance(p, str) else self._shortened(p, LED.result) for p in shown]
@@ -103,7 +110,7 @@ class Guide:
             wording.FIX, [self._user([*told, wording.REPAIR])], "repairing", heat
         )
         code = actions.code_in(reply.text + "\n```").strip()
-        if reply.cut or not code:
+        if reply.cut or code in ("", as_shown(cell.source, self._host.options.privacy).strip()):
             return replace(reply, text="")
         return actions.calling(reply, "edit_cell", {"cell": cell.count, "code": code})
 

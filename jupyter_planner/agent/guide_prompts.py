@@ -70,6 +70,8 @@ FIX = Lesson(
 )
 
 SEE_THE_CELL = "The cell now runs. Check that its result is the one that you meant."
+CELL_WAS_EDITED = "You have edited the cell since it failed. Run it, then use %plan fix again."
+CELL_IS_TOO_LONG = "The cell is too long for this model to rewrite. Split it, or use a larger one."
 NOT_REPAIRED = "The cell is not repaired."
 
 MADE_UP = "It makes up a table. Use the tables that exist: {tables}."

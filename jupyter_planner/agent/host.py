@@ -54,6 +54,8 @@ class Edited:
     """What the cell holds, if the user has written that."""
     reason: str = ""
     """Why they declined it."""
+    steps_run_again: bool = False
+    """Finished steps used what the cell has changed, and run again once this turn has ended."""
 
 
 class Host(Protocol):

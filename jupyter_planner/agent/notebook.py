@@ -47,7 +47,7 @@ def overview(host: Host, pages: Pages, room: int, room_for_a_failure: int) -> li
 
 def with_its_failure(cell: UserCell, host: Host) -> list[Part | str]:
     told: list[Part | str] = [parts.source(cell.source, host.options.privacy, _outcome(cell))]
-    return [*told, traceback(cell.trace), host.hint_for(cell)] if cell.trace else told
+    return [*told, traceback(cell.trace), parts.hint(host.hint_for(cell))] if cell.trace else told
 
 
 def traceback(trace: Trace) -> Part:
@@ -60,7 +60,8 @@ def traceback(trace: Trace) -> Part:
 
 def fate(edit: CellEdit) -> str:
     ran = "It ran." if edit.ran else ""
-    return " ".join(filter(None, [_FATES[edit.fate], ran, edit.note]))
+    said = "The user agreed." if edit.fate.is_accepted and not edit.diff else _FATES[edit.fate]
+    return " ".join(filter(None, [said, ran, edit.note]))
 
 
 def proposed(edits: list[CellEdit]) -> list[str]:
@@ -74,5 +75,5 @@ def _outcome(cell: UserCell) -> str:
 def _line(frame: Frame, source: str) -> str:
     """The source is masked from its top, since a line alone may be the inside of a string."""
     place = f"{frame.place}, line {frame.number}" if frame.number else frame.place
-    code = source.rstrip().rpartition("\n")[2].strip()
+    code = parts.last_line(source)
     return f"{place}: {code}" if code else place

@@ -19,6 +19,7 @@ from ..plan.attempt import Failure, Result
 from ..plan.model import Change, Output, Write
 from ..plan.rollback import Rollback, listed
 from ..source.file_changes import change_in
+from ..source.hints import without_literals
 
 _DATA_TAG = re.compile(r"<(?=\s*/?\s*data\s*>)", re.IGNORECASE)
 
@@ -140,12 +141,22 @@ def _write(write: Write, summary: str) -> str:
 
 
 def failure(failed: Failure, privacy: Privacy) -> list[Part | str]:
-    where = failed.where if privacy == Privacy.SAMPLES else mask_literals(failed.where)
+    where = failed.where
+    if privacy != Privacy.SAMPLES:
+        where = last_line(mask_literals(failed.code)) if failed.code else mask_literals(where)
     return [
         f"{failed.kind} at: {where}" if where else failed.kind,
         from_the_data(failed.message),
-        failed.hint,
+        hint(failed.hint),
     ]
+
+
+def hint(advice: str) -> Part:
+    return Part(advice, Privacy.SAMPLES, without_literals(advice))
+
+
+def last_line(code: str) -> str:
+    return code.rstrip().rpartition("\n")[2].strip()
 
 
 def _warnings(change: Change) -> list[str]:

@@ -9,6 +9,8 @@ from .host import Edited
 from .parts import Part
 from .toolbox import ToolResult
 
+CELL_WAS_EDITED = "The cell was edited"
+_NOT_RELOADED = "WARNING: the kernel still runs the old code of {}. edit_file reloads a module."
 _NOT_AGAIN = "Do not propose it again, and do not say that the cell is fixed."
 
 
@@ -18,6 +20,8 @@ def of_a_step(written: str, result: Result, privacy: Privacy) -> ToolResult:
         return _failed(result, privacy)
     told = ["It ran.", *_edit(result, privacy), *_lifted(written, result, privacy)]
     told += [_outputs(result), parts.changes(result.changes), parts.writes(result.writes)]
+    if result.not_reloaded:
+        told.append(_NOT_RELOADED.format(", ".join(result.not_reloaded)))
     return ToolResult(told, waited=result.edited)
 
 
@@ -26,7 +30,7 @@ def of_a_cell_edit(edited: Edited, privacy: Privacy) -> ToolResult:
     now = [parts.source(edited.source, privacy, "It now holds:")] if edited.source else []
     if edit is None:
         lead = "Not shown to the user: they have edited the cell since it ran."
-        return ToolResult([lead, *now], ok=False, waited=True)
+        return ToolResult([lead, *now], ok=False, waited=True, error=CELL_WAS_EDITED)
     told: list[Part | str] = [notebook.fate(edit), *now]
     if not edit.fate.is_accepted:
         advice = f"They said: {edited.reason}" if edited.reason else _NOT_AGAIN
@@ -40,7 +44,9 @@ def of_a_cell_edit(edited: Edited, privacy: Privacy) -> ToolResult:
         return ToolResult([*told, *failed], ok=False, waited=True, error=result.failure.kind)
     if result:
         told += [_outputs(result), parts.changes(result.changes), parts.writes(result.writes)]
-    return ToolResult(told, waited=bool(now) or not result)
+    if edited.steps_run_again:
+        told.append("The finished steps that used what it changed now run again.")
+    return ToolResult(told, waited=bool(now) or not result or edited.steps_run_again)
 
 
 def of_exploring(result: Result, privacy: Privacy) -> ToolResult:

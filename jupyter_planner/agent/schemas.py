@@ -251,11 +251,19 @@ def spec(arguments: type[BaseModel], name: str) -> ToolSpec:
     schema = arguments.model_json_schema()
     description = cleandoc(arguments.__doc__ or "")
     schema.pop("description", None)
-    if issubclass(arguments, Arguments):
-        for one in (schema, *schema.get("$defs", {}).values()):
-            if one.get("required") == list(one["properties"])[:1]:
-                del one["required"]  # That the first is needed goes without saying.
     return ToolSpec(name, description, _plain(schema, schema.get("$defs", {})))
+
+
+def terse(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without `required` where that names only the first field, which goes without saying."""
+    short = dict(schema)
+    if "items" in schema:
+        short["items"] = terse(schema["items"])
+    if fields := schema.get("properties"):
+        short["properties"] = {name: terse(field) for name, field in fields.items()}
+        if schema.get("required") == list(fields)[:1]:
+            del short["required"]
+    return short
 
 
 def _plain(schema: dict[str, Any], definitions: dict[str, Any], depth: int = 0) -> dict[str, Any]:

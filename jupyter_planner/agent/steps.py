@@ -12,6 +12,7 @@ from ..options import Mode
 from ..plan import lifecycle, replan
 from ..plan.events import EventKind
 from ..plan.model import Plan, Step, StepStatus
+from ..source.file_changes import change_in
 from ..source.values import from_pairs
 from . import parts, prompts, results, schemas
 from .evidence import Evidence
@@ -143,7 +144,8 @@ class Steps:
     def _change_a_file(self, code: str, step_done: bool, title: str) -> ToolResult:
         ends_step = step_done or not self._host.planned
         told = self._run_code(schemas.RunCode(code=code, step_done=ends_step), title)
-        is_a_module = title.endswith(".py") and told.ok
+        change = change_in(code)
+        is_a_module = told.ok and change and change.old and change.path.endswith(".py")
         return replace(told, parts=[*told.parts, prompts.RELOADED if is_a_module else ""])
 
     def _edit_cell(self, asked: schemas.EditCell) -> ToolResult:

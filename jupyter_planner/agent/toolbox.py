@@ -14,7 +14,7 @@ from ..models.interface import ToolCall, ToolSpec
 from ..plan.events import EventKind
 from .host import Host
 from .parts import Parts
-from .schemas import Arguments, spec
+from .schemas import Arguments, spec, terse
 
 A = TypeVar("A", bound=Arguments)
 
@@ -52,6 +52,13 @@ class Tool:
     @property
     def spec(self) -> ToolSpec:
         return spec(self.arguments, self.name)
+
+    @property
+    def short_spec(self) -> ToolSpec:
+        """For the first request's sake. A user's function is described in full."""
+        if not issubclass(self.arguments, Arguments):
+            return self.spec
+        return replace(self.spec, parameters=terse(self.spec.parameters))
 
 
 def tool(arguments: type[A], run: Callable[[A], ToolResult], refusal: str = "") -> Tool:

@@ -28,6 +28,8 @@ def unmasked(real: str, edited: str, privacy: Privacy) -> str:
 
     Raises `PlannerError` for a mask that stands for nothing in `real`.
     """
+    if privacy == Privacy.SAMPLES and MARK not in edited and redact(real) == real:
+        return edited
     old, new = _lines(real, privacy), _LINE.findall(edited)
     shown = ["".join(shown for _, shown in line) for line in old]
     text = []

@@ -9,10 +9,12 @@ import os
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..source.file_changes import FileChange
+from ..plan.attempt import Result
+from ..source.file_changes import change_in
 from ..source.syntax import parse
 from .undo.classify import is_users_module
 from .undo.objects import attributes
@@ -79,12 +81,21 @@ def follow(path: str) -> list[str]:
     return []
 
 
-def reload_other_importers(change: FileChange) -> list[str]:
-    """After a change's cell has run again: the modules that were imported since it was written."""
-    now = (
-        importers(loaded_from(os.path.realpath(change.path))) if change.path.endswith(".py") else []
-    )
-    return [] if set(now) <= set(change.importers) else _reload(now)
+def after_writes(result: Result, code: str, home: Path, imported: Collection[str]) -> Result:
+    """Note the modules that kept code has left out of step. `imported` are those from before it.
+
+    A file change's cell reloads by itself, but for modules imported since it was written.
+    """
+    files = [os.path.realpath(home / w.place) for w in result.writes if w.place.endswith(".py")]
+    changed = [name for file in files for name in loaded_from(file) if name in imported]
+    if change := change_in(code):
+        others = importers(changed)
+        notes = [] if set(others) <= set(change.importers) else _reload(others)
+        return replace(result, notes=[*result.notes, *notes])
+    if not changed or "reload" in code:
+        return result
+    note = f"A step has changed the file of {', '.join(changed)}, and has not reloaded it."
+    return replace(result, notes=[*result.notes, note], not_reloaded=changed)
 
 
 def _reload(modules: Iterable[str]) -> list[str]:

@@ -122,4 +122,5 @@ def _failure(error: BaseException, code: str, namespace: dict[str, Any]) -> Fail
     if isinstance(error, shell_commands.CommandFailed):
         return Failure(type(error).__name__, message, where, COMMAND_HINT)
     advice = _EXIT_HINT if isinstance(error, SystemExit) else hint(code, error, line, namespace)
-    return Failure(type(error).__name__, message, where, advice)
+    above = "\n".join(lines[:line]) if where else ""
+    return Failure(type(error).__name__, message, where, advice, above)

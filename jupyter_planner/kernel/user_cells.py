@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from difflib import SequenceMatcher
@@ -13,8 +14,8 @@ from .graph import Ripple
 from .history import Record
 
 _OURS = ("%plan", "%%plan", "%load_ext jupyter_planner", "%config Planner")
-_ALIKE = 0.75
-_MOST_COMPARED = 5_000
+_ALIKE = 0.65
+_MOST_COMPARED = 1_000
 
 
 def drives_a_plan(source: str) -> bool:
@@ -32,8 +33,11 @@ def is_run_of(earlier: UserCell, later: UserCell) -> bool:
         return earlier.id == later.id
     if earlier.count == later.count or earlier.source == later.source:
         return True
-    sources = earlier.source[:_MOST_COMPARED], later.source[:_MOST_COMPARED]
-    return bool(earlier.trace) and SequenceMatcher(None, *sources, False).ratio() >= _ALIKE
+    if not earlier.trace:
+        return False
+    words = (re.findall(r"\w+|\S", cell.source)[:_MOST_COMPARED] for cell in (earlier, later))
+    matcher = SequenceMatcher(None, next(words), next(words), autojunk=False)
+    return matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE
 
 
 def latest_runs(records: Sequence[Record]) -> list[UserCell]:
@@ -75,6 +79,8 @@ def hint_for(cell: UserCell, namespace: Mapping[str, Any]) -> str:
     error = getattr(sys, "last_value", None)
     if not (error and cell.trace and id(error) == cell.trace.error_id):
         return ""
+    if isinstance(error, ImportError | FileNotFoundError):
+        return ""  # A step is told to do without. The user wants the package, or the file.
     return hint(cell.source.lstrip("\n"), error, cell.trace.line, namespace)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -15,7 +16,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ..plan.attempt import Failure, Result
 from ..plan.model import Output
 from ..plan.user_cells import UserCell
-from ..source.file_changes import change_in
 from ..source.syntax import to_python
 from . import frontend, graph, modules, step_code
 from .footprint import Footprint
@@ -147,7 +147,7 @@ class Workspace:
             observer = None if work.rules.all_goes_back else self._observer(work, snapshot)
             writes = Transaction(self.writes, work.rules, work.code, namespace)
             run = partial(step_code.run, self.shell, parameters, work.code, work.checks)
-            began = time.perf_counter()
+            imported, began = set(sys.modules), time.perf_counter()
             with frontend.after_each_statement(self.shell, snapshot.note_new_tables):
                 failure = await writes.around(
                     partial(run, outputs, self._interrupter, work.commands_may_fail)
@@ -164,8 +164,7 @@ class Workspace:
                 if work.key:
                     self.journal.keep(work.key, snapshot)
                 result = writes.keep(result)
-                if change := change_in(work.code):
-                    result.notes.extend(modules.reload_other_importers(change))
+                result = modules.after_writes(result, work.code, work.rules.project.home, imported)
                 self.history.records.append(observer.finish(result, writes.recorder))
             else:
                 losses = snapshot.restore()

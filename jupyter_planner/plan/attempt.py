@@ -17,6 +17,8 @@ class Failure:
     """The line or check that failed, as the model wrote it."""
     hint: str = ""
     """Advice that holds only names and types."""
+    code: str = ""
+    """From the top to the line that failed. That line alone may be the inside of a string."""
 
     def __str__(self) -> str:
         first_line = self.message.strip().partition("\n")[0]
@@ -57,3 +59,5 @@ class Result:
     pause: Pause | None = None
     unabridged: list[Output] = field(default_factory=list)
     """The outputs for a model to read, with long streams and tables whole. Never saved."""
+    not_reloaded: list[str] = field(default_factory=list)
+    """Imported modules whose files it changed, and which the kernel still has as they were."""

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..errors import PlannerError
-from .user_cells import CellEdit, Fate
+from .user_cells import CellEdit
 
 Output = dict[str, Any]
 """One output of a code cell, as nbformat 4 has it. Text is one string, not a list of lines."""
@@ -350,7 +350,7 @@ class Plan:
     def cells_not_repaired(self) -> list[int]:
         """The counts of the user's cells whose last proposed change is not both made and proven."""
         last = {edit.count: edit for edit in self.cell_edits}
-        return [n for n, edit in last.items() if not (edit.fate == Fate.CHANGED and edit.ran)]
+        return [count for count, edit in last.items() if not edit.is_proven]
 
     @property
     def progress(self) -> tuple[int, int]:

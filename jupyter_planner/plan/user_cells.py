@@ -75,3 +75,8 @@ class CellEdit:
     """The id of the step that was open."""
     outputs: list[dict[str, Any]] = field(default_factory=list, compare=False)
     """Those that could not be put under the cell. Never stored."""
+
+    @property
+    def is_proven(self) -> bool:
+        """The cell holds the new code, and that has run."""
+        return self.ran and (self.fate == Fate.CHANGED or not self.diff)

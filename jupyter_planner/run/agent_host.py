@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..agent import intent
-from ..agent.host import Places
+from ..agent.host import Edited, Places
 from ..agent.news import News
 from ..agent.parts import Part
 from ..data.credentials import redact
@@ -79,12 +79,13 @@ class AgentHost(RunPart):
         self.redo = self.second_thoughts.redo
         self.drop_probes = self.second_thoughts.drop_probes
         self.notebook_cells = self.notebook.cells
-        self.edit_cell = self.cell_edits.propose
         self.code_to_edit = self.file_edits.edit
         self.code_to_write = self.file_edits.write
         self.stopping = self.stop
         self._agent: Agent | None = None
         self._reruns_seen = 0
+        self._has_run_a_cell = False
+        """One of the user's, since the last answer."""
         self._unanswered: list[Part | str] = []
         """News that went with a turn which did not end. A new agent has to hear it too."""
 
@@ -111,9 +112,11 @@ class AgentHost(RunPart):
         self._unanswered = []
         with self.display.lock:
             if self.plan.answer:
+                # New code would have needed an approval.
+                if self.plan.cells and not (self.plan.approved or self._has_run_a_cell):
+                    self.display.notice(NOTHING_NEW_RAN)
                 self.executor.recent.clear()
-            if self.plan.answer and self.plan.cells and not self.plan.approved:
-                self.display.notice(NOTHING_NEW_RAN)  # New code would have needed an approval.
+                self._has_run_a_cell = False
             if len(self.plan.remarks) > remarks:  # The user spoke while the answer was written.
                 lifecycle.clear_answer(self.plan)
 
@@ -151,6 +154,16 @@ class AgentHost(RunPart):
     def rerun(self, parameters: Mapping[str, object]) -> None:
         with self.autosave.changing():
             self.reruns.request_as_the_model(parameters)
+
+    def edit_cell(self, count: int, code: str) -> Edited:
+        edited, runs = self.cell_edits.propose(count, code), self.cell_edits.runs
+        self._has_run_a_cell |= bool(edited.edit and edited.edit.ran)
+        if not runs.has_outdated_steps:
+            return edited
+        runs.has_outdated_steps = False
+        with self.autosave.changing():
+            self.reruns.request_after_a_repair()
+        return replace(edited, steps_run_again=True)
 
     def complete(self, request: Request, activity: str, streams: bool = True) -> Reply:
         return self.requests.complete(self.model, request, activity, streams)

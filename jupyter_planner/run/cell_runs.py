@@ -1,24 +1,26 @@
 """Running a cell of the user's whose change they have accepted, which shows that it works.
 
-It runs as their own cell, and so joins the plan's set-up. But where it touches what the plan's
-steps have done, their order matters, and it runs as code of the open step.
+It runs as their own cell, and so joins the plan's set-up. But a cell that uses what the steps have
+done has to come after them, and so runs as code of a step.
 """
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field, replace
 
 from ..agent.host import Proposal
 from ..data.credentials import MARK, redact
 from ..errors import Stopped
 from ..kernel import graph, user_cells
+from ..kernel.footprint import Footprint
 from ..kernel.history import Record
 from ..plan import lifecycle
-from ..plan.attempt import Failure, Result
+from ..plan.attempt import Result
 from ..plan.model import Cell
 from ..plan.rollback import Rollback, listed
 from ..plan.user_cells import CellEdit, Fate, Frame, Trace, UserCell
-from ..source.names import bound_names, names_read
+from ..source.names import bound_names, free_names
 from ..source.second_run import Remaking, remaking
 from ..source.slicing import Ran
 from .applied import AppliedWork
@@ -28,6 +30,8 @@ from .execute import Executor
 from .part import RunPart
 from .provenance import ProvenanceTracker
 from .set_up import SetUp
+
+_STEPS_AGAIN = "The finished steps that use what it changes then run again."
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class CellRuns(RunPart):
 
     def __post_init__(self) -> None:
         self._workspace = self.config.workspace
+        self.has_outdated_steps = False
+        """A cell has changed what finished steps used. Whoever runs them again clears it."""
 
     def foresee(self, cell: UserCell) -> Foreseen:
         """What running the cell, with this source, would take."""
@@ -57,15 +63,22 @@ class CellRuns(RunPart):
         records, live = list(self._workspace.history.records), self._workspace.look(set, self.stop)
         runs = [n for n, r in enumerate(records) if r.cell and user_cells.is_run_of(r.cell, cell)]
         history = [Ran(record.code, record.ok, record.bound) for record in records]
-        if not (first := remaking(cell.source, history, runs, live.__contains__)).names:
-            return Foreseen()
+        first = remaking(cell.source, history, runs, live.__contains__)
+        in_a_step = self._follows_the_steps(cell.source)
+        written = Footprint(frozenset([*bound_names(cell.source), *first.names]))
+        again = _STEPS_AGAIN if not in_a_step and self._steps_use(written) else ""
+        if not first.names:
+            return Foreseen(why=again)
         names = listed(first.names)
         done = f"This cell has already changed {names}, and would do so twice."
-        if not first.is_possible or self._follows_the_steps(cell.source):
+        if not first.is_possible or in_a_step:
             return Foreseen(False, f"{done} So it is not run: first run what makes {names}.")
         counts = [one.count for place in first.sources if (one := records[place].cell)]
         lines = f"the lines of {_cells(counts)} that made it" if counts else "the code that made it"
-        return Foreseen(True, f"{done} So first, {names} is made anew by {lines}.", first)
+        why = f"{done} So first, {names} is made anew by {lines}."
+        if later := user_cells.users_of(records, cell, first.names):
+            why += f" You then have to run {_cells(later)} again."
+        return Foreseen(True, f"{why} {again}".strip(), first)
 
     def run(self, cell: UserCell, edit: CellEdit) -> Result | None:
         """Run it, if that is safe, and note in `edit` how that went."""
@@ -77,27 +90,29 @@ class CellRuns(RunPart):
         if self._follows_the_steps(cell.source):
             result = self._run_in_a_step(cell, edit)
         else:
-            result = self._run_as_the_users(cell)
+            result = self._run_as_the_users(cell, does.first.names)
         if result.failure:
-            return self._conclude(cell, edit, result, _failed(result.failure))
+            return self._conclude(cell, edit, result, _failed(result))
         records = self._workspace.history.records
         later = user_cells.users_of(records, cell, {*result.touched, *does.first.names})
         note = f"Run {_cells(later)} again: what they used has changed." if later else ""
         return self._conclude(cell, edit, result, note)
 
     def _follows_the_steps(self, code: str) -> bool:
-        reads, binds = names_read([code]), bound_names(code)
-        for record in self.applied.records():
-            shared = (reads | binds) & (record.reads.variables | graph.data_written(record))
-            if record.writes.files or shared - self._modules():
-                return True
-        return False
+        """Whether it reads a variable or a file that they wrote, or may call code that they did."""
+        records = self.applied.records()
+        files = [os.path.basename(path) for record in records for path in record.writes.files]
+        variables = {name for record in records for name in graph.data_written(record)}
+        uses_a_file = any(name.endswith(".py") or name in code for name in files)
+        return uses_a_file or not variables.isdisjoint(free_names([code]))
 
-    def _modules(self) -> set[str]:
-        namespace = self._workspace.shell.user_ns
-        return {name for name, value in list(namespace.items()) if graph.is_imported(value)}
+    def _steps_use(self, written: Footprint) -> bool:
+        return any(
+            record.reads.is_affected_by(written) or record.writes.variables & written.variables
+            for record in self.applied.records()
+        )
 
-    def _run_as_the_users(self, cell: UserCell) -> Result:
+    def _run_as_the_users(self, cell: UserCell, remade: list[str]) -> Result:
         result = self.set_up.attempt(Cell(cell.source), of_the_user=cell)
         if lost := Rollback(result).lost:
             raise Stopped(
@@ -106,13 +121,19 @@ class CellRuns(RunPart):
             )
         if result.interrupted:
             raise Stopped(f"Cell [{cell.count}] was interrupted, and its variables were put back.")
-        if self.plan.steps:
+        files = (os.path.realpath(self.config.folder / write.place) for write in result.writes)
+        if self._steps_use(Footprint(result.touched.union(remade), files=frozenset(files))):
+            self.has_outdated_steps = True
+        elif self.plan.steps:
+            self._workspace.history.move_to_the_end(self.applied.records())
             self.provenance.update()
         return result
 
     def _run_in_a_step(self, cell: UserCell, edit: CellEdit) -> Result:
         with self.autosave.changing():
             is_its_own = self.plan.active is None
+            if not self.consent.covers_the_plan:
+                self.consent.begin_one_shot()
             step = self.plan.active or lifecycle.append_step(self.plan, f"Run cell [{cell.count}]")
             edit.step = step.id
         with self.consent.accepted(cell.source):
@@ -124,8 +145,8 @@ class CellRuns(RunPart):
     def _conclude(
         self, cell: UserCell, edit: CellEdit, result: Result | None, note: str
     ) -> Result | None:
-        if result and (failure := result.failure):
-            frames = (Frame("the cell", 0, failure.where),) if failure.where else ()
+        if result and result.outputs and (failure := result.failure):
+            frames = (Frame("the cell", 0, failure.code),) if failure.code else ()
             failed = replace(cell, trace=Trace(failure.kind, failure.message, frames))
             self._workspace.history.records.append(Record("", cell=failed))
         outputs = result.outputs if result else []
@@ -138,7 +159,11 @@ class CellRuns(RunPart):
         return result
 
 
-def _failed(failure: Failure) -> str:
+def _failed(result: Result) -> str:
+    failure = result.failure
+    assert failure
+    if not result.outputs:
+        return f"It did not run: {failure.kind.rstrip('.')}."
     return f"It failed with {failure.kind}, and its variables were put back."
 
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from ..data.credentials import is_credential_file, redact
+from ..data.documents import visible_lines
 from ..data.encoding import read_text
 from ..data.masks import as_shown, unmasked
 from ..data.outputs import shorten
-from ..data.privacy import Privacy
 from ..errors import PlannerError
 from ..kernel import modules
 from ..plan.model import Cell
@@ -97,8 +97,11 @@ class FileEdits(RunPart):
     def _cell(self, file: Path, edited: Callable[[str], str]) -> str:
         privacy = self.config.options.privacy
         before, encoding = _read(file)
-        if before and privacy != Privacy.SAMPLES and file.suffix != ".py":
-            raise PlannerError(f"Privacy level '{privacy}' hides this file's text. Ask the user.")
+        try:
+            if before:
+                visible_lines(file, privacy)
+        except PlannerError as reason:
+            raise PlannerError(f"A file that you may not read is not changed: {reason}.") from None
         plain = _with_plain_endings(before).removeprefix(_BYTE_ORDER_MARK)
         wanted = edited(as_shown(plain, privacy))
         after = _like(before, unmasked(plain, wanted, privacy) if before else wanted)

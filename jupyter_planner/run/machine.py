@@ -152,6 +152,7 @@ TABLE: dict[Phase, Row] = {
         **_WORKING,
         Cause.NEEDS_REVIEW: Phase.PRESENTING,
         Cause.LEFT_FOR_REVIEW: Phase.REVIEW,
+        Cause.NEEDS_KERNEL: Phase.PREPARING,
         Cause.STEP_FAILED: Phase.FAILED,
         Cause.STEPS_ENDED: Phase.ANSWERING,
     },

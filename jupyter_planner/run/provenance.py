@@ -19,6 +19,7 @@ from ..kernel.history import Record
 from ..kernel.undo.snapshot import variables
 from ..plan.model import Plan
 from ..source.data_files import data_files
+from ..source.file_changes import change_in
 from ..source.names import free_names, imported_modules
 from ..source.parameters import lift_from_setup
 from ..source.values import parameter_lines
@@ -105,6 +106,7 @@ class ProvenanceTracker(RunPart):
             self._take(setup, own)
             codes = [*(cell.code for cell in plan.setup), *sources(plan.cells)]
             plan.provenance.packages = _versions(codes, self._workspace.shell.user_ns)
+            codes = [code for code in codes if not change_in(code)]
             paths = data_files(codes, parameter_lines(plan.parameters).values())
             plan.provenance.data_files = {p: file_summary(self.config.folder / p) for p in paths}
 

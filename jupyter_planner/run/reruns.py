@@ -97,6 +97,11 @@ class Reruns(RunPart):
         self._is_the_models = True
         self.machine.fire(Cause.NEEDS_KERNEL)
 
+    def request_after_a_repair(self) -> None:
+        """One of the user's cells has changed what the steps used, so those run again."""
+        self.values.ask_for({})
+        self.machine.fire(Cause.NEEDS_KERNEL)
+
     def report(self) -> None:
         """The steps have ended. A model that asked for that hears of their results."""
         if not self._is_the_models:

@@ -52,8 +52,6 @@ _RELOAD = '''def _reload(path, importers=()):
         if name in loaded:
             superreload(loaded[name], old_objects=old_objects)
 '''
-_PROMPT = re.compile(r"(?m)^( *)>>>")
-"""IPython takes it for a pasted prompt, and strips it even from a string."""
 _CONTEXT_LINES = (2, 1, 0)
 
 
@@ -190,7 +188,9 @@ def _literal(text: str) -> str:
         return repr(text)
     lines = ("".join(map(_escaped, line)) for line in text.split("\n"))
     body = "\n".join(lines).replace("'''", r"\'\'\'")
-    body = _PROMPT.sub(r"\1\\x3e>>", body)
+    # IPython strips what looks like a pasted prompt, and blank lines' spaces, even from a string.
+    body = re.sub(r"(?m)^( *)>>>", r"\1\\x3e>>", body)
+    body = re.sub(r"(?m) $", r"\\x20", body)
     if body.endswith("'") and not body.endswith(r"\'\'\'"):
         body = body[:-1] + r"\'"
     return f"'''\\\n{body}'''"

@@ -1,7 +1,8 @@
 """A line or two that help a model repair a failed attempt.
 
 Hints are sent at every privacy level. So they name only variables, columns, types and what the
-code itself spells out: the exception's text chooses a hint, and is never part of one.
+code itself spells out: the exception's text chooses a hint, and is never part of one. Where the
+code's literals are hidden, `without_literals` takes those out too.
 """
 
 from __future__ import annotations
@@ -57,6 +58,10 @@ def hint(code: str, error: BaseException, line: int | None, namespace: Mapping[s
         return _Failure(code, error, line, namespace).hint()
     except Exception:  # The user's objects can fail in any way, and a hint is only a nicety.
         return ""
+
+
+def without_literals(advice: str) -> str:
+    return re.sub(r"""has no column (['"])(?:\\.|(?!\1).)*\1""", "has no such column", advice)
 
 
 class _Failure:
@@ -134,7 +139,7 @@ class _Failure:
         if guess := _guess(name, self.variables):
             return f"There is no variable {name}.{guess}"
         tables = f" The tables are {listed(self.tables)}." if self.tables else ""
-        return f"There is no variable {name}: a failed attempt leaves none behind.{tables}"
+        return f"There is no variable {name}. Code that is rolled back leaves none behind.{tables}"
 
     def _import(self, error: ImportError) -> str:
         package = (error.name or "").partition(".")[0]

@@ -55,7 +55,7 @@ def _assess_change(change: FileChange, scene: Scene) -> Assessment:
     risks: list[Risk] = []
 
     def flag(kind: RiskKind, action: str) -> None:
-        risks.append(Risk(kind, f"It {action}."))
+        risks.append(Risk(kind, f"It {action}, which this plan did not make."))
 
     files = FileEffects(scene.folder, scene.project, scene.own_files, flag)
     files.write(Value(text=change.path), verb="changes")

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..plan.model import Cell, Change, Output, Question, Step, StepStatus, Write
-from ..plan.user_cells import CellEdit, Fate
+from ..plan.user_cells import CellEdit
 from ..run.display import Attempt, Worker
 from ..source.file_changes import change_in
 from . import markup, wording
@@ -133,10 +133,7 @@ def _file_change(code: str) -> str:
 
 def _cell_edits(edits: Iterable[CellEdit]) -> Iterator[Block]:
     for edit in edits:
-        is_proven = edit.fate == Fate.CHANGED and edit.ran and not edit.note
-        yield (
-            text("files", wording.fate(edit)) if is_proven else text("warning", wording.fate(edit))
-        )
+        yield text("files" if edit.is_proven and not edit.note else "warning", wording.fate(edit))
         yield markup.diff(edit.diff)
         if wording.is_to_copy(edit):
             yield fold("Code to copy", markup.code(edit.code), unfolded=True)

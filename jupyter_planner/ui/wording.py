@@ -114,7 +114,7 @@ def files(step: Step) -> str:
 def fate(edit: CellEdit) -> str:
     """What became of a change that was proposed to one of the user's cells."""
     said = _FATES[edit.fate].format(edit.count)
-    if edit.fate == Fate.CHANGED and not edit.diff:
+    if edit.fate.is_accepted and not edit.diff:
         said = f"Cell [{edit.count}] is as it was."
     return " ".join(filter(None, [said, "The code ran." * edit.ran, edit.note]))
 

@@ -105,8 +105,8 @@ def test_a_files_hidden_values_survive_its_edit_and_its_diff_is_not_told(
     [
         (edit_file("checks.py", "90417", "1"), "matches nothing"),
         (edit_file("checks.py", "return text", 'return "..."'), "hidden from you"),
-        (edit_file("notes.txt", "secret", "x"), "hides this file's text"),
-        (write_file("notes.txt", "secret"), "hides this file's text"),
+        (edit_file("notes.txt", "secret", "x"), "hides its text"),
+        (write_file("notes.txt", "secret"), "hides its text"),
     ],
 )
 def test_hidden_text_cannot_be_guessed_at_or_lost(planner, project, server, edit, said):
@@ -143,6 +143,31 @@ def test_a_credential_in_a_file_stays_there_and_goes_nowhere_else(
     assert "credential" in last_said(server.requests[2])
     assert (project / "api.py").read_text() == text.replace("old", "new")
     assert KEY[8:] not in sent(server) + while_asking + everything(run)
+
+
+@pytest.mark.parametrize("privacy", LEVELS)
+@pytest.mark.parametrize(
+    "line",
+    ["people.loc['canary']", 'f"""\nwho is canary {people.loc[9]}"""'],
+    ids=["key", "string"],
+)
+def test_a_repair_that_fails_too_is_told_within_the_level(planner, server, privacy, line):
+    source = f"undefined\n{line}"
+    notebook = Notebook(planner, "import pandas\npeople = pandas.DataFrame({'who': [1]})", source)
+    server.add(edit_cell(2, as_shown(source, Privacy(privacy)).replace("undefined", "pass")))
+    send(notebook.fix(privacy=privacy), ACCEPT)
+    notebook.fix(privacy=privacy)
+    notebook.run("c2")
+    notebook.fix(privacy=privacy)
+    assert "KeyError" in last_said(server.requests[1])
+    assert ("canary" in sent(server)) == (privacy == "samples")
+
+
+def test_a_table_of_passwords_cannot_be_edited(planner, project, server):
+    (project / "users.csv").write_text("name,password\nann,letmein\nbob,opensesame\n")
+    server.add(plan("Edit"), edit_file("users.csv", "ann", "anne"))
+    run = planner.run("Work", yes=True, allow_risky=True)
+    assert "credentials" in last_said(server.requests[2]) and "letmein" not in everything(run)
 
 
 def test_a_saved_diff_stays_text(planner, project, server):

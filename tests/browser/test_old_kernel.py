@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.lab import Lab, Server
 from tests.harness import code, plan
+from tests.run.editing import edit_cell
 from tests.scripted import say
 
 PYTHON = os.environ.get("OLD_KERNEL_PYTHON")
@@ -40,6 +41,17 @@ def test_the_widget_works_and_queued_cells_do_not_run_ahead_of_the_plan(start, m
     expect(notebook.step(1)).to_contain_text("AFTER")
     expect(notebook.static).to_contain_text("Done.")
     assert notebook.evaluate("state, seen") == "('after', [])"
+
+
+def test_a_failed_cell_is_changed_in_the_page(start, model, old_lab):
+    model.add(edit_cell(2, "print(state)"), say("Done."))
+    notebook = start("print(stat)", first=FIRST, lab=old_lab)
+    expect(notebook.output(1)).to_contain_text("NameError")
+    notebook.add_and_run("%plan fix")
+    notebook.button("Accept change").click()
+    notebook.wait_for_status("completed")
+    assert "".join(notebook.cells()[1]["source"]) == "print(state)"
+    expect(notebook.output(1)).to_contain_text("before")
 
 
 def test_under_a_server_with_a_newer_anywidget_commands_do_what_buttons_would(start, model):

@@ -137,6 +137,13 @@ def test_an_edit_that_breaks_the_module_is_rolled_back(planner, server, shop):
     assert printed(run.plan).strip() == "11"
 
 
+def test_a_module_that_other_code_rewrites_is_said_not_to_be_reloaded(planner, server, shop):
+    cell(planner, "import shop")
+    run = done(planner, server, code("%%writefile shop.py\nRATE = 1"))
+    assert "still runs the old code of shop" in last_said(server.requests[2])
+    assert "has not reloaded it" in run.live.notices[0]
+
+
 def test_a_function_can_be_renamed(planner, server, shop):
     cell(planner, "from shop import net, RATE")
     run = done(planner, server, edit_file("shop.py", "def net", "def gross", step_done=True))

@@ -14,7 +14,7 @@ import pytest
 
 from jupyter_planner import Planner, PlannerError
 from jupyter_planner.plan import commands as c
-from tests.harness import plan, restarted
+from tests.harness import last_said, plan, restarted
 from tests.run.editing import Notebook, edit_cell, edit_file, write_file
 from tests.scripted import call, calls, say
 
@@ -51,9 +51,8 @@ class User:
         chance = self.chance
         if chance.random() < 0.15:
             return chance.choice([plan("one", "two", "three"), say("Done."), call("advance")])
-        if self.options.get("mode") == "always" and "approves a plan" in str(request)[-9000:]:
-            if not self.planner.session().runs[-1].plan.approved:
-                return plan("one", "two", "three")
+        if "approves a plan" in last_said(request):
+            return plan("one", "two", "three")
         return calls(*(self.any_edit() for _ in range(chance.randint(1, 2))))
 
     def any_edit(self):

@@ -181,7 +181,9 @@ def test_a_wrong_filter_is_redone_from_all_rows_and_the_later_cells_are_named(pl
     later = ["total = sales.units.sum()", "other = 1", "double = total * 2"]
     notebook = Notebook(planner, SALES, "sales = sales[sales.units > 2]", *later)
     server.add(edit_cell(2, "sales = sales[sales.units >= 2]"), say("Done."))
-    run = send(notebook.plan("The total is too low"), ACCEPT)
+    run = notebook.plan("The total is too low")
+    assert "You then have to run cells [3], [5] again" in run.live.question.reasons[0]
+    send(run, ACCEPT)
     assert list(planner.namespace["sales"].units) == [2, 3]
     assert "Run cells [3], [5] again" in shown(run) and "[3], [5]" in last_said(server.requests[1])
 
@@ -226,6 +228,59 @@ def test_a_cell_that_uses_what_a_step_made_runs_as_part_of_the_plan(planner, ser
     assert run.status == "completed" and notebook.outputs["c2"][0]["text"] == "5\n"
     assert notebook.fix() is None
     assert printed(restarted(planner).replay(run.path).plan).strip() == "5"
+
+
+FILTER, MENDED = "big = sales[sales.units > 2]", "big = sales[sales.units >= 2]"
+
+
+@pytest.mark.parametrize(
+    ("look", "shows"),
+    [
+        ("print(len(big))", "2"),
+        ("print(len(sales))", "3"),
+        ("big['x'] = 1\nprint(big.x.sum())", "2"),
+    ],
+)
+def test_a_repair_in_the_middle_of_a_plan_reaches_its_set_up_and_its_steps(
+    planner, server, look, shows
+):
+    notebook = Notebook(planner, SALES, FILTER)
+    server.add(plan("Look", "Repair", "Report"), code(look), edit_cell(2, MENDED), call("advance"))
+    server.add(code("print(big.units.sum())"), say("Done."))
+    run = send(notebook.plan(yes=True), ACCEPT)
+    assert statuses(run) == ["completed"] * 3 and run.stale == {}
+    assert printed(run.plan).split() == [shows, "5"]
+    assert printed(restarted(planner).replay(run.path).plan).split() == [shows, "5"]
+
+
+@pytest.mark.parametrize("first", [[plan("Report")], []], ids=["planned", "one-shot"])
+def test_a_follow_up_that_repairs_an_input_has_the_steps_run_again(planner, server, first):
+    notebook = Notebook(planner, SALES, FILTER)
+    server.add(*first, code("print(big.units.sum())"), say("It is 3."))
+    server.add(edit_cell(2, MENDED), say("It is 5."))
+    run = send(notebook.plan(yes=True), c.Say("the filter is wrong"))
+    assert "then run again" in run.live.question.reasons[0]
+    send(run, ACCEPT)
+    assert (run.status, run.answer, run.plan.ungrounded) == ("completed", "It is 5.", [])
+    assert RunView.of(run).tone == "completed" and "Nothing ran" not in shown(run)
+    assert printed(restarted(planner).replay(run.path).plan).strip() == "5"
+
+
+def test_a_follow_up_can_run_a_cell_that_uses_the_plans_result(planner, server):
+    notebook = Notebook(planner, SALES, "print(totl)")
+    server.add(plan("Add"), code("total = sales.units.sum()"), say("Added."))
+    server.add(edit_cell(2, "print(total)"), say("It is 6."))
+    run = send(notebook.plan(yes=True), c.Say("fix my cell too"), ACCEPT)
+    assert (run.status, run.answer) == ("completed", "It is 6.")
+    assert printed(restarted(planner).replay(run.path).plan).strip() == "6"
+
+
+def test_a_small_model_does_not_write_over_an_edit_or_a_long_cell(notebook, server):
+    server.add(say(f"```python\n{FIXED}\n```"))
+    notebook.sources["c2"] += "  # mine"
+    assert "You have edited the cell" in notebook.fix(api="json", context_tokens=4096).answer
+    notebook.add("x = 1\n" * 400 + "undefined")
+    assert "too long" in notebook.fix(api="json", context_tokens=4096).answer
 
 
 def test_a_step_whose_change_was_declined_cannot_be_ticked(notebook, server):

@@ -1,6 +1,7 @@
 """The cell that changes a file does what was foreseen, whatever the text, and can run twice."""
 
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 from hypothesis import given, settings
@@ -44,7 +45,7 @@ def test_it_gives_the_new_text_once_and_twice(head, old, new, tail):
 @given(st.lists(st.text("ab\n", max_size=8), min_size=2, max_size=5))
 def test_a_series_of_changes_can_run_twice(versions):
     changes = []
-    for before, after in zip(versions, versions[1:], strict=False):
+    for before, after in pairwise(versions):
         changes = made_repeatable([*changes, between(before, after)], after)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "a.txt").write_text(versions[0])
