@@ -20,7 +20,7 @@ from ..data.privacy import Privacy
 from ..models.interface import ContextOverflow, Message, Reply, Request, ToolCall
 from ..options import Mode
 from ..plan.model import PlanStatus, Step
-from ..plan.user_cells import UserCell
+from ..plan.user_cells import Trace, UserCell
 from ..source.repairs import (
     code_to_show_results,
     imitates_a_table,
@@ -55,6 +55,8 @@ class Guide:
         """It is, and its code prints none."""
         self._remarks_heard = self._fixes_asked = 0
         self._cell_was_edited = False
+        self._failure_shown: Trace | None = None
+        """How the user's cell had failed when a repair was last asked for."""
 
     def tell(self, news: Parts) -> None:
         short = [p if isinstance(p, str) else self._shortened(p, LED.variables) for p in news]
@@ -93,7 +95,8 @@ class Guide:
         """Propose a repair of the user's cell. What came of it needs no model to tell."""
         plan, edits = self._host.plan, self._host.plan.cell_edits
         has_new_words = len(plan.remarks) > self._remarks_heard
-        failed_again = bool(edits) and edits[-1].fate.is_accepted and cell.trace is not None
+        is_a_new_failure = cell.trace is not None and cell.trace is not self._failure_shown
+        failed_again = is_a_new_failure and bool(edits) and edits[-1].fate.is_accepted
         if edits and not (has_new_words or (failed_again and len(edits) < MAX_PROPOSALS)):
             return Reply(wording.SEE_THE_CELL if edits[-1].ran else wording.NOT_REPAIRED)
         if self._cell_was_edited:
@@ -106,6 +109,7 @@ class Guide:
         told += [plan.goal.partition("\n")[2], *(said.text for said in plan.remarks[-2:])]
         heat = 0.6 if edits or self._fixes_asked else 0
         self._remarks_heard, self._fixes_asked = len(plan.remarks), self._fixes_asked + 1
+        self._failure_shown = cell.trace
         reply = self._complete(
             wording.FIX, [self._user([*told, wording.REPAIR])], "repairing", heat
         )

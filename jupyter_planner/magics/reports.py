@@ -49,11 +49,11 @@ def _show(lookup: Lookup, options: Options, awaited: bool) -> None:
     plan, path = _plan(lookup, options["id"])
     if run := lookup.run(options["id"]):
         run.look_for_changes()
-        stale = run.live.stale
+        stale, question = run.live.stale, run.live.question
     else:
         assert path
-        stale = marks_by_files(plan, lookup.library.folder_of(path).home)
-    display(plan_bundle(plan, path, stale), raw=True)
+        stale, question = marks_by_files(plan, lookup.library.folder_of(path).home), None
+    display(plan_bundle(plan, path, stale, question), raw=True)
 
 
 def _cells(lookup: Lookup, options: Options, awaited: bool) -> None:

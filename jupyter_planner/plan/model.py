@@ -68,6 +68,11 @@ class Change:
     """The part of the summary that holds only names and types."""
     warnings: tuple[str, ...] = ()
 
+    @property
+    def named_warnings(self) -> list[str]:
+        """The warnings, each with the variable's name in it."""
+        return [text if self.name in text else f"{self.name}: {text}" for text in self.warnings]
+
 
 @dataclass(frozen=True)
 class Write:

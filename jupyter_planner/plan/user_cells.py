@@ -75,6 +75,8 @@ class CellEdit:
     """The id of the step that was open."""
     outputs: list[dict[str, Any]] = field(default_factory=list, compare=False)
     """Those that could not be put under the cell. Never stored."""
+    warnings: list[str] = field(default_factory=list)
+    """What looks wrong in the data that it made, such as a join that multiplied rows."""
 
     @property
     def is_proven(self) -> bool:

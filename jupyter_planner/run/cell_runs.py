@@ -139,7 +139,7 @@ class CellRuns(RunPart):
         with self.consent.accepted(cell.source):
             result = self.executor.run_new(step, Proposal(cell.source, ends_step=is_its_own))
         if result.failure is None:
-            self._workspace.history.records.append(Record("", cell=replace(cell, trace=None)))
+            self.applied.records()[-1].cell = replace(cell, trace=None)
         return result
 
     def _conclude(
@@ -156,6 +156,8 @@ class CellRuns(RunPart):
         with self.autosave.changing():
             edit.ran, edit.note = bool(result and not result.failure), redact(note)
             edit.outputs = [] if is_in_view or is_in_a_step else outputs
+            if result and edit.ran and not is_in_a_step:
+                edit.warnings = [line for one in result.changes for line in one.named_warnings]
         return result
 
 

@@ -135,6 +135,7 @@ def _cell_edits(edits: Iterable[CellEdit]) -> Iterator[Block]:
     for edit in edits:
         yield text("files" if edit.is_proven and not edit.note else "warning", wording.fate(edit))
         yield markup.diff(edit.diff)
+        yield from (text("warning", f"⚠ {warning}") for warning in edit.warnings)
         if wording.is_to_copy(edit):
             yield fold("Code to copy", markup.code(edit.code), unfolded=True)
         yield from (ShownOutput(output, trusted=True) for output in edit.outputs)
@@ -151,9 +152,7 @@ def _results(cell: Cell) -> Iterator[Block]:
     chips = [*map(_change, cell.changes), *map(_write, writes), text("muted", more, "span")]
     yield tag("div", "changes", " ".join(filter(None, chips)))
     for change in cell.changes:
-        for warning in change.warnings:
-            named = warning if change.name in warning else f"{change.name}: {warning}"
-            yield text("warning", f"⚠ {named}")
+        yield from (text("warning", f"⚠ {warning}") for warning in change.named_warnings)
     yield _checks(cell.checks, held=cell.ran)
     yield from (ShownOutput(output, ran_here(cell)) for output in cell.outputs)
 

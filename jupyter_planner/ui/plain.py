@@ -90,6 +90,7 @@ def cell_lines(cell: Cell, *, code: bool, results: bool) -> list[str]:
 def cell_edit_lines(edit: CellEdit) -> list[str]:
     """The code to copy is not set in, so that it can be pasted as it is."""
     lines = [wording.fate(edit), quoted(edit.diff.rstrip())]
+    lines += [f"{INDENT}⚠ {warning}" for warning in edit.warnings]
     lines += [indent(wording.clip(output_text(o), _OUTPUT_LIMIT), INDENT) for o in edit.outputs]
     lines += ["Code to copy:", edit.code] * wording.is_to_copy(edit)
     return [line for line in lines if line]

@@ -23,9 +23,15 @@ Bundle = dict[str, str]
 _INTERVAL = 1.0
 
 
-def plan_bundle(plan: Plan, path: Path | None, stale: Mapping[str, str] | None = None) -> Bundle:
+def plan_bundle(
+    plan: Plan,
+    path: Path | None,
+    stale: Mapping[str, str] | None = None,
+    question: Question | None = None,
+) -> Bundle:
     """`stale` says why a step's result is out of date, by the step's id."""
-    view = RunView(plan, Live(stale=stale or {}), file=relative_path(path, Path.cwd()))
+    live = Live(stale=stale or {}, question=question)
+    view = RunView(plan, live, file=relative_path(path, Path.cwd()))
     return {
         "text/html": framed(_checklist(view, commands=False)),
         "text/plain": plain.checklist(view, code=True, results=True, commands=False),

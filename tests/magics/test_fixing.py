@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.harness import until
 from tests.run.editing import edit_cell
 from tests.scripted import say
 
@@ -26,8 +27,10 @@ def test_commands_accept_the_change_which_is_shown_to_copy(start_kernel, server)
     kernel.run(IMPATIENT)
     kernel.run("total = summ([1, 2])")
     server.add(edit_cell(3, "total = sum([1, 2])"), say("It is sum."))
-    asked = kernel.run("%plan fix it's a typo")
-    assert "-total = summ([1, 2])" in asked.text and "approve | reject" in asked.text
+    kernel.run("%plan fix --out run it's a typo")
+    until(lambda: kernel.value("run.status") == "waiting")
+    asked = kernel.run("%plan show")
+    assert "-total = summ([1, 2])" in asked.text and "Accept change" in asked.text
     assert "Fix cell [3]\nit's a typo" in server.requests[0]["messages"][1]["content"]
     assert "Code to copy:\ntotal = sum([1, 2])" in kernel.run("%plan approve").text
     assert kernel.value("total") == 3

@@ -230,6 +230,36 @@ def test_a_cell_that_uses_what_a_step_made_runs_as_part_of_the_plan(planner, ser
     assert printed(restarted(planner).replay(run.path).plan).strip() == "5"
 
 
+def test_a_cell_that_ran_in_a_step_is_failed_again_once_the_step_is_undone(planner, server):
+    notebook = Notebook(planner, SALES, "print(totl)")
+    server.add(plan("Add"), calls(code("total = 6", step_done=False), edit_cell(2, "print(total)")))
+    server.add(call("advance"), say("Done."))
+    run = send(notebook.plan(yes=True), ACCEPT)
+    assert notebook.fix() is None
+    send(run, c.Undo(run.plan.steps[0].id))
+    assert notebook.fix().plan.goal == "Fix cell [2]"
+
+
+def test_a_second_repair_of_a_cell_that_ran_in_a_step_does_not_compound(planner, server):
+    notebook = Notebook(planner, SALES, "sales['units'] *= factr")
+    first, second = (edit_cell(2, f"sales['units'] *= {by}") for by in ("factor", "factor + 1"))
+    server.add(plan("Scale"), calls(code("factor = 10", step_done=False), first), second)
+    run = send(notebook.plan(yes=True), ACCEPT)
+    assert "would do so twice" in run.live.question.reasons[0]
+    send(run, ACCEPT)
+    assert list(planner.namespace["sales"].units) == [10, 20, 30]
+
+
+def test_a_repaired_join_that_multiplies_rows_is_flagged(planner, server):
+    bosses = "bosses = pd.DataFrame({'region': ['n', 'n', 's'], 'boss': list('abc')})"
+    notebook = Notebook(planner, SALES, bosses, "both = sales.merge(bosses, on='Region')")
+    server.add(edit_cell(3, "both = sales.merge(bosses, on='region')"), say("Done."))
+    run = send(notebook.fix(), ACCEPT)
+    (warning,) = load_plan(run.path).cell_edits[0].warnings
+    assert "both" in warning and "3" in warning and "5" in warning
+    assert f"⚠ {warning}" in shown(run)
+
+
 FILTER, MENDED = "big = sales[sales.units > 2]", "big = sales[sales.units >= 2]"
 
 
@@ -281,6 +311,19 @@ def test_a_small_model_does_not_write_over_an_edit_or_a_long_cell(notebook, serv
     assert "You have edited the cell" in notebook.fix(api="json", context_tokens=4096).answer
     notebook.add("x = 1\n" * 400 + "undefined")
     assert "too long" in notebook.fix(api="json", context_tokens=4096).answer
+
+
+def test_a_small_model_tries_again_only_after_a_new_failure(planner, server):
+    planner.namespace["log"] = []
+    notebook = Notebook(planner, "log.append(1)\nlg")
+    server.add(say("```python\nlog.append(1)\nlog\n```"))
+    run = send(notebook.fix(api="json", context_tokens=4096), ACCEPT)
+    assert (run.status, len(server.requests)) == ("completed", 1)
+
+    notebook.add("a = bb")
+    server.add(say("```python\na = cc\n```"), say("```python\na = 1\n```"))
+    send(notebook.fix(api="json", context_tokens=4096), ACCEPT, ACCEPT)
+    assert (planner.namespace["a"], len(server.requests)) == (1, 3)
 
 
 def test_a_step_whose_change_was_declined_cannot_be_ticked(notebook, server):
