@@ -42,6 +42,8 @@ def project(tmp_path, monkeypatch, server, isolated_user):
 @pytest.fixture
 def importable(project, monkeypatch):
     """The project's modules can be imported, as in a kernel, and are forgotten afterwards."""
+    from IPython.extensions.autoreload import superreload
+
     monkeypatch.syspath_prepend(project)
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     before = set(sys.modules)
@@ -49,6 +51,7 @@ def importable(project, monkeypatch):
     for name in set(sys.modules) - before:
         if str(project) in str(vars(sys.modules[name]).get("__file__")):
             del sys.modules[name]
+    vars(superreload).pop("old_objects", None)  # Each would cost every later reload a scan.
 
 
 @pytest.fixture

@@ -237,6 +237,16 @@ class Notebook:
     def run_all(self) -> None:
         self.lab.command("notebook:run-all-cells")
 
+    def select(self, index: int) -> None:
+        """Make a cell the active one, and scroll to it."""
+        self.page.evaluate(
+            f"""async index => {{
+                {_PANEL}.content.activeCellIndex = index;
+                await {_PANEL}.content.scrollToItem(index);
+            }}""",
+            index,
+        )
+
     def run(self, index: int) -> None:
         self.page.evaluate(f"index => {{ {_PANEL}.content.activeCellIndex = index }}", index)
         self.lab.command("notebook:run-cell")

@@ -71,6 +71,27 @@ def test_accept_changes_that_cell_which_then_runs_and_undo_takes_it_back(failed,
     assert sources(failed)[:3] == [DATA, TYPO, TYPO]
 
 
+def test_a_cell_that_is_far_out_of_view_is_changed_and_can_be_undone(start, model):
+    notebook = start(DATA, TYPO, *["# a note\n" * 8] * 60)
+    expect(notebook.output(2)).to_contain_text("KeyError")
+    model.add(edit_cell(3, FIXED), say("The key is north."))
+    notebook.add_and_run("%plan fix")
+    expect(notebook.button("Accept change")).to_be_visible()
+    notebook.save()
+    notebook.reload()
+    notebook.select(63)
+    notebook.button("Accept change").click()
+    notebook.wait_for_status("completed")
+    expect(notebook.cell(2)).not_to_be_in_viewport()
+    assert sources(notebook)[1] == FIXED
+
+    notebook.select(2)
+    expect(notebook.output(2)).to_contain_text("6")
+    notebook.cell(2).locator(".cm-content").click()
+    notebook.page.keyboard.press("Control+z")
+    assert sources(notebook)[1] == TYPO
+
+
 def test_decline_leaves_the_cell_and_tells_the_model(failed, model):
     model.add(edit_cell(3, FIXED), say("I left it."))
     failed.add_and_run("%plan fix")

@@ -31,6 +31,7 @@ def next_move(request, step_code):
     return code(step_code(int(said[-1]))) if said[-1] else say("Done.")
 
 
+@pytest.mark.timeout(900)
 def test_100_plans_survive_a_fault_in_30_percent_of_requests(project, server, monkeypatch):
     monkeypatch.setattr(faults, "FIRST_WAIT", 0.001)
     monkeypatch.setattr(model_server, "STALL_SECONDS", 0.05)

@@ -287,8 +287,8 @@ def test_a_plan_and_a_notebook_from_before_cell_ids_were_kept_follow(project, se
 
 def test_other_notebooks_are_not_read_to_find_or_start_a_plan(done, untitled, server, monkeypatch):
     save(untitled.with_name("other.ipynb"), goal_cell("z", "Something else"))
-    read, cells = [], user_notebook._cells
-    monkeypatch.setattr(user_notebook, "_cells", lambda p: read.append(p.name) or cells(p))
+    read, real = [], user_notebook.read_bytes
+    monkeypatch.setattr(user_notebook, "read_bytes", lambda p: read.append(p.name) or real(p))
     kernel = Open(untitled)
     kernel.cell("a", GOAL)
     script(server)
