@@ -43,6 +43,7 @@ _TEXT_AS_NUMBER = re.compile(
     r"unsupported operand|not supported (between|for)|only concatenate str|multiply sequence|"
     r"cast to numpy dtype of object"
 )
+_KEYS_DIFFER = re.compile(r"You are trying to merge on|datatypes of join keys don't match")
 _TEXT_TYPE = re.compile(r"(?i)object|str|categor|utf8")
 _REPLACED = {
     "append": "pd.concat([a, b])",
@@ -107,6 +108,8 @@ class _Failure:
                 "The estimator cannot take missing values. Drop those rows from the features "
                 "and the target together, with dropna(subset=[...]), or fill them."
             )
+        if _KEYS_DIFFER.search(message):
+            return self._join_keys()
         return self._text_columns() if _TEXT_AS_NUMBER.search(message) else ""
 
     def _column(self, message: str) -> str:
@@ -179,6 +182,21 @@ class _Failure:
         cls = type(owner)
         kind = f"{cls.__module__.partition('.')[0]} {cls.__name__}".removeprefix("builtins ")
         return f"{label} is a {kind}, which has no {name}.{_guess(name, dir(cls))}"
+
+    def _join_keys(self) -> str:
+        """pandas' own message recommends concat, which runs and pairs the wrong rows."""
+        named = set(map(text_of, ast.walk(self.place)))
+        kinds = [
+            f"{table}[{column!r}] is {kind}"
+            for table in self.used
+            for column, kind in self.tables[table].items()
+            if column in named
+        ]
+        found = f": {listed(kinds)}" if kinds else ""
+        return (
+            f"The join's keys have different types{found}. "
+            "Keep the join, and first convert one key to the type of the other, as with astype."
+        )
 
     def _text_columns(self) -> str:
         for table in self.used:

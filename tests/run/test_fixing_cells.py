@@ -250,6 +250,14 @@ def test_a_second_repair_of_a_cell_that_ran_in_a_step_does_not_compound(planner,
     assert list(planner.namespace["sales"].units) == [10, 20, 30]
 
 
+def test_a_small_model_is_told_the_types_of_keys_that_differ(planner, server):
+    codes = "codes = pd.DataFrame({'units': ['1', '2']})"
+    Notebook(planner, SALES, codes, "sales.merge(codes, on='units')").fix(
+        api="json", context_tokens=4096
+    )
+    assert "sales['units'] is int64, codes['units'] is " in sent(server)
+
+
 def test_a_repaired_join_that_multiplies_rows_is_flagged(planner, server):
     bosses = "bosses = pd.DataFrame({'region': ['n', 'n', 's'], 'boss': list('abc')})"
     notebook = Notebook(planner, SALES, bosses, "both = sales.merge(bosses, on='Region')")

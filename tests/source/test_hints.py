@@ -34,6 +34,11 @@ def hint_for(code):
         ("birds.append(birds)", "pd.concat"),
         ("polar.groupby('height')", "group_by"),
         ("birds.species.dt.year", "to_datetime"),
+        (
+            "birds.merge(sites, left_on='body_mass_g', right_on='island')",
+            "different types: birds['body_mass_g'] is float64, sites['island'] is ",
+        ),
+        ("polar.join(polar.cast(str), on='height')", "convert one key"),
         ("bird.head()", "Did you mean birds"),
         ("species", "birds['species']"),
         ("np.mean([1])", "import numpy as np"),
