@@ -12,9 +12,10 @@ from typing import Any, Protocol, TypeVar
 from ..models.interface import Model, Reply, Request
 from ..options import Options
 from ..plan.attempt import Result
+from ..plan.cell_edits import CellEdit
 from ..plan.events import EventKind
 from ..plan.model import Plan, Question, Step, StepStatus
-from ..plan.user_cells import CellEdit, UserCell
+from ..plan.user_cells import UserCell
 
 T = TypeVar("T")
 

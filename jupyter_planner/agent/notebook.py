@@ -5,7 +5,8 @@ from __future__ import annotations
 from ..data.credentials import redact
 from ..data.literals import mask_literals
 from ..data.privacy import Privacy
-from ..plan.user_cells import CellEdit, Fate, Frame, Trace, UserCell
+from ..plan.cell_edits import CellEdit, Fate
+from ..plan.user_cells import Frame, Trace, UserCell
 from . import intent, parts, prompts
 from .host import Host
 from .pages import Pages

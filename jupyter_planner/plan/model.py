@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..errors import PlannerError
-from .user_cells import CellEdit
+from .cell_edits import CellEdit
 
 Output = dict[str, Any]
 """One output of a code cell, as nbformat 4 has it. Text is one string, not a list of lines."""

@@ -1,10 +1,8 @@
-"""The user's own cells: how they ran, and the changes that a plan has proposed to them."""
+"""The user's own cells: how each ran. `%load_ext` imports this, so it stays small."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Any
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -42,43 +40,3 @@ class UserCell:
     id: str = ""
     """Empty if the front end sent none, or if it ran before we were loaded."""
     trace: Trace | None = None
-
-
-class Fate(StrEnum):
-    """What became of a proposed change."""
-
-    CHANGED = "changed"
-    DECLINED = "declined"
-    EDITED_MEANWHILE = "edited_meanwhile"
-    OUT_OF_REACH = "out_of_reach"
-    """It was accepted, and no page said that it had changed the cell."""
-    UNANSWERED = "unanswered"
-    """Nobody was attached to accept it."""
-
-    @property
-    def is_accepted(self) -> bool:
-        return self in (Fate.CHANGED, Fate.OUT_OF_REACH)
-
-
-@dataclass
-class CellEdit:
-    count: int
-    code: str
-    diff: str
-    """Empty if the cell is only to run again."""
-    fate: Fate
-    ran: bool = False
-    """The new code ran to its end."""
-    note: str = ""
-    """Why it did not, or which cells are out of date now that it has."""
-    step: str = ""
-    """The id of the step that was open."""
-    outputs: list[dict[str, Any]] = field(default_factory=list, compare=False)
-    """Those that could not be put under the cell. Never stored."""
-    warnings: list[str] = field(default_factory=list)
-    """What looks wrong in the data that it made, such as a join that multiplied rows."""
-
-    @property
-    def is_proven(self) -> bool:
-        """The cell holds the new code, and that has run."""
-        return self.ran and (self.fate == Fate.CHANGED or not self.diff)

@@ -11,9 +11,10 @@ from ..data.privacy import Privacy
 from ..errors import PlannerError, Stopped
 from ..kernel import user_cells
 from ..kernel.history import Record
+from ..plan.cell_edits import CellEdit, Fate
 from ..plan.events import EventKind
 from ..plan.model import Option, Question, QuestionKind, Remark
-from ..plan.user_cells import CellEdit, Fate, UserCell
+from ..plan.user_cells import UserCell
 from ..source import diffs
 from ..source.syntax import syntax_error
 from .autosave import Autosave

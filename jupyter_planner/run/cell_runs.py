@@ -17,9 +17,10 @@ from ..kernel.footprint import Footprint
 from ..kernel.history import Record
 from ..plan import lifecycle
 from ..plan.attempt import Result
+from ..plan.cell_edits import CellEdit, Fate
 from ..plan.model import Cell
 from ..plan.rollback import Rollback, listed
-from ..plan.user_cells import CellEdit, Fate, Frame, Trace, UserCell
+from ..plan.user_cells import Frame, Trace, UserCell
 from ..source.names import bound_names, free_names
 from ..source.second_run import Remaking, remaking
 from ..source.slicing import Ran

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ..plan.cell_edits import CellEdit
 from ..plan.model import Cell, Change, Output, Question, Step, StepStatus, Write
-from ..plan.user_cells import CellEdit
 from ..run.display import Attempt, Worker
 from ..source.file_changes import change_in
 from . import markup, wording

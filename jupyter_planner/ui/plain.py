@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from textwrap import indent
 
+from ..plan.cell_edits import CellEdit
 from ..plan.model import Cell, Plan, Question, Step, StepStatus
-from ..plan.user_cells import CellEdit
 from ..source.file_changes import change_in
 from . import wording
 from .outputs import output_text

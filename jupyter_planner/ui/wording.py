@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from pathlib import PurePosixPath
 
+from ..plan.cell_edits import CellEdit, Fate
 from ..plan.events import Usage
 from ..plan.model import Cell, Decision, Plan, PlanStatus, QuestionKind, Step, Write
-from ..plan.user_cells import CellEdit, Fate
 from ..source.values import differing, parameter_values
 from .run_view import RunView
 

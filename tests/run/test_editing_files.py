@@ -297,6 +297,16 @@ def test_their_change_elsewhere_in_the_file_stays_beside_ours(planner, server, s
     assert shop.read_text() == HELPER.replace("+ RATE", "- RATE") + "# mine\n"
 
 
+def test_a_diff_that_has_changed_while_it_was_read_is_shown_again(planner, server, shop):
+    server.add(plan("Fix"), FIX, say("Done."))
+    run = send(attended(planner), c.Approve())
+    shop.write_text(mine := HELPER.replace("RATE = 10\n", "RATE = 10\n# mine\n"))
+    send(run, RUN_IT)
+    assert shop.read_text() == mine and "@@ -5,7 +5,7 @@" in run.live.question.diff
+    send(run, RUN_IT)
+    assert shop.read_text() == mine.replace("+ RATE", "- RATE")
+
+
 def test_after_a_restart_the_model_is_told_the_diff_and_not_the_cell(planner, server, shop):
     server.add(plan("Fix", "More"), FIX)
     planner.run("Work", yes=True, allow_risky=True)
