@@ -141,12 +141,6 @@ def failed_cells(shell: InteractiveShell) -> dict[int, str] | None:
     return {count: str(error.get("ename", "an error")) for count, error in exceptions.items()}
 
 
-def cell_name(shell: InteractiveShell, file: str) -> str:
-    """What to call the cell that was compiled under this file name."""
-    count = getattr(shell.compile, "_filename_map", {}).get(file)
-    return "a cell" if count is None else f"cell [{count}]"
-
-
 @contextmanager
 def current(shell: InteractiveShell) -> Iterator[None]:
     """Make `get_ipython()` and `display()` find this shell, which need not be the process's."""

@@ -130,7 +130,8 @@ class History:
         from ..source.syntax import up_to_line
         from .tracebacks import trace_of
 
-        trace = trace_of(error, cell.source, self._shell)
+        earlier = [record.cell for record in self.records if record.cell]
+        trace = trace_of(error, [*earlier, cell], self._shell)
         has_run = bool(trace.line) or not isinstance(error, SyntaxError)
         code = up_to_line(cell.source, trace.line) if has_run else ""
         return Record(code, False, cell=replace(cell, trace=trace))

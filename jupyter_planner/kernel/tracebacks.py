@@ -5,12 +5,13 @@ from __future__ import annotations
 import linecache
 import os
 import traceback
+from collections.abc import Sequence
 from types import FrameType
 from typing import TYPE_CHECKING
 
 from ..data.outputs import clip
-from ..plan.user_cells import Frame, Trace
-from . import frontend
+from ..plan.user_cells import Frame, Trace, UserCell
+from ..source.syntax import to_python
 from .undo.classify import is_users_module
 
 if TYPE_CHECKING:
@@ -20,16 +21,16 @@ _MESSAGE_BYTES = 20_000
 _FRAMES_AT_EACH_END = 5
 
 
-def trace_of(error: BaseException, source: str, shell: InteractiveShell) -> Trace:
-    """`source` is the cell that raised it. Of the libraries' frames, only the last is kept."""
+def trace_of(error: BaseException, cells: Sequence[UserCell], shell: InteractiveShell) -> Trace:
+    """The last of `cells` raised it. Of the libraries' frames, only the last is kept."""
     walked = list(traceback.walk_tb(error.__traceback__))
     in_cells = [number for frame, number in walked if frame.f_globals is shell.user_ns]
     own = [(frame, number) for frame, number in walked if _is_the_users(frame, shell)]
     if len(own) > 2 * _FRAMES_AT_EACH_END:
         own = own[:_FRAMES_AT_EACH_END] + own[-_FRAMES_AT_EACH_END:]
-    frames = [_users_frame(frame, number, shell) for frame, number in own]
+    frames = [_users_frame(frame, number, cells, shell) for frame, number in own]
     if isinstance(error, SyntaxError) and error.lineno and not own:
-        lines = source.lstrip("\n").splitlines(keepends=True)
+        lines = cells[-1].source.lstrip("\n").splitlines(keepends=True)
         frames = [Frame("the cell", error.lineno, "".join(lines[: error.lineno]))]
     elif own and not _is_the_users(last := walked[-1][0], shell):
         frames.append(Frame(f"{last.f_globals.get('__name__')}, in {last.f_code.co_name}"))
@@ -44,15 +45,23 @@ def _is_the_users(frame: FrameType, shell: InteractiveShell) -> bool:
     return frame.f_globals is shell.user_ns or is_users_module(module)
 
 
-def _users_frame(frame: FrameType, number: int, shell: InteractiveShell) -> Frame:
+def _users_frame(
+    frame: FrameType, number: int, cells: Sequence[UserCell], shell: InteractiveShell
+) -> Frame:
     file, function = frame.f_code.co_filename, frame.f_code.co_name
     if frame.f_globals is shell.user_ns:
-        place = frontend.cell_name(shell, file)
+        place = _cell_name("".join(linecache.getlines(file)), cells)
     else:
         place = file.removeprefix(os.getcwd() + os.sep)
         linecache.checkcache(file)
     within = "" if function.startswith("<") else f", in {function}"
     return Frame(place + within, number, "".join(linecache.getlines(file)[:number]))
+
+
+def _cell_name(python: str, cells: Sequence[UserCell]) -> str:
+    """A cell is known by its text, since each kernel has its own file names for cells."""
+    same = (cell for cell in reversed(cells) if to_python(cell.source).split() == python.split())
+    return next((f"cell [{cell.count}]" for cell in same), "a cell")
 
 
 def _message(error: BaseException) -> str:

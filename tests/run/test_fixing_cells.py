@@ -370,7 +370,7 @@ def test_the_model_can_read_every_cell_as_it_is_now(notebook, server):
 def test_a_traceback_goes_through_the_users_code_and_not_the_libraries(planner, importable, server):
     (importable / "helpers.py").write_text("def column(table):\n    return table['nope']\n")
     define = "from helpers import column\ndef first(table):\n    return column(table)"
-    Notebook(planner, SALES, define, "first(sales)").plan("Why?")
+    Notebook(planner, SALES, define, "first(sales)\n%pwd").plan("Why?")
     lines = opening(server).rpartition("<data>\n")[2].splitlines()
     assert lines[:3] == [
         "cell [3], line 1: first(sales)",
