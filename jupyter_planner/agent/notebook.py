@@ -27,6 +27,8 @@ _FATES = {
 def to_fix(host: Host) -> UserCell | None:
     """The cell that the goal is to repair."""
     count = intent.cell_to_fix(host.plan.goal)
+    if count is None:
+        return None
     return next((cell for cell in host.user_cells() if cell.count == count), None)
 
 

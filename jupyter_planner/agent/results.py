@@ -19,7 +19,7 @@ def of_a_step(written: str, result: Result, privacy: Privacy) -> ToolResult:
     if result.failure:
         return _failed(result, privacy)
     told = ["It ran.", *_edit(result, privacy), *_lifted(written, result, privacy)]
-    told += [_outputs(result), parts.changes(result.changes), parts.writes(result.writes)]
+    told += _effects(result)
     if result.not_reloaded:
         told.append(_NOT_RELOADED.format(", ".join(result.not_reloaded)))
     return ToolResult(told, waited=result.edited)
@@ -36,14 +36,10 @@ def of_a_cell_edit(edited: Edited, privacy: Privacy) -> ToolResult:
         advice = f"They said: {edited.reason}" if edited.reason else _NOT_AGAIN
         return ToolResult([*told, advice], ok=False, waited=True)
     if result and result.failure:
-        failed = [
-            _outputs(result),
-            *parts.failure(result.failure, privacy),
-            *parts.rollback(result),
-        ]
-        return ToolResult([*told, *failed], ok=False, waited=True, error=result.failure.kind)
+        told += _failure(result, privacy)
+        return ToolResult(told, ok=False, waited=True, error=result.failure.kind)
     if result:
-        told += [_outputs(result), parts.changes(result.changes), parts.writes(result.writes)]
+        told += _effects(result)
     if edited.steps_run_again:
         told.append("The finished steps that used what it changed now run again.")
     return ToolResult(told, waited=bool(now) or not result or edited.steps_run_again)
@@ -61,9 +57,17 @@ def of_exploring(result: Result, privacy: Privacy) -> ToolResult:
 def _failed(result: Result, privacy: Privacy) -> ToolResult:
     assert result.failure
     lead = "It did not run." if result.feedback else "Failed, and no variable changed."
-    told = [lead, _outputs(result), *parts.failure(result.failure, privacy)]
-    told += [*parts.rollback(result), *_edit(result, privacy)]
+    told = [lead, *_failure(result, privacy), *_edit(result, privacy)]
     return ToolResult(told, ok=False, waited=bool(result.feedback), error=result.failure.kind)
+
+
+def _effects(result: Result) -> list[Part | str]:
+    return [_outputs(result), parts.changes(result.changes), parts.writes(result.writes)]
+
+
+def _failure(result: Result, privacy: Privacy) -> list[Part | str]:
+    assert result.failure
+    return [_outputs(result), *parts.failure(result.failure, privacy), *parts.rollback(result)]
 
 
 def _outputs(result: Result) -> Part:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..agent import intent
@@ -156,14 +156,12 @@ class AgentHost(RunPart):
             self.reruns.request_as_the_model(parameters)
 
     def edit_cell(self, count: int, code: str) -> Edited:
-        edited, runs = self.cell_edits.propose(count, code), self.cell_edits.runs
+        edited = self.cell_edits.propose(count, code)
         self._has_run_a_cell |= bool(edited.edit and edited.edit.ran)
-        if not runs.has_outdated_steps:
-            return edited
-        runs.has_outdated_steps = False
-        with self.autosave.changing():
-            self.reruns.request_after_a_repair()
-        return replace(edited, steps_run_again=True)
+        if edited.steps_run_again:
+            with self.autosave.changing():
+                self.reruns.request_after_a_repair()
+        return edited
 
     def complete(self, request: Request, activity: str, streams: bool = True) -> Reply:
         return self.requests.complete(self.model, request, activity, streams)

@@ -61,8 +61,7 @@ class CellEdits(RunPart):
         edit = self._note(cell, new, Fate.OUT_OF_REACH if now is None else Fate.CHANGED)
         changed = replace(cell, source=new)
         self.config.workspace.history.records.append(Record("", cell=changed))
-        result = self.runs.run(changed, edit)
-        return Edited(edit, result, new if was_retyped else "")
+        return replace(self.runs.run(changed, edit), source=new if was_retyped else "")
 
     def _cell(self, count: int) -> UserCell:
         records = self.config.workspace.history.records

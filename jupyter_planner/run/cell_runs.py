@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field, replace
 
-from ..agent.host import Proposal
+from ..agent.host import Edited, Proposal
 from ..data.credentials import MARK, redact
 from ..errors import Stopped
 from ..kernel import graph, user_cells
@@ -54,8 +54,6 @@ class CellRuns(RunPart):
 
     def __post_init__(self) -> None:
         self._workspace = self.config.workspace
-        self.has_outdated_steps = False
-        """A cell has changed what finished steps used. Whoever runs them again clears it."""
 
     def foresee(self, cell: UserCell) -> Foreseen:
         """What running the cell, with this source, would take."""
@@ -81,23 +79,29 @@ class CellRuns(RunPart):
             why += f" You then have to run {_cells(later)} again."
         return Foreseen(True, f"{why} {again}".strip(), first)
 
-    def run(self, cell: UserCell, edit: CellEdit) -> Result | None:
+    def run(self, cell: UserCell, edit: CellEdit) -> Edited:
         """Run it, if that is safe, and note in `edit` how that went."""
         does = self.foresee(cell)
         if not does.will_run:
-            return self._conclude(cell, edit, None, does.why)
+            self._conclude(cell, edit, None, does.why)
+            return Edited(edit)
         if does.first.names:
             self.set_up.run(does.first.cells, does.first.names)
         if self._follows_the_steps(cell.source):
-            result = self._run_in_a_step(cell, edit)
+            edited = Edited(edit, self._run_in_a_step(cell, edit))
         else:
-            result = self._run_as_the_users(cell, does.first.names)
-        if result.failure:
-            return self._conclude(cell, edit, result, _failed(result))
+            edited = self._run_as_the_users(cell, edit, does.first.names)
+        result = edited.result
+        assert result
+        note = _failed(result) if result.failure else self._left_behind(cell, result, does)
+        self._conclude(cell, edit, result, note)
+        return edited
+
+    def _left_behind(self, cell: UserCell, result: Result, does: Foreseen) -> str:
+        """A sentence on the user's later cells, if any used what has now changed."""
         records = self._workspace.history.records
         later = user_cells.users_of(records, cell, {*result.touched, *does.first.names})
-        note = f"Run {_cells(later)} again: what they used has changed." if later else ""
-        return self._conclude(cell, edit, result, note)
+        return f"Run {_cells(later)} again: what they used has changed." if later else ""
 
     def _follows_the_steps(self, code: str) -> bool:
         """Whether it reads a variable or a file that they wrote, or may call code that they did."""
@@ -113,7 +117,7 @@ class CellRuns(RunPart):
             for record in self.applied.records()
         )
 
-    def _run_as_the_users(self, cell: UserCell, remade: list[str]) -> Result:
+    def _run_as_the_users(self, cell: UserCell, edit: CellEdit, remade: list[str]) -> Edited:
         result = self.set_up.attempt(Cell(cell.source), of_the_user=cell)
         if lost := Rollback(result).lost:
             raise Stopped(
@@ -124,11 +128,11 @@ class CellRuns(RunPart):
             raise Stopped(f"Cell [{cell.count}] was interrupted, and its variables were put back.")
         files = (os.path.realpath(self.config.folder / write.place) for write in result.writes)
         if self._steps_use(Footprint(result.touched.union(remade), files=frozenset(files))):
-            self.has_outdated_steps = True
-        elif self.plan.steps:
+            return Edited(edit, result, steps_run_again=True)
+        if self.plan.steps:
             self._workspace.history.move_to_the_end(self.applied.records())
             self.provenance.update()
-        return result
+        return Edited(edit, result)
 
     def _run_in_a_step(self, cell: UserCell, edit: CellEdit) -> Result:
         with self.autosave.changing():
@@ -143,9 +147,7 @@ class CellRuns(RunPart):
             self.applied.records()[-1].cell = replace(cell, trace=None)
         return result
 
-    def _conclude(
-        self, cell: UserCell, edit: CellEdit, result: Result | None, note: str
-    ) -> Result | None:
+    def _conclude(self, cell: UserCell, edit: CellEdit, result: Result | None, note: str) -> None:
         if result and result.outputs and (failure := result.failure):
             frames = (Frame("the cell", 0, failure.code),) if failure.code else ()
             failed = replace(cell, trace=Trace(failure.kind, failure.message, frames))
@@ -159,7 +161,6 @@ class CellRuns(RunPart):
             edit.outputs = [] if is_in_view or is_in_a_step else outputs
             if result and edit.ran and not is_in_a_step:
                 edit.warnings = [line for one in result.changes for line in one.named_warnings]
-        return result
 
 
 def _failed(result: Result) -> str:
