@@ -178,10 +178,11 @@ def from_report(body: Any, status: int = 0, headers: Mapping[str, str] | None = 
     return fault
 
 
-def from_exception(error: Exception) -> Fault:
-    import openai
-
-    if isinstance(error, openai.APIStatusError):
+def from_exception(error: Any) -> Fault:
+    """What a client raised, whether it is ours or the SDK's."""
+    if isinstance(error, Fault):
+        return error
+    if any(kind.__name__ == "APIStatusError" for kind in type(error).__mro__):
         return from_report(error.body, error.status_code, error.response.headers)
     chain: list[BaseException] = [error]
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
