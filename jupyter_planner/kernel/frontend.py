@@ -38,6 +38,8 @@ class Frontend:
     """The notebook's file name, where it is known. Jupyter does not update it after a rename."""
     cell: str = ""
     """The id of the cell that is running, where the front end sends it."""
+    started_in: Path | None = None
+    """The kernel's first working folder."""
 
 
 def detect(shell: InteractiveShell | None) -> Frontend:
@@ -50,7 +52,7 @@ def detect(shell: InteractiveShell | None) -> Frontend:
 
     request = kernel.get_parent() if hasattr(kernel, "get_parent") else {}
     attended = bool(request.get("content", {}).get("allow_stdin"))
-    folder = Path(shell.user_ns.get("_dh", [Path.cwd()])[0])
+    folder = started_in = Path(shell.user_ns.get("_dh", [Path.cwd()])[0])
     # A kernel that papermill starts from another notebook inherits that notebook's name, so
     # the name counts only where a person is attached, or the kernel started beside it.
     named = Path(shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", ""))
@@ -60,7 +62,7 @@ def detect(shell: InteractiveShell | None) -> Frontend:
     else:
         notebook = ""
     cell = str(request.get("metadata", {}).get("cellId", ""))
-    return Frontend(True, attended, version_info >= (7, 4), folder, notebook, cell)
+    return Frontend(True, attended, version_info >= (7, 4), folder, notebook, cell, started_in)
 
 
 def in_kernel(shell: InteractiveShell) -> bool:
@@ -76,6 +78,33 @@ def cancel_queued_cells(shell: InteractiveShell) -> bool:
         abort()
     except TypeError:  # ipykernel 7.0 to 7.3 want the subshell, and None is the main one.
         abort(None)
+    return True
+
+
+def current_request(shell: InteractiveShell) -> dict[str, Any]:
+    """The `execute_request` message of the cell that is running. Empty outside a kernel."""
+    get_parent = getattr(getattr(shell, "kernel", None), "get_parent", None)
+    return dict(get_parent()) if get_parent else {}
+
+
+def after_each_request(
+    shell: InteractiveShell, hear: Callable[[dict[str, Any], bool], None]
+) -> bool:
+    """Call `hear(request, was_cancelled)` as the kernel replies. False if it cannot be done.
+
+    ipykernel calls `finish_metadata` for a cancelled cell too, which IPython never hears of.
+    """
+    kernel: Any = getattr(shell, "kernel", None)
+    finish_metadata = getattr(kernel, "finish_metadata", None)
+    if finish_metadata is None:
+        return False
+
+    def hear_and_finish(request: dict[str, Any], metadata: Any, reply: dict[str, Any]) -> Any:
+        with suppress(Exception):  # The front end would wait for ever for this reply.
+            hear(request, reply.get("status") == "aborted")
+        return finish_metadata(request, metadata, reply)
+
+    kernel.finish_metadata = hear_and_finish
     return True
 
 

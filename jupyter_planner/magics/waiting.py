@@ -23,7 +23,6 @@ REPORT_SECONDS = 6.0
 """How long a widget has to report in before we take it that it cannot render."""
 RUN_ALL_SECONDS = 0.2
 """JupyterLab has sent all the cells of a Run All by then."""
-CANCELLED = "Any cells queued behind this one were cancelled, so that none runs ahead of the plan."
 
 
 class Waiting(Protocol):
@@ -94,10 +93,11 @@ class RunWaiting:
         unfinished = self.expects_the_end and not self.background and run.shortfall()
         held_back = True
         if unfinished and front.attended and front.kernel:
+            from ..ui.cancelled_cells import report_cancelled_cells
+
             time.sleep(max(0, self.began + RUN_ALL_SECONDS - time.monotonic()))
             held_back = cancel_queued_cells(run.workspace.shell)
-            if self.widget and not run.status.at_rest:
-                run.notice(CANCELLED)
+            report_cancelled_cells(run, run.workspace.shell)
         if self.view and (self.widget or self.background or run.busy):
             self.view.flush()
         elif self.view:

@@ -41,6 +41,15 @@ class Worker:
 
 
 @dataclass(frozen=True)
+class CancelledCells:
+    """The user's cells that were queued behind the plan, and have not run since."""
+
+    first_lines: tuple[str, ...] = ()
+    are_known: bool = True
+    """False where the front end does not tell which cells it had queued, or whether it had any."""
+
+
+@dataclass(frozen=True)
 class Live:
     """One moment of a run, for a view to read. None of it is saved."""
 
@@ -73,6 +82,8 @@ class Live:
     """The file is one that this user has not approved, so its code is to be in view."""
     undoable: frozenset[str] = frozenset()
     """The ids of the steps that can be undone."""
+    # `Display` holds these too. They are last, because a new field goes last.
+    cancelled_cells: CancelledCells | None = None
 
 
 class Display:

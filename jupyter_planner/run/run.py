@@ -19,7 +19,7 @@ from ..plan.model import Plan, PlanStatus, Step
 from ..source.values import parameter_values
 from .config import Config
 from .consent import how_to_trust
-from .display import Display, Live
+from .display import CancelledCells, Display, Live
 from .limits import Limits
 from .loop import Loop
 from .machine import RunState
@@ -237,6 +237,10 @@ class Run:
 
     def notice(self, text: str) -> None:
         self._display.notice(text)
+
+    def show_cancelled_cells(self, cells: CancelledCells | None) -> None:
+        if cells != self._display.live.cancelled_cells:
+            self._display.update(cancelled_cells=cells)
 
     def wake(self) -> None:
         """Have the run's thread do what there is to do."""

@@ -234,6 +234,10 @@ def ending(view: RunView) -> str:
     return reason + tag("div", "answer", flags + prose + values)
 
 
+def cancelled(view: RunView) -> str:
+    return text("notice cancelled-cells", wording.cancelled_cells(view))
+
+
 def colophon(view: RunView) -> str:
     where = text("", " · ".join(wording.destination(view)), "span")
     return f"{where} {markup.link(view.file)}".strip()

@@ -20,6 +20,8 @@ from .run_view import RunView
 
 Part = dict[str, Any]
 _STREAM_TAIL = 600
+_SLOTS = ("header", "notices", "background", "setup", "ending", "cancelled", "colophon")
+"""The parts that are just the HTML of the fragment with the same name."""
 
 
 class Parts:
@@ -42,7 +44,7 @@ class Parts:
             parts[f"step:{step.id}"] = self._step(view, number, step)
         parts["steps"] = {"ids": [step.id for step in view.plan.steps]}
         parts["loose"] = {"blocks": self._blocks(fragments.loose_blocks(view))}
-        for slot in ("header", "notices", "background", "setup", "ending", "colophon"):
+        for slot in _SLOTS:
             parts[slot] = {"html": getattr(fragments, slot)(view)}
         parts["state"] = _state(view, holding)
         parts["parameters"] = _parameters(view)

@@ -115,6 +115,8 @@ def ending(view: RunView, commands: bool) -> list[str]:
         lines += ["", plan.reason]
     if plan.answer:
         lines += ["", plan.answer, *(f"⚠ {flag}" for flag in wording.answer_warnings(view))]
+    if cancelled := wording.cancelled_cells(view):
+        lines += ["", cancelled]
     footer = [f"Plan file: {view.file}"] * bool(view.file)
     if commands:
         words = (command.removeprefix("%plan ") for command in wording.commands(view))

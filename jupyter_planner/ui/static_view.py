@@ -117,7 +117,7 @@ def _checklist(view: RunView, commands: bool) -> str:
         share = "" if live.fraction is None else f" {live.fraction:.0%}"
         body += text("muted", f"{live.activity}…{share}") + text("stream", live.text[-400:])
     body += _question(live.question) if live.question else ""
-    body += fragments.ending(view)
+    body += fragments.ending(view) + fragments.cancelled(view)
     if commands:
         hints = " · ".join(f"<code>{escape(line)}</code>" for line in wording.commands(view))
         body += tag("div", "hints", f"In a new cell: {hints}")

@@ -14,6 +14,7 @@ from .run_view import RunView
 # Control characters, lone surrogates, and the overrides that make code read other than it runs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WRITES_SHOWN = 12
+_FIRST_LINE = 50
 _FATES = {
     Fate.CHANGED: "Cell [{}] is changed, and Undo in that cell takes it back.",
     Fate.DECLINED: "You declined this change to cell [{}].",
@@ -97,6 +98,27 @@ def notices(view: RunView) -> list[str]:
     if view.live.untrusted:
         return [UNTRUSTED, *view.live.notices]
     return [REPLAY, *view.live.notices] if view.replaying else list(view.live.notices)
+
+
+def cancelled_cells(view: RunView) -> str:
+    """That cells which were queued behind the plan have not run, and what to do about it."""
+    cells = view.live.cancelled_cells
+    if cells is None:
+        return ""
+    when = "now" if view.plan.status == PlanStatus.COMPLETED else "once the plan has finished"
+    if not cells.are_known:
+        return f"If cells were queued behind the plan, they were cancelled. Run them {when}."
+    number, first = len(cells.first_lines), shorten(cells.first_lines[0], _FIRST_LINE)
+    if number == 1:
+        return f"A cell that was queued behind the plan has not run: “{first}”. Run it {when}."
+    return (
+        f"{number:,} cells that were queued behind the plan have not run, "
+        f"from “{first}” on. Run them {when}."
+    )
+
+
+def shorten(line: str, limit: int) -> str:
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def decision(made: Decision) -> str:

@@ -35,6 +35,7 @@ def test_the_widget_works_and_queued_cells_do_not_run_ahead_of_the_plan(start, m
     notebook.wait_for_status("review")
     assert notebook.evaluate("ipykernel.version_info[0], ipywidgets.version_info[0]") == "(6, 7)"
     assert notebook.evaluate("seen") == "[]"
+    expect(notebook.checklist).to_contain_text("has not run: “seen.append(state)”")
     notebook.reload()
     notebook.button("Approve").click()
     notebook.wait_for_status("completed")

@@ -21,6 +21,7 @@ export class View {
     background: element("div"),
     setup: element("div"),
     ending: element("div", "ending"),
+    cancelled: element("div"),
     colophon: element("div", "where"),
   };
   #bar = element("div");
@@ -105,6 +106,7 @@ export class View {
       parts.get("loose").blocks.length > 0 && this.loose.node,
       ...(state.active ? [] : guests),
       slot("ending"),
+      slot("cancelled"),
       alive && this.controls.node.childElementCount > 0 && this.controls.node,
       this.#problem,
     ]);
