@@ -73,7 +73,8 @@ class Dialogue:
         if conversation.size > self.room or conversation.image_count > 2 * self.budget.images:
             self._compact()
         # Servers that share the window between prompt and reply need to know the reply's part.
-        cap = self._reply_tokens if host.model.window <= 32_000 else None
+        is_tight = host.model.knows_window and host.model.window <= 32_000
+        cap = self._reply_tokens if is_tight else None
         request = Request(
             system, tuple(conversation.messages), tuple(tools), None, cap, cache_key=host.plan.id
         )

@@ -6,14 +6,17 @@ import hashlib
 import json
 from typing import Any
 
+from .cache_marks import marked
 from .dialect import Dialect, Quirk
 from .draft import CallDraft, Draft, Tokens
+from .finish import Finish, read_finish
 from .history import arguments, paired
 from .interface import Message, Request, ToolCall
 
 PATH = "/chat/completions"
 # What Gemini documents for a call that it did not sign, such as another model's.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_IN_PLACE_OF_NOTHING = {"assistant": "Working on it.", "tool": "(no output)"}
 _SAME_BLOCK = ("type", "index")
 
 Content = str | list[dict[str, Any]]
@@ -23,14 +26,21 @@ def encode(request: Request, model: str, speaker: str, dialect: Dialect) -> dict
     cap = "max_completion_tokens" if Quirk.COMPLETION_CAP in dialect.quirks else "max_tokens"
     schema = {"name": "reply", "schema": request.schema, "strict": False}
     tools = [{"type": "function", "function": dict(vars(tool))} for tool in request.tools]
+    messages = _messages(request, speaker, dialect.quirks)
+    if Quirk.NO_EMPTY_TEXT in dialect.quirks:
+        messages = [_with_some_text(message) for message in messages]
+    # Writing to the cache costs more, so only a conversation that will go on is marked.
+    if dialect.marks_cache and request.cache_key:
+        messages = marked(messages)
     return {
         "model": model,
-        "messages": _messages(request, speaker, dialect.quirks),
+        "messages": messages,
         "tools": tools or None,
         "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
         "temperature": request.temperature,
         "stop": list(request.stop[:4]) or None,
         cap: request.max_tokens,
+        "reasoning_effort": "none" if Quirk.NO_THINKING in dialect.quirks else None,
         "stream": True,
         "stream_options": {"include_usage": True},
     }
@@ -57,6 +67,16 @@ def _messages(request: Request, speaker: str, quirks: frozenset[Quirk]) -> list[
             earlier = encoded.pop(-2)["content"]
             encoded[-1]["content"] = _joined(earlier, encoded[-1]["content"])
     return encoded
+
+
+def _with_some_text(message: dict[str, Any]) -> dict[str, Any]:
+    """The message with no blank text in it, which Claude refuses behind some gateways."""
+    content = message["content"]
+    if isinstance(content, list):
+        content = [part for part in content if part["type"] != "text" or part["text"].strip()]
+    elif not content.strip():
+        content = _IN_PLACE_OF_NOTHING.get(message["role"], "(empty)")
+    return message | {"content": content}
 
 
 def _content(message: Message) -> Content:
@@ -105,8 +125,12 @@ class ChatDraft(Draft):
         self.fingerprint = event.get("system_fingerprint") or self.fingerprint
         if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
             self.tokens = _tokens(usage, event.get("timings") or {})
+            details = usage.get("completion_tokens_details") or {}
+            # Gemini's thinking shows only as a total that is more than its parts.
+            is_hidden = self.tokens.written > (usage.get("completion_tokens") or 0)
+            self.reasoned |= is_hidden or bool(details.get("reasoning_tokens"))
         for choice in (event.get("choices") or [])[:1]:
-            self.finish = choice.get("finish_reason") or self.finish
+            self._add_finish(choice)
             # A server that ignores `stream` sends the whole message.
             delta = choice.get("delta") or choice.get("message") or {}
             self._add_text(delta)
@@ -120,14 +144,23 @@ class ChatDraft(Draft):
         fields = self._fields if self.request.tools else {}
         return {"fields": fields, "calls": extras} if fields or extras else {}
 
+    def _add_finish(self, choice: dict[str, Any]) -> None:
+        """Keep the first sign of trouble, since another chunk or field may say "stop"."""
+        for name in ("finish_reason", "native_finish_reason"):
+            is_untroubled = not self.finish or read_finish(self.finish) is Finish.WHOLE
+            if choice.get(name) and is_untroubled:
+                self.finish = choice[name]
+
     def _add_text(self, delta: dict[str, Any]) -> None:
         content = delta.get("content") or ""
         if isinstance(content, list):  # Mistral's reasoning models send typed parts.
+            self.reasoned |= any(part.get("type") in ("thinking", "reasoning") for part in content)
             content = "".join(part["text"] for part in content if part.get("type") == "text")
         self.text += content
         self.refusal += delta.get("refusal") or ""
         for name in ("reasoning_content", "reasoning"):
             if isinstance(delta.get(name), str) and delta[name]:
+                self.reasoned = True
                 self._fields[name] = self._fields.get(name, "") + delta[name]
         if delta.get("extra_content"):
             self._fields["extra_content"] = delta["extra_content"]
@@ -182,13 +215,14 @@ def _is_json(text: str) -> bool:
 def _tokens(usage: dict[str, Any], timings: dict[str, Any]) -> Tokens:
     details = usage.get("prompt_tokens_details") or {}
     cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
-    cached = cached or timings.get("cache_n") or 0
+    cached = cached or usage.get("cache_read_input_tokens") or timings.get("cache_n") or 0
+    stored = details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0
     read = usage.get("prompt_tokens") or 0
-    if cached > read:  # This server counts only what it had to read anew.
-        read += cached
+    if cached + stored > read:  # This server counts only what lies outside its cache.
+        read += cached + stored
     read = max(read, (timings.get("cache_n") or 0) + (timings.get("prompt_n") or 0))
     # Gemini leaves its thinking out of `completion_tokens`, but charges for it.
     written = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - read)
     cost = usage.get("cost")
     cost = float(cost) if isinstance(cost, int | float) else None
-    return Tokens(read, cached, details.get("cache_write_tokens") or 0, written, cost)
+    return Tokens(read, cached, stored, written, cost)

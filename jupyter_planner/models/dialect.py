@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, StrEnum
 from typing import Any
 
+from .cache_marks import has_marks
 from .faults import Fault, FaultKind
 
 
@@ -18,7 +19,7 @@ class Api(StrEnum):
 
 
 class Quirk(Enum):
-    """Each with the words of the error that reveals it."""
+    """Each with the words of the error that reveals it, or None if no error does."""
 
     COMPLETION_CAP = r"max_tokens.*max_completion_tokens"
     SHORT_IDS = r"tool.?call.?ids?\b.*(length of 9|length 9|9 char|too long)"
@@ -26,6 +27,11 @@ class Quirk(Enum):
     NO_SYSTEM = r"system (role|messages?) (is |are )?not supported|developer instruction is not"
     SIGNED_CALLS = r"missing.{0,20}thought.?signature"
     REASONING_ALWAYS = r"missing.{0,20}reasoning_content|reasoning_content.*(must be|is missing)"
+    # https://github.com/databricks/databricks-ai-bridge/pull/333
+    NO_EMPTY_TEXT = (
+        r"(content|text)\b.{0,80}(non-?empty|non-whitespace|is (empty|blank)|not be (empty|blank))"
+    )
+    NO_THINKING = None
     NO_ECHO = (
         r"invalid_encrypted_content|item with id .* not found|required .{0,2}reasoning.{0,2} item"
         r"|(reasoning(_content|_details)?|extra_content)\b.{0,60}(unsupported|not permitted)"
@@ -41,6 +47,7 @@ _OPTIONAL = {
     "stop": r"\bstop(_sequences)?\b",
     "prompt_cache_key": r"prompt_cache_key",
     "include": r"\Winclude['\"`]|encrypted.content",
+    "reasoning_effort": r"reasoning|\bthink",
     "max_tokens": r"max_tokens",
     "max_completion_tokens": r"max_completion_tokens",
     "max_output_tokens": r"max_output_tokens",
@@ -56,18 +63,21 @@ class Dialect:
     quirks: frozenset[Quirk] = frozenset()
     dropped: frozenset[str] = frozenset()
     takes_images: bool = True
+    marks_cache: bool = False
+    """The model caches a prefix only where it is marked with `cache_control`."""
 
     def adapted(self, fault: Fault, body: dict[str, Any], *, any_api: bool) -> Dialect | None:
         """A dialect that may avoid this fault, if there is one."""
         if fault.kind not in _AVOIDABLE:
             return None
         words = fault.words
-        if any_api and not self.responses and re.search("reasoning_effort|v1/responses", words):
+        wants_responses = re.search("reasoning_effort|v1/responses", words)
+        if any_api and not self.responses and wants_responses and "reasoning_effort" not in body:
             return replace(self, responses=True)
         if fault.kind is FaultKind.NO_TOOLS:
             return None
         for quirk in Quirk:
-            if quirk not in self.quirks and re.search(quirk.value, words):
+            if quirk.value and quirk not in self.quirks and re.search(quirk.value, words):
                 return replace(self, quirks=self.quirks | {quirk})
         if fault.kind is FaultKind.REJECTED or re.search(r"support|invalid|grammar|schema", words):
             named = {name for name in _OPTIONAL.keys() & body if re.search(_OPTIONAL[name], words)}
@@ -79,6 +89,10 @@ class Dialect:
         )
         if any_api and self.responses and no_responses and "model_not_found" not in words:
             return replace(self, responses=False)
+        # A mark turns a message's text into a list, which a gateway may refuse in any words.
+        may_be_marks = fault.kind is FaultKind.REJECTED or "cache_control" in words
+        if may_be_marks and has_marks(body):
+            return replace(self, marks_cache=False)
         return None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from ..plan.events import Usage
 from .calls import before_any_call, new_id, read_call, recover_leaked, without_thinking
 from .faults import Fault, FaultKind
+from .finish import Finish, read_finish
 from .interface import Reply, Request, ToolCall
 
 
@@ -44,6 +45,16 @@ class Draft(ABC):
         self.finish = ""
         self.tokens: Tokens | None = None
         self.fingerprint = ""
+        self.reasoned = False
+        """The server has sent or counted thinking apart from the text."""
+        self.only_comments = False
+        """The reply says what the model is about to do, and holds neither a call nor an answer."""
+
+    @property
+    def has_thought(self) -> bool:
+        """Whether the model spent tokens on thinking. Some servers show nothing of it."""
+        is_empty = not (self.text.strip() or self.calls)
+        return self.reasoned or is_empty or without_thinking(self.text) != self.text
 
     @abstractmethod
     def feed(self, event: dict[str, Any]) -> None: ...
@@ -58,14 +69,18 @@ class Draft(ABC):
 
     def reply(self) -> Reply:
         """Without its usage. Raises `Fault` for a reply that cannot be used."""
-        if self.refusal or self.finish == "refusal":
+        finish = read_finish(self.finish)
+        detail = self.finish.partition(":")[2].strip()
+        if self.refusal or finish is Finish.REFUSED:
             raise Fault(FaultKind.REFUSED, self.refusal or self.text)
-        if self.finish == "content_filter":
-            raise Fault(FaultKind.FILTERED)
-        if not self.finish or self.finish in ("error", "abort", "insufficient_system_resource"):
+        if finish is Finish.FILTERED:
+            raise Fault(FaultKind.FILTERED, detail)
+        if finish is Finish.MALFORMED_CALL:
+            raise Fault(FaultKind.MALFORMED_CALL, detail)
+        if finish is Finish.BROKEN:
             raise Fault(FaultKind.BROKEN, self.finish)
         text, stopped = self._said()
-        if self.finish in ("length", "max_tokens", "model_length") and not stopped:
+        if finish is Finish.CUT and not stopped:
             return Reply(self.shown(), cut=True)
         # Some servers send no ids, and some the same ones in every reply.
         used = {call.id for message in self.request.messages for call in message.calls}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import random
 import re
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -13,6 +12,7 @@ from typing import Any
 
 from .endpoint import Endpoint
 from .interface import ModelError
+from .stated_wait import wait_in_headers, wait_in_words
 
 FIRST_WAIT = 0.5
 """Seconds before the first retry. Each wait is twice the last."""
@@ -30,6 +30,7 @@ class FaultKind(Enum):
     OVERFLOW = "found the request too long for {model}", "{enlarge}", 0
     NO_TOOLS = "offers no tool calling for {model}", "Set Planner.api to auto or json.", 0
     BAD_CALL = "could not read a call by {model}", "Resume, or use another --model.", 0
+    MALFORMED_CALL = "withheld a malformed call by {model}", "Resume, or use another --model.", 3
     NOT_FOUND = "does not have {model} at {url}", "{find}", 0
     REJECTED = "rejected the request", "Check the model's name and Planner.api.", 0
     NOT_AN_API = "did not answer as a model server", "Check {url}: most end in /v1.", 0
@@ -73,13 +74,21 @@ class Fault(Exception):
 
     def wait(self, retried: int) -> float | None:
         """The seconds until the next try, or None to give up."""
-        asked = _retry_after(self.headers)
-        if retried >= self.kind.retries or (asked or 0) > LONGEST_WAIT:
+        if retried >= self.kind.retries or self.headers.get("x-should-retry") == "false":
             return None
-        if asked is not None:
-            return asked
+        if self.stated_wait > LONGEST_WAIT:
+            return None
+        if wait_in_headers(self.headers) is not None:
+            return self.stated_wait
         # Not the `random` module's own generator: that is the user's, and may be seeded.
-        return FIRST_WAIT * 2.0**retried * random.SystemRandom().uniform(1, 1.25)
+        back_off = FIRST_WAIT * 2.0**retried * random.SystemRandom().uniform(1, 1.25)
+        return max(back_off, self.stated_wait)
+
+    @property
+    def stated_wait(self) -> float:
+        """The seconds that the server asks for, in a header or else in the body, or 0."""
+        in_headers = wait_in_headers(self.headers)
+        return (wait_in_words(self.words) or 0.0) if in_headers is None else in_headers
 
     def cause(self, endpoint: Endpoint, model: str) -> str:
         status = f" (HTTP {self.status})" if self.status else ""
@@ -92,7 +101,7 @@ class Fault(Exception):
         if endpoint.azure:
             fixes = fixes | {"find": "Give your deployment's name as the model."}
         fix = self.kind.fix.format(key=endpoint.key_source, url=endpoint.url, **fixes)
-        if (asked := _retry_after(self.headers) or 0) > LONGEST_WAIT:
+        if (asked := self.stated_wait) > LONGEST_WAIT:
             fix = f"It asks for a wait of {asked / 60:.0f} minutes. {fix}"
         if self.kind is FaultKind.NO_TOOLS:
             fix = f"{fix} {self.server_flags}".strip()
@@ -124,10 +133,11 @@ _OLLAMA_FIXES = {
 
 _BY_WORDS = {
     FaultKind.BILLING: r"insufficient[_ ](quota|credit|balance|funds)|credit[_ ]balance|spend_limit"
-    r"|billing_(hard_limit|not_active)",
+    r"|billing_(hard_limit|not_active)|can only afford",
     FaultKind.KEY: r"invalid[_ ](x-)?api[_ -]key|api[_ ]key[_ ](not valid|invalid)"
     r"|pass a valid api key",
-    FaultKind.FILTERED: r"content_filter|content_policy|content management policy|invalid_prompt",
+    FaultKind.FILTERED: r"content_filter|content_policy|content management policy|invalid_prompt"
+    r"|policy_?violation|\"code\": \"\w+_policy\"",
     FaultKind.BAD_CALL: r"tool_use_failed",
     FaultKind.OVERFLOW: r"context_length_exceeded|exceed_context_size"
     r"|maximum (context|model) length"
@@ -140,6 +150,7 @@ _BY_WORDS = {
     r"|(unsupported|unknown|unrecognized)( request)? (param|field|argument|name)"
     r"[\w ]*\W+tools\b(?![\[.])",
 }
+_PASSING_CODE = re.compile(r"server|internal|timeout|overload|unavailable|upstream|capacity", re.I)
 _BY_STATUS = {
     401: FaultKind.KEY,
     402: FaultKind.BILLING,
@@ -171,9 +182,19 @@ def from_report(body: Any, status: int = 0, headers: Mapping[str, str] | None = 
         fault.kind = kind
     elif status in _BY_STATUS:
         fault.kind = _BY_STATUS[status]
-    elif re.search("rate_limit|slow_down", words):
+    elif re.search("rate_limit|slow_down|too_many_requests", words):
         fault.kind = FaultKind.THROTTLED
     elif 300 <= status < 500 or (not status and "invalid_request" in words):
+        fault.kind = FaultKind.REJECTED
+    return fault
+
+
+def from_failed_response(error: Any) -> Fault:
+    """The error in a `response.failed` event. Of its codes, only a few are the server's fault."""
+    fault = from_report(error)
+    code = fault.report.get("code")
+    is_named = isinstance(code, str) and code and not code.isdigit()
+    if fault.kind is FaultKind.FAILED and is_named and not _PASSING_CODE.search(str(code)):
         fault.kind = FaultKind.REJECTED
     return fault
 
@@ -205,15 +226,3 @@ def _unquoted(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _unquoted(member) for key, member in value.items() if key != "input"}
     return [_unquoted(member) for member in value] if isinstance(value, list) else value
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    from email.utils import parsedate_to_datetime
-
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
-            return float(headers[name]) * unit
-    try:
-        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    except (KeyError, ValueError):
-        return None

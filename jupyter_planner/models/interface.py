@@ -128,6 +128,10 @@ class Model(Protocol):
         """The context window in tokens, as far as it is known now."""
 
     @property
+    def knows_window(self) -> bool:
+        """False while `window` is only a guess."""
+
+    @property
     def sees(self) -> bool:
         """It may be sent images: nothing so far says that it cannot read them."""
 

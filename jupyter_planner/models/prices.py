@@ -13,6 +13,7 @@ from .endpoint import Endpoint
 # Only their makers serve these, so behind any gateway the name gives the price. An open model's
 # price and window depend on who serves it.
 _CLOSED = re.compile(r"gpt-\d|o\d\b|claude-|gemini-")
+_GATEWAY_PREFIX = re.compile(r"^(.*/)?(databricks-|(\w+\.)?anthropic\.)?")
 
 
 class Listing(NamedTuple):
@@ -38,7 +39,7 @@ class Listing(NamedTuple):
 
 def is_closed(model: str) -> bool:
     """Whether it is one of the large hosted models, under any gateway's prefix."""
-    return bool(_CLOSED.match(model.rpartition("/")[2]))
+    return bool(_CLOSED.match(_GATEWAY_PREFIX.sub("", model)))
 
 
 def may_be_listed(endpoint: Endpoint, model: str) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 
 from .dialect import Dialect, Quirk
 from .draft import CallDraft, Draft, Tokens
-from .faults import from_report
+from .faults import from_failed_response
+from .finish import Finish, read_finish
 from .history import arguments, paired
 from .interface import Message, Request, ToolCall
 
@@ -59,10 +60,17 @@ def _items(message: Message, speaker: str | None) -> list[dict[str, Any]]:
     echoed = message.echo.get("items", []) if message.echo.get("by", "") == speaker else []
     echoed_calls = [item["call_id"] for item in echoed if item["type"] == "function_call"]
     # The items stand for the message only while it is as the model wrote it.
-    if echoed and echoed_calls == list(calls) and _text(echoed).strip() == message.text.strip():
+    if echoed and echoed_calls == list(calls) and _said(echoed).strip() == message.text.strip():
         return [item | calls.get(item.get("call_id"), {}) for item in echoed]
     said = [{"role": "assistant", "content": message.text}] if message.text else []
     return [*said, *calls.values()]
+
+
+def _said(items: list[dict[str, Any]]) -> str:
+    """A reply's text. Commentary introduces calls, and is no part of an answer."""
+    if any(item["type"] == "function_call" for item in items):
+        return _text(items)
+    return _text([item for item in items if item.get("phase") != "commentary"])
 
 
 def _text(items: list[dict[str, Any]], kind: str = "text") -> str:
@@ -85,7 +93,7 @@ class ResponsesDraft(Draft):
             case "response.output_item.done":
                 self._items.append(event["item"])
             case "response.failed":
-                raise from_report(event["response"].get("error"))
+                raise from_failed_response(event["response"].get("error"))
             case "response.completed" | "response.incomplete":
                 self._end(event["response"])
             case None if event.get("object") == "response":  # A server that ignores `stream`.
@@ -108,7 +116,10 @@ class ResponsesDraft(Draft):
 
     def _end(self, response: dict[str, Any]) -> None:
         self._items = self._items or response.get("output") or []
-        self.text = _text(self._items) or self.text
+        if _text(self._items):
+            self.text = _said(self._items)
+            self.only_comments = not self.text
+        self.reasoned = any(item["type"] == "reasoning" for item in self._items)
         self.refusal = _text(self._items, "refusal") or self.refusal
         calls = [item for item in self._items if item["type"] == "function_call"]
         self.calls = [
@@ -117,7 +128,12 @@ class ResponsesDraft(Draft):
         ]
         reason = (response.get("incomplete_details") or {}).get("reason")
         cut = any(part.get("status") == "incomplete" for part in (response, *calls))
-        self.finish = reason if reason == "content_filter" else "length" if cut else "stop"
+        if response.get("status") in ("failed", "cancelled"):
+            self.finish = "error"
+        elif reason and read_finish(reason) is Finish.FILTERED:
+            self.finish = reason
+        else:
+            self.finish = "length" if cut else "stop"
         if usage := response.get("usage"):
             details = usage.get("input_tokens_details") or {}
             self.tokens = Tokens(

@@ -11,7 +11,8 @@ from typing import Any
 
 from ..errors import Stopped
 from ..options import Vision
-from . import chat, prices, responses, software
+from ..plan.events import Usage
+from . import cache_marks, caps, chat, prices, responses, software
 from .calls import new_id
 from .dialect import CAPS, Api, Dialect, Quirk, is_about_one_request, may_refuse_images
 from .draft import Draft, Tokens
@@ -21,7 +22,9 @@ from .history import without_images
 from .interface import (
     Conduct,
     ContextOverflow,
+    Message,
     Observer,
+    RenderAgain,
     Reply,
     Request,
     ToolCall,
@@ -39,6 +42,8 @@ STALL_SECONDS = 300.0
 """How long a hosted model may be silent: reasoning streams nothing."""
 LOCAL_STALL_FACTOR = 6
 """Two cores take about half a minute to read each 1,000 tokens of a prompt."""
+MOST_FURTHER_REQUESTS = 3
+"""After replies that were cut off for want of room, or that held only commentary."""
 
 _traits: dict[tuple[str, str, Api], Traits] = {}
 _announcing = threading.Lock()
@@ -62,6 +67,7 @@ class ServerModel:
         dialect = Dialect(
             responses=api is Api.RESPONSES or (api is Api.AUTO and openai),
             quirks=frozenset([Quirk.COMPLETION_CAP] if openai and not endpoint.azure else []),
+            marks_cache=cache_marks.are_needed(name, endpoint),
         )
         unknown = Traits(dialect, Conduct(is_proven=prices.is_closed(name)))
         self._traits = _traits.setdefault((endpoint.url, name, api), unknown)
@@ -73,10 +79,21 @@ class ServerModel:
 
     @property
     def window(self) -> int:
-        limits = [limit for limit in (self._context_tokens, self._traits.window) if limit]
-        listed = self._traits.listing and self._traits.listing.window
         usual = HOSTED_WINDOW if prices.is_closed(self.name) else DEFAULT_WINDOW
-        return min(limits, default=listed or usual)
+        return self._limit or self._listed_window or usual
+
+    @property
+    def knows_window(self) -> bool:
+        return bool(self._limit or self._listed_window)
+
+    @property
+    def _limit(self) -> int | None:
+        """The smaller of the user's window and the server's, where either has set one."""
+        return min(filter(None, (self._context_tokens, self._traits.window)), default=None)
+
+    @property
+    def _listed_window(self) -> int | None:
+        return self._traits.listing.window if self._traits.listing else None
 
     @property
     def sees(self) -> bool:
@@ -97,6 +114,38 @@ class ServerModel:
         if request.tools and not self.calls_tools:  # Another thread has just found out.
             raise ToolsUnsupported(f"{self.name} has no tool calling.")
         self.prepare(observer)
+        spent, further = Usage(), 0
+        while True:
+            cap = caps.cap_for(request, self._traits, self._limit)
+            try:
+                reply, draft = self._get_reply(replace(request, max_tokens=cap), observer)
+            except RenderAgain as again:
+                again.usage += spent
+                raise
+            spent += reply.usage
+            further += 1
+            following = self._following(request, reply, draft, cap)
+            if following is None or further > MOST_FURTHER_REQUESTS:
+                return replace(reply, usage=spent)
+            request = following
+            if reply.cut:
+                observer.retrying(f"{self.name} was cut off, and is given more room to reply", 0)
+
+    def _following(
+        self, request: Request, reply: Reply, draft: Draft, cap: int | None
+    ) -> Request | None:
+        """The request that should come next, if this reply is not yet the model's answer."""
+        if reply.cut:
+            is_short_of_credit = draft.request.max_tokens != cap
+            if not is_short_of_credit and caps.make_room(request, draft, self._traits, self._limit):
+                return request
+        elif draft.only_comments:
+            comments = Message("assistant", echo=reply.echo)
+            return replace(request, messages=(*request.messages, comments))
+        return None
+
+    def _get_reply(self, request: Request, observer: Observer) -> tuple[Reply, Draft]:
+        """Send the request until a reply comes, changing it to suit the server on the way."""
         dialect = lasting = self._traits.dialect
         tried, retried = {dialect}, 0
         while True:
@@ -110,12 +159,16 @@ class ServerModel:
                     tried.add(dialect := adapted)
                     if fault.kind is not FaultKind.OVERFLOW and not is_about_one_request(fault):
                         lasting = dialect
+                elif (cap := caps.affordable_cap(fault, request.max_tokens)) and retried < 3:
+                    retried += 1
+                    request = replace(request, max_tokens=cap)
+                    observer.notice(f"Credit at {self.host} is low, so replies are kept shorter.")
                 elif (seconds := fault.wait(retried)) is not None:
                     retried += 1
                     observer.retrying(fault.cause(self._endpoint, self.name), seconds)
                     observer.stopping.wait(seconds)
                 else:
-                    return self._give_up(fault, request, observer)
+                    return self._give_up(fault, request, observer), draft
             else:
                 if self._traits.dialect.takes_images and not lasting.takes_images:
                     observer.notice(
@@ -124,7 +177,7 @@ class ServerModel:
                     )
                 self._traits.dialect = lasting  # Only now is it known to work.
                 self._survey(headers, draft.fingerprint, observer)
-                return self._judge(reply, draft, observer)
+                return self._judge(reply, draft, observer), draft
 
     def _encode(self, request: Request, dialect: Dialect) -> tuple[dict[str, Any], Draft]:
         api = responses if dialect.responses else chat
@@ -163,7 +216,12 @@ class ServerModel:
                     if shown:
                         observer.streamed("")
                     raise
-        return draft.reply(), exchange.headers
+        try:
+            return draft.reply(), exchange.headers
+        except Fault:
+            if shown:  # The start of a filtered reply must not stay on the page as an answer.
+                observer.streamed("")
+            raise
 
     def _adapt(
         self, fault: Fault, dialect: Dialect, request: Request, body: dict[str, Any]

@@ -35,6 +35,10 @@ class Traits:
     priced: bool = False
     warned_of_window: bool = False
     characters_per_token: float = TYPICAL_TOKEN
+    thinks: bool = False
+    """Its thinking has run into a reply's cap."""
+    has_low_default_cap: bool = False
+    """The server has cut off a short reply although it was sent no cap."""
 
     def tokens_in(self, request: Request) -> int:
         images = sum(len(message.images) for message in request.messages)

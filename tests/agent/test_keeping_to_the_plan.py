@@ -162,9 +162,17 @@ def test_code_that_does_not_parse_never_reaches_the_kernel(planner, server):
 
 def test_a_call_that_was_cut_off_is_neither_run_nor_sent_back(planner, server):
     cut = Scripted(calls=(("run_code", '{"code": "half = 1'),), finish="length")
-    server.add(plan("a"), cut, code("a = 1"), say("Done."))
+    server.add(plan("a"), cut, cut, code("a = 1"), say("Done."))
     assert planner.run("Work", yes=True).status == "completed"
     assert "half" not in planner.namespace and "half" not in json.dumps(server.requests)
+    assert "cut off" in last_said(server.requests[3])
+
+
+@pytest.mark.parametrize(("window", "cap"), [(None, None), (16_000, 4000)])
+def test_a_reply_is_capped_only_in_a_small_window_that_is_known(planner, server, window, cap):
+    server.add(say("Hello."))
+    planner.run("Say hello", context_tokens=window)
+    assert server.requests[0].get("max_tokens") == cap
 
 
 def test_a_reminder_names_the_open_steps_after_idle_turns(planner, server):

@@ -144,7 +144,7 @@ def test_a_call_that_was_only_thought_of_is_not_made(serve, heard, opening):
 
 def test_a_cut_reply_has_no_calls_to_run_or_send_back(serve, heard, api):
     cut = Scripted("So", (("run_code", '{"code": "df.drop('),), reasoning="Hm", finish="length")
-    reply = serve(cut, api=api)[1].complete(ask(), heard)
+    reply = serve(cut, cut, api=api)[1].complete(ask(), heard)
     assert (reply.text, reply.cut, reply.calls, reply.echo) == ("So", True, (), {})
     assert reply.usage.output_tokens > 0
 

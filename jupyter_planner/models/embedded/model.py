@@ -62,6 +62,7 @@ class EmbeddedModel:
     host = "this machine"
     remote = False
     sees = False
+    knows_window = True
     calls_tools = False
     """It is held to a schema, which for a model of this size is surer than its own calls."""
 
