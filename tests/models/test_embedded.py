@@ -32,7 +32,7 @@ def test_each_default_is_tried_in_turn_with_the_reason(broken, heard, monkeypatc
     (notice,) = heard.notices
     assert "nobody/nothing cannot be used: it could not be downloaded" in notice
     assert capfd.readouterr() == ("", "")
-    assert not (weights.cache_folder() / weights._cache_name(str(broken))).exists()
+    assert not weights._copies(str(broken))
 
 
 def test_too_little_memory_is_reported_before_any_work(broken, heard, monkeypatch):
@@ -52,7 +52,6 @@ def test_a_kernel_waits_for_another_that_is_quantising_and_can_stop(broken, hear
     told = heard.progress
     heard.progress = lambda activity: (told(activity), heard.stopping.set())
     other = type("Other", (), {"stopping": threading.Event()})
-    target = weights.cache_folder() / weights._cache_name(str(broken))
-    with weights._locked(target, other), pytest.raises(Stopped):
+    with weights._locked(str(broken), other), pytest.raises(Stopped):
         choose_model(f"local/{broken}").prepare(heard)
     assert "another kernel" in heard.activities[0][0]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from jupyter_planner.errors import Stopped
 from jupyter_planner.models.choose import choose_model
 from jupyter_planner.models.embedded import model as embedded
 from jupyter_planner.models.interface import ContextOverflow, ModelError
+from tests.models.first_use import use_with_a_full_window, watching_peaks
 from tests.models.listener import Listener, ask
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
@@ -62,9 +64,25 @@ def test_it_asks_downloads_and_falls_back(heard, tmp_path, monkeypatch, capfd):
     model.prepare(heard)
     embedded._engine.child.end(heard.stopping)
     assert (model.name, model.window, len(heard.notices)) == (REPO, 8192, 1)
-    assert heard.questions == [f"Download {REPO} from Hugging Face (0.3 GB)?"]
+    (question,) = heard.questions
+    assert question.startswith(f"Download {REPO} from Hugging Face (0.3 GB)? It needs up to")
     assert any(fraction for _, fraction in heard.activities)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_first_use_stays_within_the_memory_that_was_announced(heard, tmp_path, monkeypatch):
+    monkeypatch.setattr(embedded, "_engine", None)
+    monkeypatch.setenv("JUPYTER_PLANNER_CACHE_DIR", str(tmp_path / "ours"))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    model = choose_model(f"local/{REPO}", context_tokens=1024)
+    with watching_peaks() as peaks:
+        assert use_with_a_full_window(model, heard) > 900
+    with pytest.raises(ContextOverflow, match="1,024 tokens"):
+        model.complete(ask("a b " * 600, tools=()), heard)
+    embedded._engine.child.end(heard.stopping)
+    announced = float(re.search(r"up to ([\d.]+) GB", heard.questions[0])[1]) * 1e9
+    assert announced / 3 < max(peaks["quantise"], peaks["serve"]) < announced
 
 
 def test_it_streams_and_keeps_to_the_schema_the_stop_and_the_cap(model, heard):

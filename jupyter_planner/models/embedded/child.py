@@ -10,17 +10,26 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
+from ...memory import available_memory
 from ..interface import ModelError
 from ..waiting import TICK, check, take
 
 _JOBS = Path(__file__).with_name("jobs.py")
+_LAST_MEMORY = 300_000_000
+"""With less than this free, a child that holds more is ended before the system ends the kernel."""
+_MEMORY_CHECK_SECONDS = 0.1
 
 
 class JobFailed(ModelError):
     """Its message is the bare reason."""
+
+
+class TooLittleMemory(JobFailed):
+    """The job would not fit in the free memory, or was ended because that ran out."""
 
 
 class Child:
@@ -41,6 +50,7 @@ class Child:
             creationflags=flags,
         )
         self._silent = False
+        self._next_memory_check = 0.0
         self._reports: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._orders: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         for work in (self._read, self._write):
@@ -65,8 +75,10 @@ class Child:
 
     def receive(self, stopping: threading.Event, about: int | None = None) -> dict[str, Any]:
         """The next report, passing over those about an earlier request."""
-        while (report := take(self._reports, stopping)).get("id", about) != about:
+        while (report := self._next_report(stopping)).get("id", about) != about:
             pass
+        if report.get("killed"):
+            raise TooLittleMemory("its process was killed, perhaps for want of memory")
         if "error" in report:
             raise JobFailed(" ".join(report["error"].split())[:300].rstrip("."))
         return report
@@ -80,6 +92,17 @@ class Child:
         while self._process.poll() is None:
             check(stopping)
             stopping.wait(TICK)
+
+    def _next_report(self, stopping: threading.Event) -> dict[str, Any]:
+        """Wait for a report, watching the free memory meanwhile."""
+        while True:
+            if time.monotonic() >= self._next_memory_check:
+                if available_memory() < _LAST_MEMORY < self.memory:
+                    self.end(stopping)
+                    raise TooLittleMemory("it was ended because memory had almost run out")
+                self._next_memory_check = time.monotonic() + _MEMORY_CHECK_SECONDS
+            with contextlib.suppress(TimeoutError):
+                return take(self._reports, stopping, self._next_memory_check)
 
     def _write(self) -> None:
         """On a thread, since a long request fills the pipe of a child that is busy."""
@@ -100,5 +123,5 @@ class Child:
             log.seek(0)
             last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
         self._orders.put(None)
-        reason = "was killed, perhaps for want of memory" if code == -9 else f"ended ({code})"
-        self._reports.put({"error": f"its process {reason}. {last_words}"})
+        ended = f"its process ended ({code}). {last_words}"
+        self._reports.put({"error": ended, "killed": code == -9})

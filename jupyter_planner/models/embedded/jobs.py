@@ -21,11 +21,13 @@ from typing import Any
 Report = Callable[..., None]
 # Not "*.json": repositories also hold training logs, and copies in other formats in subfolders.
 _FILES = ["model*.safetensors*", "*config.json", "tokenizer*", "special_tokens*", "chat_template*"]
+# On a GPU, such as a Mac's, paged attention would reserve memory that we have not planned for.
+_RUNNER: dict[str, Any] = {"token_source": "none", "no_paged_attn": True}
 
 
 def measure(report: Report, repo: str) -> None:
-    """Where the weights are if they are all here, else how many bytes they are."""
-    from huggingface_hub import snapshot_download
+    """Where the weights are if they are all here, else their size and the model's config.json."""
+    from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
     with contextlib.suppress(LocalEntryNotFoundError):
@@ -35,6 +37,9 @@ def measure(report: Report, repo: str) -> None:
             return
     try:
         files = snapshot_download(repo, allow_patterns=_FILES, dry_run=True)
+        config = {}
+        if any(file.filename == "config.json" for file in files):
+            config = json.loads(Path(hf_hub_download(repo, "config.json")).read_bytes())
     except Exception as error:
         cause = error.__cause__ or error  # The error itself speaks only of the dry run.
         status = getattr(getattr(cause, "response", None), "status_code", None)
@@ -43,6 +48,7 @@ def measure(report: Report, repo: str) -> None:
     report(
         size=sum(file.file_size or 0 for file in files if file.filename.endswith(".safetensors")),
         missing=sum(file.file_size or 0 for file in files if file.will_download),
+        config=config,
     )
 
 
@@ -80,7 +86,7 @@ def quantise(report: Report, source: str, target: str, quantisation: str) -> Non
     which = mistralrs.Which.Plain(
         source, write_uqff=str(Path(target, "model.uqff")), dtype=mistralrs.ModelDType.BF16
     )
-    mistralrs.Runner(which, in_situ_quant=quantisation, token_source="none")  # type: ignore[arg-type]
+    mistralrs.Runner(which, in_situ_quant=quantisation, **_RUNNER)  # type: ignore[arg-type]
     for path in Path(target).iterdir():
         with path.open("r+b") as file:
             os.fsync(file.fileno())
@@ -94,7 +100,7 @@ def serve(report: Report, folder: str) -> None:
 
     shards = sorted(str(path) for path in Path(folder).glob("*.uqff"))
     which = mistralrs.Which.Plain(folder, from_uqff=shards)
-    runner = mistralrs.Runner(which, token_source="none")  # type: ignore[arg-type]
+    runner = mistralrs.Runner(which, **_RUNNER)  # type: ignore[arg-type]
     report(window=runner.max_sequence_length())
 
     requests: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
@@ -141,6 +147,10 @@ def _generate(
     import mistralrs
 
     body, options = request["body"], {}
+    # Memory was planned for this window, which may be far smaller than the model's own.
+    room = request["window"] - _count(runner, body["messages"])
+    if room <= 0:
+        raise ValueError("the request is too long")
     if body.get("response_format"):
         # With free white space, a small model can go on writing it until the cap.
         spacing = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
@@ -150,7 +160,8 @@ def _generate(
         mistralrs.ChatCompletionRequest(
             messages=body["messages"],
             model="default",
-            max_tokens=body["max_tokens"],
+            max_tokens=min(body["max_tokens"], room),
+            enable_thinking=False,  # It would use up the cap, and take minutes on a CPU.
             temperature=body["temperature"],
             stream=True,
             **options,  # type: ignore[arg-type]

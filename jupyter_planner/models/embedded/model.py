@@ -14,6 +14,7 @@ from .. import chat
 from ..dialect import Dialect
 from ..draft import Tokens
 from ..interface import (
+    SHORT_TOKEN,
     Conduct,
     ContextOverflow,
     ModelError,
@@ -24,15 +25,20 @@ from ..interface import (
 )
 from ..waiting import check, holding
 from . import weights
-from .child import Child, JobFailed
+from .child import Child, JobFailed, TooLittleMemory
+from .footprint import SPARE, in_gb
 
 DEFAULTS = ("Qwen/Qwen3-4B-Instruct-2507", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
-"""In order of preference."""
+"""In order of preference. The first that fits in the free memory is used."""
 _USUAL_WINDOW = 16_384
-"""Unless the user asks for more. Each 1,000 tokens in use take up to 200 MB."""
+"""Unless the user asks for more. It is narrowed where memory is short."""
 _SMALLEST_WINDOW = 8_192
 _USUAL_REPLY = 2_048
 _MOST_GROWTH = 4_000_000_000
+_FIND_MEMORY = (
+    "Free some memory (shut down other kernels, or delete large variables) and try again, or use "
+    "a server: set OPENAI_API_KEY, or JUPYTER_PLANNER_BASE_URL and JUPYTER_PLANNER_MODEL."
+)
 
 
 @dataclass(frozen=True)
@@ -41,12 +47,21 @@ class _Engine:
     child: Child
     window: int
     loaded_bytes: int
+    token_bytes: int
+    wanted_window: int
 
-    @property
-    def usable(self) -> bool:
+    def memory_for(self, request: Request) -> int:
+        """The bytes that answering takes, beyond those that the process holds now."""
+        texts = [request.instructions, *(message.text for message in request.messages)]
+        read = sum(len(text.encode()) for text in texts) // SHORT_TOKEN
+        return self.token_bytes * min(read + (request.max_tokens or _USUAL_REPLY), self.window)
+
+    def is_usable(self, request: Request | None) -> bool:
         """On a CPU, mistralrs never drops a cached prefix: only a new process frees them."""
-        grown = self.child.memory - self.loaded_bytes
-        return self.child.alive and grown < min(_MOST_GROWTH, available_memory())
+        grown, free = self.child.memory - self.loaded_bytes, available_memory()
+        if request and free < self.memory_for(request) + SPARE <= free + grown:
+            return False
+        return self.child.alive and grown < min(_MOST_GROWTH, free)
 
 
 # One model is in memory at a time, and answers one request at a time.
@@ -71,7 +86,7 @@ class EmbeddedModel:
         if source and (os.path.isdir(folder) or folder.startswith(".")):
             source = os.path.abspath(folder)
         self._candidates = (source,) if source else DEFAULTS
-        self._context_tokens = context_tokens
+        self._wanted_window = context_tokens or _USUAL_WINDOW
         self._longest = _SMALLEST_WINDOW
 
     @property
@@ -81,7 +96,7 @@ class EmbeddedModel:
 
     @property
     def window(self) -> int:
-        return min(self._longest, self._context_tokens or _USUAL_WINDOW)
+        return min(self._longest, self._wanted_window)
 
     @property
     def conduct(self) -> Conduct:
@@ -95,9 +110,13 @@ class EmbeddedModel:
         if request.tools:
             raise ToolsUnsupported("The embedded model uses JSON actions.")
         with holding(_turn, observer.stopping):
-            child = self._loaded(observer).child
+            engine = self._loaded(observer, request)
             try:
-                return self._generate(child, request, observer)
+                return self._generate(engine, request, observer)
+            except TooLittleMemory as failure:
+                raise ModelError(
+                    f"The embedded model {self.name} failed: {failure}.\n{_FIND_MEMORY}"
+                ) from None
             except JobFailed as failure:
                 if re.search("sequence length is greater|too long", str(failure)):
                     raise ContextOverflow(
@@ -109,24 +128,34 @@ class EmbeddedModel:
                     "Resume to try again, or use another --model."
                 ) from None
 
-    def _loaded(self, observer: Observer) -> _Engine:
+    def _loaded(self, observer: Observer, request: Request | None = None) -> _Engine:
         global _engine
         settled = _settled.get(self._candidates)
-        if not (_engine and _engine.usable and _engine.source in self._candidates):
+        if not (_engine and self._can_share(_engine) and _engine.is_usable(request)):
             if _engine and _engine.child.alive:
                 _engine.child.end(observer.stopping)
-            _engine = _load_first((settled,) if settled else self._candidates, observer)
+            candidates = (settled,) if settled else self._candidates
+            _engine = _load_first(candidates, self._wanted_window, observer)
         _settled[self._candidates], self._longest = _engine.source, _engine.window
         return _engine
 
-    def _generate(self, child: Child, request: Request, observer: Observer) -> Reply:
+    def _can_share(self, engine: _Engine) -> bool:
+        return engine.source in self._candidates and engine.wanted_window >= self._wanted_window
+
+    def _generate(self, engine: _Engine, request: Request, observer: Observer) -> Reply:
         check(observer.stopping)
+        child, needed, free = engine.child, engine.memory_for(request), available_memory()
+        if free < needed:
+            raise TooLittleMemory(
+                f"this request needs {in_gb(needed)} more memory, and {in_gb(free)} is free"
+            )
         body = chat.encode(request, self.name, self.host, Dialect(responses=False))
         body = {k: v for k, v in body.items() if v is not None and not k.startswith("stream")}
         body = {"max_tokens": _USUAL_REPLY, "temperature": 0.2, **body}
         observer.sent(f"local/{self.name}", body)
         draft, shown, asked = chat.ChatDraft(request, self.host), "", next(_request_ids)
-        child.send(id=asked, body=body, stop=[stop for stop in request.stop if stop])
+        stops = [stop for stop in request.stop if stop]
+        child.send(id=asked, body=body, stop=stops, window=engine.window)
         try:
             while not draft.finish:
                 report = child.receive(observer.stopping, about=asked)
@@ -143,27 +172,32 @@ class EmbeddedModel:
         return replace(draft.reply(), usage=Tokens(read, written=written).usage(0.0))
 
 
-def _load_first(candidates: tuple[str, ...], observer: Observer) -> _Engine:
-    problem = ""
+def _load_first(candidates: tuple[str, ...], wanted_window: int, observer: Observer) -> _Engine:
+    problem, fix = "", ""
     for source in candidates:
         if problem:
             observer.notice(f"{problem} Using the smaller {source}.")
         try:
-            return _load(source, observer)
+            return _load(source, wanted_window, observer)
         except (JobFailed, OSError) as failure:
             problem = f"The embedded model {source} cannot be used: {failure}."
-    raise ModelError(f"{problem}\nPut that right, or use another --model.")
+            is_memory = isinstance(failure, TooLittleMemory)
+            fix = _FIND_MEMORY if is_memory else "Put that right, or use another --model."
+    raise ModelError(f"{problem}\n{fix}")
 
 
-def _load(source: str, observer: Observer) -> _Engine:
-    folder = weights.quantised(source, observer)
+def _load(source: str, wanted_window: int, observer: Observer) -> _Engine:
+    folder, fit = weights.quantised(source, wanted_window, observer)
+    if fit.is_narrowed:
+        observer.notice(f"Memory is short, so the model's window is {fit.window:,} tokens.")
     observer.progress(f"Loading {Path(source).name}")
     child = Child("serve", folder=str(folder))
     try:
-        window = child.receive(observer.stopping)["window"] or _USUAL_WINDOW
-        return _Engine(source, child, window, child.memory)
+        window = min(fit.window, child.receive(observer.stopping)["window"] or fit.window)
+        token_bytes = fit.footprint.token_bytes
+        return _Engine(source, child, window, child.memory, token_bytes, wanted_window)
     except BaseException as error:
         child.close()
-        if isinstance(error, JobFailed):
+        if isinstance(error, JobFailed) and not isinstance(error, TooLittleMemory):
             raise JobFailed(f"{error} (to prepare it afresh, delete {folder})") from None
         raise
