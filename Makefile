@@ -6,7 +6,7 @@ OLDEST := build/venv-oldest
 ENGINES := build/venv-engines
 PEERS := build/peers
 
-.PHONY: demo test lint test-oldest test-embedded test-servers test-engines test-kills test-postgres bench dabench
+.PHONY: demo test lint test-oldest test-resolving test-embedded test-servers test-engines test-kills test-postgres bench dabench
 
 # $(call environment,FOLDER,WHAT TO INSTALL). Dependency groups need pip 25.1.
 define environment
@@ -30,14 +30,24 @@ lint: $(VENV)/.test $(VENV)/.demo node_modules/.ready
 	$(BIN)/lint-imports
 	npm run --silent lint
 
-# On the `oldest` group: Colab's pins, and pandas 2. The ignored files fake a widget's comm with
-# a package that ipywidgets 7 does not use.
+# On the `oldest` group, which is Colab's pins. The ignored files fake a widget's comm with a
+# package that ipywidgets 7 does not use.
 test-oldest: $(OLDEST)/.ready $(VENV)/.test node_modules/.ready
 	PATH="$(abspath $(OLDEST))/bin:$$PATH" $(OLDEST)/bin/pytest -n 2 -m "kernel and not browser" \
 		--ignore tests/browser --ignore tests/ui/test_widget.py
 	$(OLDEST)/bin/pytest -n 2 -m "not kernel and not slow" \
-		tests/agent tests/data tests/kernel tests/run
+		tests/agent tests/data tests/kernel tests/models tests/run tests/test_installing.py
 	OLD_KERNEL_PYTHON=$(abspath $(OLDEST))/bin/python $(BIN)/pytest tests/browser/test_old_kernel.py
+
+# pip finds versions that suit both our wheel and each of the others. Nothing is installed.
+RESOLVE = $(BIN)/python -m pip install --quiet --dry-run --ignore-installed build/wheel/*.whl
+test-resolving: $(VENV)/.test
+	rm -rf build/wheel
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/wheel .
+	$(RESOLVE) --group oldest
+	$(RESOLVE) "litellm>=1.90"
+	$(RESOLVE) "langchain-openai>=1.1"
+	$(RESOLVE) "databricks-openai>=0.18"
 
 test-embedded: $(VENV)/.test $(VENV)/.demo
 	$(BIN)/pytest -m slow tests/models/test_embedded_smoke.py

@@ -1,13 +1,16 @@
 """Installing it leaves Colab's pins alone, and outside the checkout it runs a plan."""
 
+import ast
 import json
 import subprocess
 import sys
 import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.environments import environment_without_the_project
 from tests.harness import code, plan
@@ -15,30 +18,47 @@ from tests.scripted import call, say
 
 CHECKOUT = Path(__file__).parents[1]
 PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))
-COLAB_PINS = {
-    "anywidget": "0.9.21",
-    "duckdb": "1.3.2",
-    "ipykernel": "6.17.1",
-    "ipython": "7.34.0",
-    "ipywidgets": "7.7.1",
-    "jupyter-client": "7.4.9",
-    "traitlets": "5.7.1",
-}
+THE_USERS = {"matplotlib", "numpy", "pandas", "polars", "pyarrow"}
+"""Imported only to handle an object or a file of that library's, which the user has."""
 
 
 def bounds(requirements):
-    return {parsed.name: parsed.specifier for parsed in map(Requirement, requirements)}
+    return {canonicalize_name(one.name): one.specifier for one in map(Requirement, requirements)}
 
 
-@pytest.mark.parametrize(("name", "pin"), COLAB_PINS.items())
-def test_our_bounds_admit_what_colab_pins(name, pin):
-    assert pin in bounds(PYPROJECT["project"]["dependencies"])[name]
+OURS = bounds(PYPROJECT["project"]["dependencies"])
+COLAB = bounds(PYPROJECT["dependency-groups"]["oldest"])
 
 
-def test_the_oldest_environment_is_colabs_pins_and_pandas_2():
-    oldest = bounds(PYPROJECT["dependency-groups"]["oldest"])
-    bounded = {name: str(bound) for name, bound in oldest.items() if bound}
-    assert bounded == {name: f"=={pin}" for name, pin in COLAB_PINS.items()} | {"pandas": "<3"}
+@pytest.mark.parametrize("name", sorted(OURS.keys() & COLAB.keys()))
+def test_our_bounds_admit_what_colab_pins(name):
+    [pin] = COLAB[name]
+    assert pin.operator == "==" and pin.version in OURS[name]
+
+
+def imports(statements):
+    for node in statements:
+        match node:
+            case ast.Import(names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(module, level=0):
+                yield module
+
+
+def test_nothing_is_imported_that_is_not_declared():
+    optional = bounds(PYPROJECT["project"]["optional-dependencies"]["local"])
+    providers = metadata.packages_distributions()
+
+    def undeclared(modules):
+        names = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names
+        given_by = {n: set(map(canonicalize_name, providers.get(n, [n]))) for n in names}
+        return {name for name in names if given_by[name].isdisjoint(OURS | optional)}
+
+    files = (CHECKOUT / "jupyter_planner").rglob("*.py")
+    trees = [ast.parse(file.read_text(encoding="utf-8")) for file in files]
+    assert not undeclared(name for tree in trees for name in imports(tree.body))
+    anywhere = undeclared(name for tree in trees for name in imports(ast.walk(tree)))
+    assert anywhere == THE_USERS
 
 
 def pip(python, *arguments):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,7 +16,7 @@ from ..errors import PlannerError
 OPENAI_URL = "https://api.openai.com/v1"
 OWN_KEY = "JUPYTER_PLANNER_API_KEY"
 _OLLAMA_PORT = 11434
-_NO_KEY = "none"  # The SDK refuses an empty key, though many servers need none.
+_NO_KEY = "none"  # Some servers that need no key still want the header.
 _MASKED_KEY = re.compile(r"\bsk-[\w-]*+\*++[\w-]*+")  # OpenAI quotes both ends of a wrong key.
 
 
@@ -24,8 +24,8 @@ _MASKED_KEY = re.compile(r"\bsk-[\w-]*+\*++[\w-]*+")  # OpenAI quotes both ends 
 class Endpoint:
     url: str
     """Without a password or a query, so that it can be shown."""
-    connect: Callable[..., Any] = field(repr=False)
-    """Makes an SDK client, with the SDK's options that it is given."""
+    sdk: Callable[..., Any] | None = field(repr=False)
+    """Makes the SDK client that has to sign its requests, from the SDK's options."""
     key_source: str
     """What to check when the server refuses the key."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
@@ -33,6 +33,15 @@ class Endpoint:
     """One that the user built."""
     ollama: bool = False
     azure: bool = False
+    address: str = field(default="", repr=False)
+    """The URL as it was given. This and `headers` are for requests that need no SDK."""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def address_of(self, path: str) -> str:
+        """`path` follows the URL. A whole URL on the same server takes its password and query."""
+        given = urlsplit(self.address)
+        whole = urlsplit(path).path if "://" in path else given.path.rstrip("/") + path
+        return given._replace(path=whole).geturl()
 
     @property
     def host(self) -> str:
@@ -124,24 +133,29 @@ def _azure(url: str) -> Endpoint:
 
 def _plain(url: str, key: str, key_source: str, *, openai_account: bool = False) -> Endpoint:
     url = re.sub(r"/(chat/completions|responses)/?(?=\?|$)", "", url.strip())
-
-    def connect(**options: Any) -> Any:
-        from openai import AsyncOpenAI, Omit
-
-        headers: dict[str, Any] = {}
-        if not openai_account:
-            # The SDK sends the account's headers from the environment to whatever URL it is given.
-            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-            names = [line.partition(":")[0].strip() for line in custom if ":" in line]
-            names = [name for name in names if name.lower() != "authorization"]
-            headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], Omit())
-            headers["Authorization"] = f"Bearer {key or _NO_KEY}"
-        return AsyncOpenAI(base_url=url, api_key=key or _NO_KEY, default_headers=headers, **options)
-
     shown = _shown(url)
     address = urlsplit(url)
     secrets = (key, address.password or address.username or "")
-    return Endpoint(shown, connect, key_source, secrets)
+    headers = {
+        "accept": "application/json",
+        "user-agent": "jupyter-planner",
+        "authorization": f"Bearer {key or _NO_KEY}",
+    }
+    if openai_account:
+        headers |= _account_headers()
+    return Endpoint(shown, None, key_source, secrets, address=url, headers=headers)
+
+
+def _account_headers() -> dict[str, str]:
+    """Those that the SDK's variables add to each request to OpenAI."""
+    headers = {
+        "openai-organization": os.environ.get("OPENAI_ORG_ID", "").strip(),
+        "openai-project": os.environ.get("OPENAI_PROJECT_ID", "").strip(),
+    }
+    for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines():
+        name, _, value = line.partition(":")
+        headers[name.strip().lower()] = value.strip()
+    return {name: value for name, value in headers.items() if name and value}
 
 
 def _key(variable: str) -> str:

@@ -1,8 +1,7 @@
-"""One HTTP exchange through the SDK, read on another thread so that Stop never waits for it.
+"""One HTTP exchange, read on another thread so that Stop never waits for it.
 
 Requests run on one event loop for the whole process, because only a cancelled task hangs up on a
-server that has not yet sent its headers. They bypass the SDK's typed methods, whose transform of
-the parameters is slow on a long conversation.
+server that has not yet sent its headers.
 """
 
 from __future__ import annotations
@@ -10,7 +9,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
-import inspect
 import json
 import os
 import queue
@@ -20,38 +18,12 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from .endpoint import Endpoint
+from .clients import Body, Client
+from .clients import open_client as open_client
 from .faults import Fault, FaultKind, from_exception, from_report
 from .waiting import take
 
-_NETWORK_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_")
 _loop_lock = threading.Lock()
-
-
-def open_client(endpoint: Endpoint) -> Any:
-    """Imports the SDK, which takes a second or two."""
-    network = frozenset(
-        item for item in os.environ.items() if item[0].lower().startswith(_NETWORK_VARIABLES)
-    )
-    # An async pool belongs to the loop that first used it. The SDK's default one has no settings
-    # to lose, so ours takes its place and the user can go on using their client in the notebook.
-    their_pool = getattr(endpoint.client, "_client", None)
-    if endpoint.client is None or type(their_pool).__name__ == "AsyncHttpxClientWrapper":
-        return endpoint.connect(max_retries=0, http_client=_pool(endpoint.remote, network))
-    return endpoint.connect(max_retries=0)
-
-
-@functools.cache
-def _pool(remote: bool, network: frozenset[tuple[str, str]]) -> Any:
-    """Runs share their connections, until the proxy or certificate variables change."""
-    from httpx2 import AsyncHTTPTransport
-    from openai import DefaultAsyncHttpxClient
-
-    if remote:
-        return DefaultAsyncHttpxClient()
-    # A proxy cannot reach this machine's loopback, and should not see what is meant for it.
-    # A client that is given a transport reads no proxy variables.
-    return DefaultAsyncHttpxClient(transport=AsyncHTTPTransport())
 
 
 @functools.cache
@@ -65,7 +37,7 @@ def _loop(process: int) -> asyncio.AbstractEventLoop:
 class Exchange:
     """A POST, or without a body a GET. Leaving the `with` block hangs up."""
 
-    def __init__(self, client: Any, path: str, body: dict[str, Any] | None, patience: float):
+    def __init__(self, client: Client, path: str, body: Body, patience: float):
         self.patience = patience
         """The seconds to wait for the next event. Keep-alive comments do not count as one."""
         self.headers: Mapping[str, str] = {}
@@ -75,7 +47,7 @@ class Exchange:
         self._client, self._path, self._body = client, path, body
 
     def __enter__(self) -> Exchange:
-        if inspect.iscoroutinefunction(self._client.post):
+        if self._client.is_async:
             with _loop_lock:
                 loop = _loop(os.getpid())
             self._hang_up = asyncio.run_coroutine_threadsafe(self._read_async(), loop).cancel
@@ -124,15 +96,8 @@ class Exchange:
         return piece
 
     def _send(self) -> Any:
-        from httpx2 import Response, Timeout
-
         # Our own deadline comes first. This one only ends a thread that has been abandoned.
-        options = {"timeout": Timeout(self.patience + 30, connect=10)}
-        if self._body is None:
-            return self._client.get(self._path, cast_to=Response, options=options)
-        return self._client.post(
-            self._path, body=self._body, cast_to=Response, options=options, stream=True
-        )
+        return self._client.send(self._path, self._body, self.patience + 30)
 
     async def _read_async(self) -> None:
         try:
