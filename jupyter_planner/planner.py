@@ -51,7 +51,9 @@ class Planner(Settings):
         if shell is not None and "parent" not in settings:
             settings.setdefault("config", shell.config)
         super().__init__(**settings)
-        self.client, self.ask_user, self.approve = client, ask_user, approve
+        if client is not None:
+            self.client = client
+        self.ask_user, self.approve = ask_user, approve
         self.tools = tuple(tools)
         if namespace is None:
             namespace = {} if shell is None else shell.user_ns
@@ -157,6 +159,7 @@ class Planner(Settings):
             attended=attended,
             ask_user=self.ask_user,
             approve=self.approve,
+            kernel_folder=front.started_in,
         )
 
     def options(self, named: Mapping[str, Any], trust: bool = False) -> Options:

@@ -9,8 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from traitlets import Any as AnyTrait
 from traitlets import TraitType
-from traitlets.config import Configurable
+from traitlets.config import Config, Configurable
 
 from .data.privacy import Privacy
 from .errors import PlannerError
@@ -102,7 +103,18 @@ def _paths(value: Any) -> tuple[str, ...]:
     return tuple(str(path).strip() for path in listed if str(path).strip())
 
 
+class _Uncopied:
+    """traitlets makes a deep copy of each configured value. That of this is the value itself."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __deepcopy__(self, memo: object) -> object:
+        return self._value
+
+
 class Settings(Configurable):
+    client = AnyTrait(None, help="Your own OpenAI or AzureOpenAI client.").tag(config=True)
     model = Setting("", str, "A model id, ollama/NAME, local, or local/REPO_OR_FOLDER.")
     base_url = Setting("", str, "The address of an OpenAI-compatible server.")
     api = Setting("auto", _one_of(["auto", "responses", "chat", "json"]), "How to talk to it.")
@@ -130,6 +142,13 @@ class Settings(Configurable):
     @classmethod
     def all_settings(cls) -> dict[str, Setting[Any]]:
         return {name: s for name, s in vars(Settings).items() if isinstance(s, Setting)}
+
+    def _find_my_config(self, cfg: Config) -> Any:
+        """A client holds locks and connections, which cannot be copied."""
+        mine = super()._find_my_config(cfg)
+        if "client" in mine:
+            mine["client"] = _Uncopied(mine["client"])
+        return mine
 
     def resolve(self, options: Mapping[str, Any]) -> dict[str, tuple[Any, str]]:
         """Each setting's value now, and where it came from."""

@@ -130,13 +130,13 @@ class Executed:
 class Kernel:
     """A real kernel of this Python. With `attended`, requests look like a browser's."""
 
-    def __init__(self, folder, attended=False):
+    def __init__(self, folder, attended=False, arguments=()):
         self.attended = attended
         # Not TCP, where a test beside this one can take a port before the kernel binds it.
         sockets = f"{tempfile.gettempdir()}/kernel-{uuid.uuid4().hex}"
         self.manager = KernelManager(transport="ipc", ip=sockets)
         self.manager.kernel_spec.argv[0] = sys.executable
-        self.manager.start_kernel(cwd=str(folder), extra_arguments=[QUIET])
+        self.manager.start_kernel(cwd=str(folder), extra_arguments=[QUIET, *arguments])
         self.client = self.manager.client()
         self.client.start_channels()
         self.client.wait_for_ready(120)
@@ -144,9 +144,12 @@ class Kernel:
         self._idle = set()
 
     def start(self, source):
-        request = self.client.execute(source, allow_stdin=self.attended)
+        request = self._execute(source)
         self._cells[request] = Executed()
         return request
+
+    def _execute(self, source):
+        return self.client.execute(source, allow_stdin=self.attended)
 
     def finish(self, request):
         executed = self._cells[request]

@@ -41,6 +41,10 @@ class Places:
     read_paths: Sequence[Path] = ()
     notebook: str = ""
     """Its file's name, where that is known."""
+    project: Path | None = None
+    """The project's root. By default it is found from the notebook's folder."""
+    working: Callable[[], Path] | None = None
+    """Gives the folder from which the code's paths start. By default it is the notebook's."""
 
 
 @dataclass(frozen=True)

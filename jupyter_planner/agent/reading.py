@@ -32,12 +32,14 @@ class Reading:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._privacy = host.options.privacy
-        self.project = project_root(host.places.folder)
+        self.project = host.places.project or project_root(host.places.folder)
         self.skills, problems = find_skills(self.project)
         for problem in problems:
             host.record(EventKind.NOTICE, problem)
         readable = [*host.places.read_paths, *(skill.folder for skill in self.skills.values())]
-        self.files = Files(host.places.folder, readable, self._privacy)
+        self.files = Files(
+            host.places.folder, readable, self._privacy, self.project, host.places.working
+        )
         self.pages = Pages(self._privacy)
         self.seen: list[str] = []
         """All that the model has been told of the data: an answer may quote numbers from it."""
@@ -97,8 +99,9 @@ class Reading:
         """The open one is read as it is now, which its file may not be."""
         folder, name = self._host.places.folder, self._host.places.notebook
         if path == notebook.NO_NAME:
-            return not (folder / path).is_file()
-        return bool(name) and os.path.normpath(folder / path) == os.path.normpath(folder / name)
+            return not (self.files.folder / path).is_file()
+        meant = os.path.realpath(self.files.folder / path)
+        return bool(name) and (path == name or meant == os.path.realpath(folder / name))
 
     def _read_image(self, path: str, budget: Budget) -> ToolResult:
         file = self.files.resolve(path)

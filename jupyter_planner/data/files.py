@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cache
@@ -39,15 +39,30 @@ _PARTIAL = "Not every file was looked at. Name a smaller folder."
 
 
 class Files:
-    """Reads inside the project and `read_paths`. Relative paths start at the notebook's folder."""
+    """Reads inside the project and `read_paths`. Paths are spelled as code would open them."""
 
-    def __init__(self, folder: Path, read_paths: Sequence[Path], privacy: Privacy) -> None:
-        self._folder = folder.resolve()
-        extra = [(self._folder / os.path.expanduser(path)).resolve() for path in read_paths]
-        self._roots = [project_root(folder), *extra]
+    def __init__(
+        self,
+        folder: Path,
+        read_paths: Sequence[Path],
+        privacy: Privacy,
+        project: Path | None = None,
+        working: Callable[[], Path] | None = None,
+    ) -> None:
+        """`folder` is the notebook's. `working` gives the kernel's, which code can change."""
+        extra = [(folder / os.path.expanduser(path)).resolve() for path in read_paths]
+        self._roots = [project or project_root(folder), *extra]
         self._privacy = privacy
+        self._working = working or (lambda: folder)
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start now."""
+        return self._working().resolve()
 
     def ls(self, path: str = ".") -> str:
+        if path.strip() in ("", ".") and not self._may_read(self.folder):
+            path = str(self._roots[0])
         with _explained(path):
             target = self.resolve(path)
             if not target.is_dir():
@@ -56,17 +71,17 @@ class Files:
             found.sort(key=lambda child: not child.is_dir())
             more = "entries: use glob to narrow them down"
             listed = _listing(map(self._entry, found), len(found), more)
-        if target == self._folder != self._roots[0]:
+        if target == self.folder != self._roots[0]:
             listed += f"\nThe project starts at {self._shown(self._roots[0])}/"
         return listed.strip() or "The folder is empty."
 
     def glob(self, pattern: str) -> str:
-        """A pattern that starts from no folder beside the notebook matches anywhere."""
+        """A pattern that starts from no folder that is here matches anywhere."""
         parts = Path(pattern.strip() or "*").parts or ("*",)
         fixed = next((n for n, part in enumerate(parts) if re.search(r"[*?\[]", part)), None)
         fixed = len(parts) - 1 if fixed is None else fixed
         with _explained(pattern):
-            base = self._folder.joinpath(*parts[:fixed])
+            base = self.folder.joinpath(*parts[:fixed])
             is_plain = not (Path(*parts).anchor or parts[0].startswith(("..", "~")))
             if is_plain and (len(parts) == 1 or parts[0] == "**" or not base.exists()):
                 starts, wanted = self._roots, ("**", *parts)
@@ -184,7 +199,7 @@ class Files:
 
     def resolve(self, path: str) -> Path:
         """The file or folder that the model means. Raises `PlannerError` if it may not read it."""
-        spelled = self._folder / os.path.expanduser(path.strip() or ".")
+        spelled = self.folder / os.path.expanduser(path.strip() or ".")
         # On Windows, merely resolving another machine's share would sign in to it.
         is_foreign = spelled.drive.startswith("\\\\") and all(
             spelled.drive != root.drive for root in self._roots
@@ -230,9 +245,11 @@ class Files:
         return files, True
 
     def _shown(self, path: Path) -> str:
-        """The path as the notebook's code should spell it."""
-        if path.is_relative_to(self._roots[0]):
-            return Path(os.path.relpath(path, self._folder)).as_posix()
+        """The path as code should spell it."""
+        folder = self.folder
+        is_near = path.is_relative_to(self._roots[0]) or path.is_relative_to(folder)
+        if is_near and path.drive == folder.drive:
+            return Path(os.path.relpath(path, folder)).as_posix()
         return path.as_posix()
 
     def _entry(self, path: Path) -> str:

@@ -323,6 +323,10 @@ class Plan:
     """The id of the notebook's cell that holds its goal, where the front end gives one."""
     cell_edits: list[CellEdit] = field(default_factory=list)
     """The changes that the model has proposed to the user's own cells."""
+    works_in: str = ""
+    """The way from the notebook's folder to the working folder of the first step."""
+    starts_in: str = ""
+    """The same for the set-up. It is another folder only if the set-up changes folder."""
 
     @property
     def active(self) -> Step | None:

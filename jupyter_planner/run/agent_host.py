@@ -125,7 +125,14 @@ class AgentHost(RunPart):
 
         self.options, self._agent = self.config.options, None
         self._reruns_seen = self.reruns.count
-        self.places = Places(self.config.folder, self.config.read_paths, self.config.notebook)
+        config = self.config
+        self.places = Places(
+            config.folder,
+            config.read_paths,
+            config.notebook,
+            config.project_root,
+            lambda: config.working_folder,
+        )
         try:
             self.model: Model = self.config.new_model(self.options)
         except PlannerError as error:

@@ -20,7 +20,7 @@ from .repeats import Repeats
 # The fields that change while stored code is only being repeated.
 _PLAN_PROGRESS = {"status", "reason", "steps", "own_files"}
 _STEP_PROGRESS = {"status", "written", "started", "cells"}
-_VALUES = {"parameters", "setup", "inputs", "provenance"}
+_VALUES = {"parameters", "setup", "inputs", "provenance", "works_in", "starts_in"}
 """They are saved only with the results that they gave, once all of the code has been repeated."""
 _IN_MEMORY = "It goes on in memory only."
 _REVIEW = {"approved", "step_by_step", "rejected"}

@@ -12,6 +12,7 @@ from ..kernel.workspace import Workspace
 from ..models.interface import Model
 from ..options import Options
 from ..plan.model import Plan
+from ..project_root import project_root
 from ..store.folder import PlanFolder
 from ..store.ownership import Ownership
 from ..store.private import Sighting, remember_sighting
@@ -83,7 +84,7 @@ class Config:
     in_a_cell: bool = False
     """The goal is that of a notebook's `%%plan` cell, which may have a saved result."""
     workdir: Path | None = None
-    """Where its code has to run, for a plan from a notebook in another folder."""
+    """Where its code has to run, if that is not the kernel's working folder."""
     attended: bool = False
     """Someone will send commands, so the run can wait for them."""
     ask_user: Callable[[str, list[dict[str, Any]]], Any] | None = None
@@ -91,6 +92,22 @@ class Config:
     missing: MissingPlan | None = None
     """Set by a run that stopped because its cell's plan file is not there."""
     page: Page = field(default_factory=NoPage)
+    kernel_folder: Path | None = None
+    """Where the kernel started."""
+    reaches: Path | None = None
+    """A folder that the project takes in, if it is above the notebook's."""
+
+    @property
+    def working_folder(self) -> Path:
+        """Where relative paths in its code start now."""
+        try:
+            return self.workdir or Path.cwd()
+        except FileNotFoundError:  # It has been deleted.
+            return self.folder
+
+    @property
+    def project_root(self) -> Path:
+        return project_root(self.folder, self.reaches or self.kernel_folder)
 
     @property
     def workspace(self) -> Workspace:

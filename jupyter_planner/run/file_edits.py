@@ -63,7 +63,7 @@ class FileEdits(RunPart):
         That cell is given the checksum of the file as it is now, by which it knows to do nothing.
         """
         last = change_in(cell.code)
-        if last is None or (text := last.text_in(self._folder)) is None:
+        if last is None or (text := last.text_in(self.config.working_folder)) is None:
             return
         found = [(one, change_in(one.code)) for one in self.plan.cells if one.ran]
         same = [(one, change) for one, change in found if change and change.path == last.path]
@@ -72,14 +72,10 @@ class FileEdits(RunPart):
             one.code = change.code
             self.config.workspace.history.recode(self.applied.key_of(one), one.code)
 
-    @property
-    def _folder(self) -> Path:
-        return self.config.workdir or Path.cwd()
-
     def _file(self, path: str) -> Path:
         name, project = shorten(path, 200), self.written.project
         try:
-            spelled = self.config.folder / os.path.expanduser(path)
+            spelled = self.config.working_folder / os.path.expanduser(path)
             file = Path(os.path.realpath(spelled))
             is_special = file.exists() and not file.is_file()
         except (OSError, ValueError):
@@ -111,7 +107,7 @@ class FileEdits(RunPart):
             after.encode(encoding)
         except UnicodeError:
             raise PlannerError(f"The file is in {encoding}, which cannot hold that.") from None
-        path = Path(os.path.relpath(file, self._folder)).as_posix()
+        path = Path(os.path.relpath(file, self.config.working_folder)).as_posix()
         change = replace(_without_credentials(path, before, after), encoding=encoding)
         if file.suffix != ".py":
             return change.code

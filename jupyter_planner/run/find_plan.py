@@ -265,6 +265,7 @@ class _Search:
         new.steps = [deepcopy(step) for step in old.steps if step.status != StepStatus.CANCELLED]
         new.parameters, new.options = old.parameters, old.options
         new.inputs, new.setup, new.own_files = old.inputs, old.setup, old.own_files
+        new.works_in, new.starts_in = old.works_in, old.starts_in
         new.continues = old.continues if self.follow else ""
         if new.steps:
             lifecycle.undo(new, 0)

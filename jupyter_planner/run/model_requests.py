@@ -11,7 +11,6 @@ from ..errors import Stopped
 from ..models.interface import Model, RenderAgain, Reply, Request
 from ..plan.events import EventKind
 from ..plan.model import Option
-from ..project_root import project_root
 from ..store.private import allow_host, host_allowed
 from .limits import Limits
 from .part import RunPart
@@ -34,7 +33,7 @@ class ModelRequests(RunPart):
         config = self.config
         self.display.update(model=model.name, host=model.host)
         self.display.doing("starting the model")
-        project = project_root(config.folder)
+        project = config.project_root
         if model.remote and not host_allowed(project, model.host):
             text = (
                 f"Send your goal and {_SEEN[config.options.privacy]} to {model.host}? "

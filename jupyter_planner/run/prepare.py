@@ -11,10 +11,12 @@ from ..plan.model import Option
 from ..plan.rollback import listed
 from ..source.names import bound_names, free_names
 from ..source.values import differing
+from ..store.rendering import relative
 from .applied import AppliedWork
 from .consent import Consent
 from .earlier import EarlierResults
 from .execute import Executor
+from .folders import better_folder, changes_folder, set_up_moves, start_folder
 from .new_values import NewValues
 from .open_plan import Opened, Start
 from .parameters import Parameters, own_parameters, sources
@@ -64,6 +66,8 @@ class Preparation(RunPart):
 
     def prepare(self) -> None:
         """Leave the kernel as the plan's next code expects it, with no step applied twice."""
+        if not set_up_moves(self.plan.setup):
+            self._go_to_its_folder()
         self.written.catch_up()
         self.partial.forget()
         self.earlier.remember()
@@ -82,11 +86,23 @@ class Preparation(RunPart):
         has_not_begun = self.kernel == KernelIs.UNKNOWN and not any(c.ran for c in self.plan.cells)
         if starts_again or has_not_begun:
             self._bring_inputs()
+        self._go_to_its_folder()
         self.kernel = KernelIs.IN_STEP
         self.parameters.note_displaced()
         self.partial.resume()
         if starts_again or has_not_begun:
             self._compare_inputs()
+
+    def _go_to_its_folder(self) -> None:
+        """Have the code run where its paths start, and leave the kernel where it is."""
+        plan, config = self.plan, self.config
+        has_moved_itself = changes_folder(cell.code for cell in plan.cells if cell.ran)
+        if has_moved_itself and self.provenance.first_record():
+            return
+        if (plan.cells or plan.setup) and (folder := better_folder(plan, config)):
+            way = relative(folder, config.working_folder)
+            self.display.notice(f"The plan's code runs in {way}/, where its paths start.")
+            config.workdir, config.reaches = folder, start_folder(plan, config.folder)
 
     def _start_again(self, parameters: str) -> None:
         """Have the steps that depend on a change run again, or all of them if none is known."""

@@ -24,6 +24,7 @@ from ..source.names import free_names, imported_modules
 from ..source.parameters import lift_from_setup
 from ..source.values import parameter_lines
 from ..store.generated import asserted, write_checks
+from .folders import note_start_folder, note_working_folder, steps_folder
 from .parameters import Parameters, sources, words_in
 from .part import RunPart
 
@@ -56,6 +57,8 @@ class ProvenanceTracker(RunPart):
 
     def note_inputs(self, codes: Sequence[str]) -> None:
         """Before code runs: remember the columns of the variables that it is the first to read."""
+        if not self._records():
+            note_working_folder(self.plan, self.config)
         if names := [name for name in free_names(codes) if name not in self._first_seen]:
             self._first_seen |= self._workspace.look(
                 lambda live: {n: column_types(live[n]) for n in names if n in live}, self.stop
@@ -101,6 +104,8 @@ class ProvenanceTracker(RunPart):
         plan = self.plan
         likely = self._likely_inputs()
         with self.display.lock:
+            if not plan.cells:
+                note_working_folder(plan, self.config)
             own = self._own_parameters()
             setup = self._setup([own, *sources(plan.cells), "\n".join(likely)])
             self._take(setup, own)
@@ -108,7 +113,8 @@ class ProvenanceTracker(RunPart):
             plan.provenance.packages = _versions(codes, self._workspace.shell.user_ns)
             codes = [code for code in codes if not change_in(code)]
             paths = data_files(codes, parameter_lines(plan.parameters).values())
-            plan.provenance.data_files = {p: file_summary(self.config.folder / p) for p in paths}
+            folder = steps_folder(plan, self.config.folder)
+            plan.provenance.data_files = {p: file_summary(folder / p) for p in paths}
 
     def as_in_this_kernel(self) -> tuple[str, frozenset[str]]:
         """The parameters that the live inputs were made with, and the variables that are intact.
@@ -200,6 +206,7 @@ class ProvenanceTracker(RunPart):
             return  # This kernel knows less of where the inputs came from than the file does.
         plan.setup, plan.parameters = lift_from_setup(setup.cells, sources(plan.cells), own)
         plan.inputs = {name: plan.inputs.get(name) or seen.get(name, {}) for name in setup.inputs}
+        note_start_folder(plan, self.config)
 
     def _records(self) -> list[Record]:
         return self._workspace.history.of_plans([self.tag])

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ..data.credentials import MARK, redact
@@ -198,7 +197,7 @@ class RiskGate(RunPart):
 
         def see(namespace: dict[str, Any]) -> Assessment:
             scene = Scene(
-                config.workdir or Path.cwd(),
+                config.working_folder,
                 self.written.project.root,
                 {**namespace, **parameter_values(parameters)},
                 own_files,
@@ -230,7 +229,7 @@ class RiskGate(RunPart):
 
 def real_paths(names: Collection[str], config: Config) -> list[str]:
     """Where the paths in a step's code lead."""
-    return [os.path.realpath((config.workdir or Path.cwd()) / name) for name in names]
+    return [os.path.realpath(config.working_folder / name) for name in names]
 
 
 def _question(cell: Cell, found: Assessment, is_risky: bool, again: str, error: str) -> Question:

@@ -27,13 +27,17 @@ _GUARD = f"__import__('importlib').import_module({guard.__name__!r})"
 @contextmanager
 def scratch_kernel(
     project: Project,
+    start: Path,
     entries: list[Entry],
     named: Collection[str],
     may_repeat: Collection[str],
     timeout: float | None,
     wanted: Future[None],
 ) -> Iterator[Execute]:
-    """`may_repeat` holds the code that may write to servers."""
+    """It starts in the copy of the folder `start`.
+
+    `may_repeat` holds the code that may write to servers.
+    """
 
     def execute(code: str) -> CellResult:
         run(f"{_GUARD}.Guard.may_repeat = {code in may_repeat}")
@@ -67,4 +71,6 @@ def scratch_kernel(
                     f"A scratch copy of the project could not be made in {folder} ({error}). "
                     "Set TMPDIR to a folder with more room."
                 )
+            if in_kernel(f"__import__('os').chdir({str(scratch.twin(start))!r})").error:
+                raise PlannerError(f"The plan runs in {start}, which is not a folder.")
             yield execute

@@ -18,6 +18,7 @@ from ..source.names import bound_names
 from ..source.values import is_literal, parameter_lines
 from .display import Attempt
 from .execute import Executor
+from .folders import way_to_the_start
 from .part import RunPart
 from .risk_gate import Rejection, RiskGate
 from .written import Earlier
@@ -52,7 +53,7 @@ class SetUp(RunPart):
         )
         to_restore = before
         try:
-            for cell in cells:
+            for cell in [*way_to_the_start(self.plan, cells, self.config), *cells]:
                 to_run = self._cells.setdefault(cell.code, Cell(cell.code))
                 if failure := self.attempt(to_run).failure:
                     why = " ".join(filter(None, [str(failure), failure.where, failure.hint]))

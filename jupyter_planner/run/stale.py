@@ -18,6 +18,7 @@ from ..plan.model import Plan
 from ..source.data_files import data_files
 from ..source.values import parameter_lines, parameter_values
 from .applied import AppliedWork
+from .folders import steps_folder
 from .parameters import Parameters, own_parameters
 from .part import RunPart
 
@@ -26,12 +27,16 @@ Cause = tuple[str, Footprint, Record]
 
 
 def changed_files(plan: Plan, folder: Path) -> list[str]:
-    """The data files that are no longer as the plan's header describes them."""
-    own = {write.place for cell in plan.cells for write in cell.writes}
+    """The data files that are no longer as the plan's header describes them.
+
+    `folder` is the notebook's.
+    """
+    start = steps_folder(plan, folder)
+    own = {os.path.realpath(folder / write.place) for cell in plan.cells for write in cell.writes}
     return [
         path
         for path, summary in plan.provenance.data_files.items()
-        if os.path.normpath(path) not in own and file_summary(folder / path) != summary
+        if os.path.realpath(start / path) not in own and file_summary(start / path) != summary
     ]
 
 
@@ -76,7 +81,7 @@ class StaleResults(RunPart):
             from ..source.remaking import SavedSetup
 
             saved = SavedSetup(list(parameter_lines(plan.parameters).values()), plan.setup)
-            file = self.config.folder / path
+            file = steps_folder(plan, self.config.folder) / path
             changed_at = file.stat().st_ctime if file.exists() else 0
             names = saved.affected(plan.inputs, (), [path])
             if old := [name for name in names if self._made_at(name) < changed_at]:

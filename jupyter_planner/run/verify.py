@@ -22,6 +22,7 @@ from ..store.folder import PlanFolder
 from ..store.trust import consented
 from ..store.verify import Verification, verify
 from .consent import Consent, Verdict, how_to_trust
+from .folders import start_folder, steps_folder
 from .risk_gate import assess_cell
 from .scratch_kernel import scratch_kernel
 
@@ -53,14 +54,17 @@ def verify_plan(
         raise PlannerError(f"The plan runs in {plans.home}, which is not a folder. Check the path.")
 
     home = plans.home.resolve()
-    project = Project(project_root(home), home, plans.path.resolve())
+    start = start_folder(plan, home)
+    project = Project(project_root(home, start), home, plans.path.resolve())
     entries = _written(plan, project)
     review = _Review(plan, project, entries, options, ask)
     setup = [Cell(cell.code, id=f"setup-{n}") for n, cell in enumerate(plan.setup, 1)]
     for cell in [*setup, *plan.cells]:
         review.weigh(cell)
     wanted: Future[None] = Future()
-    kernel = scratch_kernel(project, entries, review.named, review.may_repeat, timeout, wanted)
+    kernel = scratch_kernel(
+        project, start, entries, review.named, review.may_repeat, timeout, wanted
+    )
     work = partial(verify, path, plan, kernel=kernel, skip=review.left_out)
     with ThreadPoolExecutor(1) as pool:  # nbclient needs a thread with no event loop running.
         try:
@@ -89,15 +93,16 @@ class _Review:
         entries = [entry for entry in entries if entry.target.kind != "other"]
         self._beyond = [e for e in entries if not Path(e.target.place).is_relative_to(project.root)]
         within = [entry.target.place for entry in set(entries) - set(self._beyond)]
-        self._own_files = [*plan.own_files, *within]
+        self._own_files = [*(str(project.home / name) for name in plan.own_files), *within]
         self._earlier = [plan.parameters]
+        self._folder = steps_folder(plan, project.home)
 
     def weigh(self, cell: Cell) -> None:
         project, options = self._project, self._options
-        scene = Scene(project.home, project.root, {}, self._own_files, earlier=self._earlier)
+        scene = Scene(self._folder, project.root, {}, self._own_files, earlier=self._earlier)
         found = assess_cell(cell, scene)
         self._earlier = [*self._earlier, cell.code]
-        self.named |= {os.path.realpath(project.home / name) for name in found.writes}
+        self.named |= {os.path.realpath(self._folder / name) for name in found.writes}
         self.named |= found.unhooked.keys()
         done = [name_of(e.target, project) for e in self._beyond if e.cell == cell.id]
         done = done or [what for what in found.outside if not what.endswith(SOME_DATABASE)]

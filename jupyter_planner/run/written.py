@@ -19,7 +19,6 @@ from ..kernel.writes.storages import Restored
 from ..kernel.writes.target import Target
 from ..plan.model import Cell, Option, Step, StepStatus
 from ..plan.rollback import listed
-from ..project_root import project_root
 from .part import RunPart
 from .questions import Questions
 
@@ -61,7 +60,7 @@ class Written(RunPart):
         config = self.config
         home = config.folder.resolve()
         notebook = home / config.notebook if config.notebook else None
-        return Project(project_root(home), home, config.plans.path.resolve(), notebook)
+        return Project(config.project_root, home, config.plans.path.resolve(), notebook)
 
     def catch_up(self) -> None:
         """Roll back what a kill cut short, and learn of what was written on other machines."""

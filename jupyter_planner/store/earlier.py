@@ -9,7 +9,6 @@ from ..data.credentials import redact
 from ..plan.model import Plan
 from ..source.values import as_text, parameter_values
 from .files import slug
-from .plan_file import relative
 from .rendering import Renderer
 from .replacing import replace_files
 
@@ -35,6 +34,6 @@ def write_copy(plan: Plan, file: Path, home: Path, outputs: bool) -> Path:
     """Save the plan as a notebook that runs from its own folder. Raises `OSError`."""
     folder = folder_for(plan, file)
     make_folder(folder)
-    renderer = Renderer(relative(home, folder), relative(folder, home), outputs)
+    renderer = Renderer(home, folder, outputs)
     replace_files({folder / file.name: renderer.render(plan).notebook})
     return folder / file.name

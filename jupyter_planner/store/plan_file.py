@@ -73,7 +73,7 @@ class PlanFile:
         self.path: Path | None = None
         self.twin_was_edited = False
         self._folder = folder
-        self._renderer = Renderer(relative(home, folder), relative(folder, home), outputs)
+        self._renderer = Renderer(home, folder, outputs)
         self._mutex = threading.RLock()
         self._lock: PlanLock | None = None
         self._signatures: trust.Signatures | None = None
@@ -223,10 +223,3 @@ class PlanFile:
 
     def _name(self, plan: Plan) -> Path:
         return self._folder / f"{files.slug(redact(plan.title or plan.goal))}-{plan.id}.ipynb"
-
-
-def relative(path: Path, start: Path) -> str:
-    try:
-        return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(start))).as_posix()
-    except ValueError:  # On Windows, no relative path leads to another drive.
-        return path.resolve().as_posix()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..data.credentials import redact
 from ..plan.model import Plan, Step
@@ -33,8 +35,8 @@ class _RenderedStep:
 
 
 class Renderer:
-    def __init__(self, home: str, plans: str, outputs: bool) -> None:
-        """`home` leads from the plans folder to the notebook's folder, and `plans` leads back."""
+    def __init__(self, home: Path, plans: Path, outputs: bool) -> None:
+        """`home` is the notebook's folder, and `plans` the one that the file goes into."""
         self.home, self.plans, self.outputs = home, plans, outputs
         self._steps: dict[int, _RenderedStep] = {}
 
@@ -44,7 +46,9 @@ class Renderer:
         plan = map_text(replace(plan, steps=[]), redact)
         plan.steps = [step.redacted for step in steps]
         checklist = [step.checklist_item for step in steps]
-        opening = notebook.opening_cells(plan, checklist, self.home, self.plans)
+        start = self.home / plan.starts_in
+        there, back = relative(start, self.plans), relative(self.plans, start)
+        opening = notebook.opening_cells(plan, checklist, there, back)
         cells = [
             *(encode(cell, 2) for cell in opening),
             *(cell for step in steps for cell in step.cells),
@@ -68,3 +72,10 @@ class Renderer:
 def twin_claim(twin: bytes) -> bytes:
     """The same whatever line ends and trailing blank lines git or an editor gave the text."""
     return trust.digest("twin", twin.decode("utf-8-sig", "replace").replace("\r", "").strip())
+
+
+def relative(path: Path, start: Path) -> str:
+    try:
+        return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(start))).as_posix()
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return path.resolve().as_posix()

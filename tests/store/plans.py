@@ -1,6 +1,7 @@
 """Plans for the store's tests: one that uses every field, and a strategy for hostile ones."""
 
 import json
+from pathlib import Path
 
 from hypothesis import strategies as st
 
@@ -37,7 +38,7 @@ def result(data):
 
 
 def to_notebook(plan, outputs=True):
-    return json.loads(b"".join(Renderer("..", "plans", outputs).render(plan).notebook))
+    return json.loads(b"".join(Renderer(Path("."), Path("plans"), outputs).render(plan).notebook))
 
 
 def from_notebook(notebook):

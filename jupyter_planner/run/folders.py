@@ -1,0 +1,77 @@
+"""The folder from which a plan's relative paths start, which need not be its notebook's."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..plan.model import Plan, SetupCell
+from ..store.rendering import relative
+from .config import Config
+
+_MOVE = re.compile(r"\bos\.chdir\(|^\s*(%(cd|pushd|popd)\b|cd +[^=\s])", re.MULTILINE)
+
+
+def changes_folder(codes: Iterable[str]) -> bool:
+    return any(map(_MOVE.search, codes))
+
+
+def set_up_moves(cells: Iterable[SetupCell]) -> bool:
+    return changes_folder(cell.code for cell in cells)
+
+
+def steps_folder(plan: Plan, home: Path) -> Path:
+    """Where the steps were written to run. `home` is the notebook's folder."""
+    return Path(os.path.realpath(home / plan.works_in))
+
+
+def start_folder(plan: Plan, home: Path) -> Path:
+    """Where the set-up was written to run."""
+    way = plan.starts_in if set_up_moves(plan.setup) else plan.works_in
+    return Path(os.path.realpath(home / way))
+
+
+def note_working_folder(plan: Plan, config: Config) -> None:
+    plan.works_in = _spelled(config.working_folder, config)
+
+
+def note_start_folder(plan: Plan, config: Config) -> None:
+    """Call it when the set-up has been written anew from this kernel's history."""
+    if not set_up_moves(plan.setup):
+        plan.starts_in = plan.works_in
+        return
+    plan.starts_in = _spelled(config.kernel_folder or config.folder, config)
+    if config.workdir:  # The history leads to the kernel's folder, and the steps ran elsewhere.
+        plan.setup = [*plan.setup, *_move(Path.cwd(), config.workdir)]
+
+
+def way_to_the_start(plan: Plan, cells: list[SetupCell], config: Config) -> list[SetupCell]:
+    """What has to run before these set-up cells, so that a `%cd ..` in them is not done twice."""
+    if config.workdir or plan.starts_in == plan.works_in or not set_up_moves(cells):
+        return []
+    return _move(config.working_folder, start_folder(plan, config.folder))
+
+
+def better_folder(plan: Plan, config: Config) -> Path | None:
+    """The folder that the code was written for, if it is to run there and not where it is.
+
+    The data files decide. Failing that, a user who has changed folder is taken to mean it.
+    """
+    here, there = config.working_folder.resolve(), steps_folder(plan, config.folder)
+    if here == there or not os.path.isdir(there):
+        return None
+    files = plan.provenance.data_files
+    lead = sum(os.path.exists(there / path) - os.path.exists(here / path) for path in files)
+    return there if lead > 0 or (lead == 0 and here == config.folder.resolve()) else None
+
+
+def _move(here: Path, there: Path) -> list[SetupCell]:
+    way = relative(there, here)
+    return [] if way == "." else [SetupCell(f"import os\nos.chdir({way!r})")]
+
+
+def _spelled(folder: Path, config: Config) -> str:
+    way = relative(folder, config.folder)
+    return "" if way == "." else way
