@@ -24,6 +24,7 @@ TRACEBACK_METHOD = "_showtraceback"
 """The shell's method that receives each formatted traceback."""
 EXIT_METHOD = "ask_exit"
 """The shell's method that `exit()` and `quit()` call."""
+_VS_CODE_CELL = "vscode-notebook-cell:"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Frontend:
     """The id of the cell that is running, where the front end sends it."""
     started_in: Path | None = None
     """The kernel's first working folder."""
+    keeps_its_queue: bool = False
+    """It sends the cells of a Run All one by one, and only an error ends that."""
 
 
 def detect(shell: InteractiveShell | None) -> Frontend:
@@ -50,7 +53,7 @@ def detect(shell: InteractiveShell | None) -> Frontend:
         return Frontend(False, attended, False, Path.cwd(), "")
     from ipykernel._version import version_info
 
-    request = kernel.get_parent() if hasattr(kernel, "get_parent") else {}
+    request = current_request(shell)
     attended = bool(request.get("content", {}).get("allow_stdin"))
     folder = started_in = Path(shell.user_ns.get("_dh", [Path.cwd()])[0])
     # A kernel that papermill starts from another notebook inherits that notebook's name, so
@@ -61,8 +64,27 @@ def detect(shell: InteractiveShell | None) -> Frontend:
         folder, notebook = named.parent, named.name
     else:
         notebook = ""
-    cell = str(request.get("metadata", {}).get("cellId", ""))
-    return Frontend(True, attended, version_info >= (7, 4), folder, notebook, cell, started_in)
+    cell = cell_id(shell)
+    is_vs_code = "__vsc_ipynb_file__" in shell.user_ns or cell.startswith(_VS_CODE_CELL)
+    is_colab = "colab" in request.get("metadata", {})
+    return Frontend(
+        kernel=True,
+        attended=attended,
+        clicks_while_awaiting=version_info >= (7, 4),
+        folder=folder,
+        notebook=notebook,
+        cell=cell,
+        started_in=started_in,
+        keeps_its_queue=is_vs_code or is_colab,
+    )
+
+
+def cell_id(shell: InteractiveShell) -> str:
+    """The id of the cell that is running, where the front end sends it."""
+    match current_request(shell).get("metadata"):
+        case {"cellId": str(found)} | {"colab": {"cell_id": str(found)}}:
+            return found
+    return ""
 
 
 def in_kernel(shell: InteractiveShell) -> bool:

@@ -144,8 +144,9 @@ class History:
         # Steps run without `store_history`, and are added once they are kept.
         if not (result and result.info and result.info.store_history):
             return
-        source, cell_id = result.info.raw_cell or "", getattr(result.info, "cell_id", None)
-        cell = UserCell(result.execution_count or 0, source, cell_id or "")
+        source = result.info.raw_cell or ""
+        cell_id = getattr(result.info, "cell_id", None) or frontend.cell_id(self._shell)
+        cell = UserCell(result.execution_count or 0, source, cell_id)
         error, last = result.error_before_exec or result.error_in_exec, self.last
         record = Record(source, cell=cell) if error is None else self._of_failed(cell, error)
         if last and last.code == record.code and "%load_ext" in record.code:

@@ -23,6 +23,16 @@ REPORT_SECONDS = 6.0
 """How long a widget has to report in before we take it that it cannot render."""
 RUN_ALL_SECONDS = 0.2
 """JupyterLab has sent all the cells of a Run All by then."""
+_STATES = {
+    PlanStatus.WAITING: "The plan is waiting for your answer.",
+    PlanStatus.REVIEW: "The plan is waiting for your review.",
+    PlanStatus.STOPPED: "The plan has stopped.",
+    PlanStatus.FAILED: "The plan has failed.",
+}
+_WHY_AN_ERROR = (
+    "This cell ends in an error so that no later cell runs ahead of it. "
+    "Go on in the checklist, or with `%plan`."
+)
 
 
 class Waiting(Protocol):
@@ -91,13 +101,7 @@ class RunWaiting:
         if self.widget:
             self.widget.holding = False
         unfinished = self.expects_the_end and not self.background and run.shortfall()
-        held_back = True
-        if unfinished and front.attended and front.kernel:
-            from ..ui.cancelled_cells import report_cancelled_cells
-
-            time.sleep(max(0, self.began + RUN_ALL_SECONDS - time.monotonic()))
-            held_back = cancel_queued_cells(run.workspace.shell)
-            report_cancelled_cells(run, run.workspace.shell)
+        needs_an_error = unfinished and front.attended and front.kernel and not self._hold_back()
         if self.view and (self.widget or self.background or run.busy):
             self.view.flush()
         elif self.view:
@@ -106,5 +110,17 @@ class RunWaiting:
             self.saved_result.show()
         if unfinished and not front.attended:
             raise PlannerError(unfinished)
-        if not held_back:
-            raise PlannerError("The plan goes on above. Run the later cells once it has finished.")
+        if needs_an_error:
+            state = _STATES.get(run.status, "The plan goes on.")
+            raise PlannerError(f"{state} {_WHY_AN_ERROR}")
+
+    def _hold_back(self) -> bool:
+        """Cancel the cells that are queued behind this one. False if only an error can."""
+        from ..ui.cancelled_cells import report_cancelled_cells
+
+        shell = self.run.workspace.shell
+        report_cancelled_cells(self.run, shell)
+        if self.front.keeps_its_queue:
+            return False
+        time.sleep(max(0, self.began + RUN_ALL_SECONDS - time.monotonic()))
+        return cancel_queued_cells(shell)

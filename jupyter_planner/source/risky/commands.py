@@ -37,7 +37,7 @@ _SERVER_CLIENT = re.compile(
 _POWERFUL = words("os shutil subprocess builtins __builtins__ pathlib importlib socket requests")
 _SHELL_MAGICS = words(
     "! sx sc system bash sh zsh cmd script perl ruby python python2 python3 pypy alias "
-    "rm rmdir mv cp"
+    "rm rmdir mv cp shell"
 )
 _QUIET_MAGICS = words(
     "matplotlib config load_ext reload_ext autoreload aimport who whos who_ls pwd ls ll precision "
