@@ -41,6 +41,8 @@ class MainThread:
         self._context = contextvars.Context()
         self._server: asyncio.Task[None] | None = None
         self._working = False
+        self._outcomes: deque[Callable[[], None]] = deque()
+        """Each hands over the result of a job that is done."""
         self._cells = 0
         self._waiting_cells = 0
 
@@ -108,6 +110,7 @@ class MainThread:
         with self._waiting():
             while True:
                 self._stirred.clear()
+                self._hand_over()  # The loop cannot, while this cell blocks it.
                 if job := self._next():
                     _drive(job)
                 elif done():
@@ -158,13 +161,17 @@ class MainThread:
             elif job := self._next():
                 self._working, began = True, time.monotonic()
                 try:
-                    outcome = await _outcome(job)
+                    self._outcomes.append(await _outcome(job))
                 finally:
                     self._working = False
                 if time.monotonic() - began > 2 * TICK:
                     # A Stop that was clicked while the code blocked has to arrive first.
                     await asyncio.sleep(TICK / 2)
-                outcome()
+                self._hand_over()
+
+    def _hand_over(self) -> None:
+        while self._outcomes:
+            self._outcomes.popleft()()
 
 
 async def _outcome(job: _Job) -> Callable[[], None]:
