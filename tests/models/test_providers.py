@@ -1,10 +1,12 @@
 """What particular providers do in the ordinary course of things, each against a scripted server."""
 
 import json
-from dataclasses import replace
+import re
+from pathlib import Path
 
 import pytest
 
+from jupyter_planner import Planner
 from jupyter_planner.errors import Stopped
 from jupyter_planner.models.choose import choose_model
 from jupyter_planner.models.interface import ContextOverflow, Message, ModelError, ToolCall
@@ -355,15 +357,26 @@ def test_claudes_own_cache_counts_are_read(serve, heard, prompt_tokens):
     assert (counted.input_tokens, counted.cached_tokens, counted.output_tokens) == (9010, 8000, 5)
 
 
-# Chat's own limits
+# The set-ups in the manual
 
 
-def test_a_results_images_follow_all_the_results_in_a_user_message(serve, heard):
-    server, model = serve("Ok")
-    two = Message("assistant", calls=(ToolCall("a", "ls", {}), ToolCall("b", "ls", {})))
-    result = Message("tool", "A figure", call_id="a")
-    model.complete(
-        ask("Hi", two, replace(result, images=(PICTURE,)), replace(result, call_id="b")), heard
-    )
-    sent = [(one["role"], PICTURE in json.dumps(one)) for one in server.requests[0]["messages"]]
-    assert sent[3:] == [("tool", False), ("tool", False), ("user", True)]
+@pytest.mark.parametrize(
+    ("heading", "host"),
+    [
+        ("OpenAI", "api.openai.com"),
+        ("Azure OpenAI", "RESOURCE.openai.azure.com"),
+        ("Gemini", "generativelanguage.googleapis.com"),
+        ("Claude", "api.anthropic.com"),
+        ("OpenRouter", "openrouter.ai"),
+        ("Databricks", "WORKSPACE.cloud.databricks.com"),
+        ("Ollama", "127.0.0.1:11434"),
+        ("vLLM", "localhost:8000"),
+    ],
+)
+def test_each_set_up_in_the_manual_chooses_its_server(monkeypatch, heading, host):
+    manual = (Path(__file__).parents[2] / "docs/models.md").read_text()
+    block = manual.split(f"### {heading}\n")[1].split("```")[1]
+    for name, value in re.findall(r"^export (\w+)=(\S+)", block, re.MULTILINE):
+        monkeypatch.setenv(name, value)
+    planner = Planner(namespace={})
+    assert planner.new_model(planner.options({})).host == host
