@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ..plan.model import Output
 
@@ -24,6 +24,21 @@ _ATTRIBUTES = {
     "table": {"class"},
     "td": {"colspan", "rowspan", "style"},
     "th": {"colspan", "rowspan", "style"},
+}
+_MATH_TAGS = {
+    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "mpadded", "mphantom"),
+    *("mfrac", "msqrt", "mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover"),
+    *("mtable", "mtr", "mtd"),
+}
+_MATH_ATTRIBUTES = {
+    "math": {"display", "alttext"},
+    "mfrac": {"linethickness"},
+    "mi": {"mathvariant"},
+    "mo": {"stretchy", "fence", "form", "movablelimits"},
+    "mover": {"accent"},
+    "mspace": {"width"},
+    "mstyle": {"displaystyle"},
+    "mtd": {"columnalign"},
 }
 # Ours, but for those by which a checklist's frame is drawn, found or hidden.
 _LOOKS = re.compile(r"dataframe|jpp-(?!static|saved|live|after-widget|link)[a-z_-]+")
@@ -60,20 +75,28 @@ def clean_html(foreign: str) -> str:
     return _clean(foreign, _ATTRIBUTES, _harmless)
 
 
+def clean_prose(foreign: str) -> str:
+    """The same for an answer, which also keeps its formulas."""
+    return _clean(foreign, _ATTRIBUTES | _MATH_ATTRIBUTES, _harmless, _MATH_TAGS)
+
+
 def clean_checklist(foreign: str) -> str:
     """The same for a checklist that a notebook saved, which also keeps the classes of its looks."""
-    attributes = _ATTRIBUTES | {"*": {"class", "dir"}, "details": {"open"}}
-    return _clean(foreign, attributes, _harmless_in_checklist)
+    attributes = _ATTRIBUTES | _MATH_ATTRIBUTES | {"*": {"class", "dir"}, "details": {"open"}}
+    return _clean(foreign, attributes, _harmless_in_checklist, _MATH_TAGS)
 
 
 def _clean(
-    foreign: str, attributes: dict[str, set[str]], keep: Callable[[str, str, str], str | None]
+    foreign: str,
+    attributes: dict[str, set[str]],
+    keep: Callable[[str, str, str], str | None],
+    more_tags: Iterable[str] = (),
 ) -> str:
     import nh3
 
     return nh3.clean(
         foreign.encode(errors="replace").decode(),
-        tags=(nh3.ALLOWED_TAGS | {"tfoot"}) - {"area", "map"},
+        tags=(nh3.ALLOWED_TAGS | {"tfoot", *more_tags}) - {"area", "map"},
         attributes=attributes,
         attribute_filter=keep,
         filter_style_properties=_STYLES,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ..data.outputs import ANSI
-from ..store.sanitising import clean_html
+from ..store.sanitising import clean_prose
 from .wording import printable
 
 if TYPE_CHECKING:
@@ -118,10 +118,27 @@ def _colour_after(codes: list[str], colour: str) -> str:
 def _markdown_parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
+    from .formulas import read_formula
+
     # An image would be fetched with no click, and its address could carry data away.
-    return MarkdownIt("js-default", {"breaks": True}).disable("image")
+    parser = MarkdownIt("js-default", {"breaks": True}).disable("image")
+    parser.inline.ruler.before("escape", "formula", read_formula)
+    return parser
 
 
 @lru_cache(maxsize=64)
 def markdown(source: str) -> str:
-    return clean_html(_markdown_parser().render(printable(source)))
+    return clean_prose(_markdown_parser().render(printable(source)))
+
+
+def with_tex_fallback(page: str) -> str:
+    """Have each formula show as TeX wherever the styles are stripped.
+
+    An untrusted notebook strips MathML too, which would turn one half into "12".
+    """
+
+    def both(found: re.Match[str]) -> str:
+        tex = tag("span", "tex", escape(f"${html.unescape(found[1])}$"))
+        return tag("span", "formula", found[0], 'hidden="hidden"') + tex
+
+    return re.sub(r'(?s)<math display="\w+" alttext="([^"]*)">.*?</math>', both, page)
