@@ -13,6 +13,8 @@ class News:
         self.afresh = False
         """The conversation no longer holds true, and has to start again from the plan."""
         self.user_spoke = False
+        self.queued_notes: list[str] = []
+        """What the user said while the run was at work, for the page to show as queued."""
 
     def tell(self, *items: Part | str, afresh: bool = False) -> None:
         self.items += items
@@ -26,4 +28,5 @@ class News:
         """The items and `afresh`, which are then no longer news."""
         taken = self.items, self.afresh
         self.items, self.afresh, self.user_spoke = [], False, False
+        self.queued_notes = []
         return taken

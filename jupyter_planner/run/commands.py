@@ -155,6 +155,8 @@ class Commands(RunPart):
         plan.remarks.append(Remark(text, (plan.answer or "Done.") if follows_up else ""))
         if self.machine.state.is_idle:
             self._hand_back_open_steps()
+        else:
+            self.news.queued_notes.append(text)
         lifecycle.clear_answer(plan)
         self.news.quote_user("The user now says:", text)
 

@@ -82,8 +82,10 @@ class Live:
     """The file is one that this user has not approved, so its code is to be in view."""
     undoable: frozenset[str] = frozenset()
     """The ids of the steps that can be undone."""
-    # `Display` holds these too. They are last, because a new field goes last.
     cancelled_cells: CancelledCells | None = None
+    """`Display` holds this one. It is here because a new field goes last."""
+    queued_notes: tuple[str, ...] = ()
+    """What the user said while the run was at work, and the model has not got yet."""
 
 
 class Display:

@@ -100,6 +100,7 @@ class Run:
                 stopping=self._stop.is_set() and self._display.live.running is not None,
                 untrusted=not self._loop.consent.trusted,
                 undoable=self._loop.applied.undoable_steps(),
+                queued_notes=tuple(self._loop.news.queued_notes),
             )
 
     @property

@@ -36,22 +36,35 @@ def joined_module(entry: str) -> str:
 class Channel:
     """Displays itself when made. Without anywidget it displays nothing, and hears nothing."""
 
-    def __init__(self, entry: str, css: str, receive: Callable[[Message], None], **facts: str):
+    def __init__(
+        self,
+        entry: str,
+        css: str,
+        receive: Callable[[Message], None],
+        *,
+        is_shown: bool = True,
+        **facts: str,
+    ):
+        self.id = uuid.uuid4().hex
         self._widget: Any = None
         try:
             widget_class = _widget_class(entry, css)
         except ImportError:
             return
-        model_id = uuid.uuid4().hex
-        self._widget = widget_class(model_id=model_id, facts={**facts, "model": model_id})
+        self._widget = widget_class(model_id=self.id, facts={**facts, "model": self.id})
         self._widget.on_msg(lambda _widget, message, _buffers: receive(message))
-        data, metadata = self._widget._repr_mimebundle_()
-        # Where the widget cannot be shown, the output that follows it speaks for both.
-        publish({**data, "text/plain": ""}, metadata=metadata)
+        if is_shown:
+            data, metadata = self._widget._repr_mimebundle_()
+            # Where the widget cannot be shown, the output that follows it speaks for both.
+            publish({**data, "text/plain": ""}, metadata=metadata)
 
     @property
     def is_open(self) -> bool:
         return self._widget is not None
+
+    def state(self) -> dict[str, Any]:
+        """What a page needs to make the widget's model, without the other widgets that it names."""
+        return {name: value for name, value in self._widget.get_state().items() if name != "layout"}
 
     def send(self, message: Message) -> None:
         if self._widget is not None:

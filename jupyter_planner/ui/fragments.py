@@ -53,7 +53,7 @@ def background(view: RunView) -> str:
     for made in plan.decisions:
         reason = text("muted", made.reason and f" — {made.reason}", "span")
         rows.append(("Decided", text("", wording.decision(made), "span") + reason))
-    for remark in plan.remarks:
+    for remark in view.heard_remarks:
         if remark.earlier_answer:
             rows.append(("Answered", tag("div", "prose", markup.markdown(remark.earlier_answer))))
         rows.append(("You said", text("", remark.text, "span")))
@@ -232,6 +232,13 @@ def ending(view: RunView) -> str:
     prose = tag("div", "prose", markup.markdown(plan.answer), 'dir="auto"')
     values = text("written-for", wording.written_for(plan))
     return reason + tag("div", "answer", flags + prose + values)
+
+
+def queued_notes(view: RunView) -> str:
+    badge = text("badge", "queued", "span")
+    return "".join(
+        f"<div>{badge} {text('', note, 'span')}</div>" for note in view.live.queued_notes
+    )
 
 
 def cancelled(view: RunView) -> str:

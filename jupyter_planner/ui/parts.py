@@ -20,6 +20,8 @@ from .run_view import RunView
 
 Part = dict[str, Any]
 _STREAM_TAIL = 600
+_LARGE_OUTPUT = 8000
+"""In characters of HTML."""
 _SLOTS = ("header", "notices", "background", "setup", "ending", "cancelled", "colophon")
 """The parts that are just the HTML of the fragment with the same name."""
 
@@ -35,6 +37,10 @@ class Parts:
     def forget(self) -> None:
         """Have the next changes hold everything."""
         self._sent = {}
+
+    def light(self) -> dict[str, Part]:
+        """The parts as they were last sent, with a stand-in for each heavy output."""
+        return {name: _lightened(part) for name, part in self._sent.items()}
 
     def changes(self, view: RunView, holding: bool) -> dict[str, Part | None]:
         """The parts that differ from last time, with None for those that are gone."""
@@ -108,6 +114,14 @@ def _name(content: str) -> str:
     return hashlib.blake2b(content.encode(errors="replace"), digest_size=8).hexdigest()
 
 
+def _lightened(part: Part) -> Part:
+    if "rich" not in part:  # It is not an output.
+        return part
+    if len(part["html"]) > _LARGE_OUTPUT:
+        return {"html": markup.text("muted", wording.OUTPUT_TO_COME), "standsIn": True}
+    return {"html": part["html"], "standsIn": True} if part["rich"] else part
+
+
 def _state(view: RunView, holding: bool) -> Part:
     plan, live = view.plan, view.live
     return {
@@ -124,6 +138,7 @@ def _state(view: RunView, holding: bool) -> Part:
         "hasCode": bool(plan.cells),
         "events": view.events,
         "answerIsStale": plan.stale and not live.stale,
+        "queuedNotes": [wording.printable(note) for note in live.queued_notes],
     }
 
 

@@ -16,7 +16,7 @@ _OUTPUT_LIMIT = 4000
 
 
 def checklist(view: RunView, *, code: bool, results: bool, commands: bool) -> str:
-    lines = [headline(view), *wording.notices(view), *background(view.plan)]
+    lines = [headline(view), *wording.notices(view), *background(view)]
     if code:
         lines += setup(view.plan)
     elif view.plan.parameters:
@@ -35,10 +35,12 @@ def headline(view: RunView) -> str:
     return f"{wording.title(view.plan)}  [{status}]"
 
 
-def background(plan: Plan) -> list[str]:
+def background(view: RunView) -> list[str]:
+    plan = view.plan
     lines = [f"Context: {plan.context}"] * bool(plan.context)
     lines += [f"Decided: {wording.decision(made)}" for made in plan.decisions]
-    return lines + [f"You said: {remark.text}" for remark in plan.remarks]
+    lines += [f"You said: {remark.text}" for remark in view.heard_remarks]
+    return lines + [f"Queued: {note}" for note in view.live.queued_notes]
 
 
 def setup(plan: Plan) -> list[str]:

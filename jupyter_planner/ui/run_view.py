@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..plan.events import Usage
-from ..plan.model import Cell, Plan, PlanStatus, Step, StepStatus
+from ..plan.model import Cell, Plan, PlanStatus, Remark, Step, StepStatus
 from ..run.display import Live
 from ..run.reruns import can_run_again
 from ..run.run import Run
@@ -74,6 +74,12 @@ class RunView:
         """The steps at which a halted plan can be retried or skipped."""
         stuck = (StepStatus.FAILED, StepStatus.IN_PROGRESS)
         return [step for step in self.plan.steps if self.halted and step.status in stuck]
+
+    @property
+    def heard_remarks(self) -> list[Remark]:
+        """What the user has said, without the latest notes if those are still queued."""
+        remarks = self.plan.remarks
+        return remarks[: max(0, len(remarks) - len(self.live.queued_notes))]
 
     @property
     def tone(self) -> str:

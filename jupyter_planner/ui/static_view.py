@@ -110,14 +110,16 @@ def _styles() -> str:
 
 def _checklist(view: RunView, commands: bool) -> str:
     live = view.live
-    body = fragments.notices(view) + fragments.background(view) + fragments.setup(view)
+    body = fragments.notices(view) + markup.with_tex_fallback(fragments.background(view))
+    body += fragments.setup(view)
     body += tag("div", "steps", "".join(_step(view, *s) for s in enumerate(view.plan.steps, 1)))
     body += _blocks(view, fragments.loose_blocks(view))
     if view.busy and live.activity:
         share = "" if live.fraction is None else f" {live.fraction:.0%}"
         body += text("muted", f"{live.activity}…{share}") + text("stream", live.text[-400:])
     body += _question(live.question) if live.question else ""
-    body += fragments.ending(view) + fragments.cancelled(view)
+    body += markup.with_tex_fallback(fragments.ending(view)) + fragments.cancelled(view)
+    body += fragments.queued_notes(view)
     if commands:
         hints = " · ".join(f"<code>{escape(line)}</code>" for line in wording.commands(view))
         body += tag("div", "hints", f"In a new cell: {hints}")

@@ -12,6 +12,7 @@ from ..plan.commands import Command
 from ..plan.model import PlanStatus
 from ..run.run import Run
 from . import markup
+from .beacon import Beacon
 from .cells import notebook_cells, plan_code
 from .channel import Channel, Message
 from .listings import event_html, event_line
@@ -51,6 +52,9 @@ class Checklist(PacedView):
         self._serial = 0
         """How many patches were sent since the browser was last sent everything."""
         self._pages: set[str] = set()
+        self._beacon = Beacon()
+        self._is_in_jupyter = False
+        """A page has named its notebook, as only JupyterLab and Notebook 7 do."""
         self.page = BrowserPage(self._send)
 
     @property
@@ -75,6 +79,7 @@ class Checklist(PacedView):
     def close(self) -> None:
         """Leave the static checklist in the widget's place."""
         super().close()
+        self._beacon.close()
         if self._channel:
             self._channel.close()
 
@@ -87,13 +92,24 @@ class Checklist(PacedView):
             patch = {"serial": self._serial, "parts": changes, "now": time.time()}
             self._send({"kind": "patch", **patch})
             self._serial += 1
+        if self._is_in_jupyter and self._beacon.is_due(view.live.running):
+            self._send_beacon(view)
         reported = self.reported.is_set()
         if reported and view.busy:
             return
-        commands = not reported or view.plan.status != PlanStatus.COMPLETED
+        self._draw_static(view, commands=not reported or view.plan.status != PlanStatus.COMPLETED)
+
+    def _draw_static(self, view: RunView, commands: bool) -> None:
         # A page that was reloaded ignores display updates, so there the widget applies them.
         if self._static.draw(view, commands) and len(self._pages) > 1:
             self._send({"kind": "saved", "bundle": self._static.bundle})
+
+    def _send_beacon(self, view: RunView) -> None:
+        """The static checklist is brought up to date too, as a reloaded page shows that first."""
+        if self._channel and _latest[self._cell] == self._static.key:
+            self._draw_static(view, commands=False)
+            snapshot = {"next": self._serial, "parts": self._parts.light(), "now": time.time()}
+            self._beacon.send(self._channel, {**snapshot, "bundle": self._static.bundle})
 
     def _receive(self, message: Message) -> None:
         """Each request gets one reply, after the patch that shows its effect."""
@@ -119,6 +135,7 @@ class Checklist(PacedView):
                     for name, arguments in commands:
                         self._run.apply(_COMMANDS[name](**arguments))
             case {"kind": "notebook", "path": str(path)}:
+                self._is_in_jupyter = True
                 self._on_path(path)
             case {"kind": "look"}:
                 self._run.workspace.main.call_soon(self._run.look_for_changes)

@@ -26,6 +26,7 @@ _FATES = {
 REPLAY = "This is a replay of the saved plan, with no model request."
 UNTRUSTED = "You have not approved this version of the plan. Read its code before you do."
 STALE = "This answer is out of date: the results have changed since it was written."
+OUTPUT_TO_COME = "This output appears when the running code ends."
 REUSED = "not run again"
 NOTHING_RAN = "Nothing ran in the notebook: this answer has no code behind it."
 

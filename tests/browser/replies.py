@@ -25,3 +25,8 @@ def blocking_until(file):
 
 
 IMPORTS = "import os, time\n"
+PICTURE = (
+    "import io, PIL.Image\nfrom IPython.display import Image\nfile = io.BytesIO()\n"
+    "PIL.Image.effect_noise((160, 80), 50).save(file, 'png')\nImage(file.getvalue())"
+)
+"""Code that shows an image of about 12 KB."""

@@ -16,9 +16,10 @@ export class Blocks {
     const before = this.#shown;
     this.#shown = new Map();
     for (const name of names) {
-      let key = name;
+      const block = this.connection.parts.get(name);
+      let key = block.standsIn ? `${name}?` : name;
       while (this.#shown.has(key)) key += "+";
-      this.#shown.set(key, before.get(key) ?? this.#make(this.connection.parts.get(name)));
+      this.#shown.set(key, before.get(key) ?? this.#make(block));
       before.delete(key);
     }
     for (const block of before.values()) block.dispose();

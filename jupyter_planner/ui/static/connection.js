@@ -2,6 +2,7 @@ import { Notebook } from "./notebook.js";
 import { answerAbout } from "./page.js";
 
 const PATIENCE_MS = 2500;
+const EARLY_PATCHES = 50;
 
 /** The browser's copy of the run, and its way to ask things of the kernel. Views share one. */
 export class Connection {
@@ -20,6 +21,10 @@ export class Connection {
   #nextPatch = 0;
   #greeting = false;
   #looking = false;
+  /** The kernel has answered this page, so snapshots are of no more use. */
+  #greeted = false;
+  /** Patches that came after a gap, which the next snapshot may close. */
+  #early = [];
 
   /** @param {any} model The anywidget model. */
   constructor(model) {
@@ -27,9 +32,14 @@ export class Connection {
     this.notebook = new Notebook(model);
     model.on("msg:custom", (message) => this.#receive(message));
     model.on("comm_live_update", () => this.#checkKernel());
+    model.on("change:snapshot", () => this.#takeSnapshot());
     this.#greet();
+    if (model.get("snapshot")) {
+      this.#takeSnapshot();
+      this.notebook.showAfresh(model.get("snapshot").bundle);
+    }
     setTimeout(async () => {
-      if (this.parts.size) return;
+      if (this.#greeted) return;
       await this.notebook.unblockMessages();
       this.#greet();
     }, PATIENCE_MS);
@@ -57,7 +67,18 @@ export class Connection {
     this.#greeting = true;
     const toRestore = await this.ask({ kind: "hello" });
     this.#greeting = false;
+    this.#greeted = true;
+    this.#early = [];
     if (toRestore) this.notebook.restore(toRestore);
+  }
+
+  /** Start from what `beacon.js` has brought, since a blocked kernel cannot answer a greeting. */
+  #takeSnapshot() {
+    const { next, parts, now } = this.#model.get("snapshot");
+    if (this.#greeted || next <= this.#nextPatch) return;
+    this.parts.clear();
+    this.#apply(next, parts, now);
+    for (const patch of this.#early.splice(0)) if (patch.serial >= next) this.#patch(patch);
   }
 
   #receive(message) {
@@ -83,9 +104,14 @@ export class Connection {
     } else if (serial !== this.#nextPatch) {
       // Some were lost, as when the connection drops or the server limits their rate.
       if (!this.#greeting) this.#greet();
+      this.#early = [...this.#early.slice(-EARLY_PATCHES), { serial, parts, now }];
       return;
     }
-    this.#nextPatch = serial + 1;
+    this.#apply(serial + 1, parts, now);
+  }
+
+  #apply(nextPatch, parts, now) {
+    this.#nextPatch = nextPatch;
     this.skew = now - Date.now() / 1000;
     for (const [name, part] of Object.entries(parts)) {
       if (part === null) this.parts.delete(name);

@@ -1,5 +1,6 @@
 import { button, element, setChildren, setName, setText } from "./dom.js";
 import { Field } from "./field.js";
+import { QueuedNotes } from "./notes.js";
 
 const UNSENT_FEEDBACK =
   "Your feedback has not been sent. Press Revise to send it, or clear it to approve this plan.";
@@ -11,6 +12,7 @@ export class Controls {
   #copy = element("div", "to-copy");
   #sending = false;
   node = element("div", "controls");
+  notes = new QueuedNotes();
   /** Stop was clicked, but a kernel that is running code has not heard it yet. */
   stopSent = false;
 
@@ -112,7 +114,18 @@ export class Controls {
 
   #say() {
     if (!this.words.value.trim()) return this.words.input.focus();
+    if (this.state.busy) return this.#queueNote();
     this.#withWords((text) => [["Say", { text }]]);
+  }
+
+  /** A kernel that is running code hears nothing until it ends, so the box is cleared at once. */
+  async #queueNote() {
+    const text = this.words.value.trim();
+    this.words.reset();
+    const reply = this.notes.showWhile(text, () => this.view.go(["Say", { text }]));
+    this.view.update();
+    if (!(await reply)) this.keep(text);
+    this.view.update();
   }
 
   /** Send the commands that the typed text makes, and clear the box once they are taken. */

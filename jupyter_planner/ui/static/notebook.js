@@ -4,6 +4,8 @@
  */
 
 const WIDGET_VIEW = "application/vnd.jupyter.widget-view+json";
+/** In pixels, as `controls.css` has it below what we scroll to. */
+const SCROLL_MARGIN = 56;
 
 export class Notebook {
   /** @param {any} model The anywidget model. */
@@ -53,6 +55,32 @@ export class Notebook {
     cell.sharedModel.setOutputs(outputs.map(counted));
     cell._setDirty?.(false); // The mark of a cell that is edited and has not run.
     return true;
+  }
+
+  /**
+   * Whether the page shows this node's cell, or the last cell, where Run All leaves it. False in
+   * a front end that keeps outputs in frames, where we cannot tell what the user is doing.
+   */
+  isWatching(node) {
+    const cell = node.closest(".jp-Cell");
+    const frame = frameAround(node);
+    if (!frame?.height) return false;
+    const isOnScreen = (other) => {
+      const { top, bottom, height } = other?.getBoundingClientRect() ?? {};
+      return height > 0 && top < frame.bottom && bottom > frame.top;
+    };
+    if (isOnScreen(cell)) return true;
+    const isEditing = document.activeElement?.matches("input, textarea, [contenteditable=true]");
+    const last = `.jp-mod-active[data-windowed-list-index="${this.cells.length - 1}"]`;
+    return !isEditing && isOnScreen(cell.parentNode.querySelector(last));
+  }
+
+  /** Unless it is all on screen, put a node at the bottom, below what leads up to it. */
+  scrollTo(node) {
+    const frame = frameAround(node);
+    const { top, bottom, height } = node.getBoundingClientRect();
+    if (!frame || (top >= frame.top && bottom <= frame.bottom)) return;
+    node.scrollIntoView({ block: height + SCROLL_MARGIN > frame.height ? "start" : "end" });
   }
 
   interrupt() {
@@ -115,8 +143,13 @@ export class Notebook {
    * trusted. A plan that is under way needs its buttons, so put this kernel's outputs back.
    */
   restore(bundle) {
+    if (!this.#cell(this.facts.cell)?.trusted || !this.#locate()) this.showAfresh(bundle);
+  }
+
+  /** Make the widget and the static checklist the cell's outputs, whatever it had. */
+  showAfresh(bundle) {
     const cell = this.#cell(this.facts.cell);
-    if (cell?.type !== "code" || (cell.trusted && this.#locate())) return;
+    if (cell?.type !== "code") return;
     const view = { version_major: 2, version_minor: 1, model_id: this.facts.model };
     const widget = displayData({ [WIDGET_VIEW]: view, "text/plain": "" });
     cell.outputs.clear(); // First, so that nothing from the file comes to be trusted.
@@ -164,6 +197,11 @@ export class Notebook {
     const base = model && Object.getPrototypeOf(Object.getPrototypeOf(model));
     if (base?._handle_comm_msg) model.comm?.on_msg(base._handle_comm_msg.bind(model));
   }
+}
+
+/** The part of the window in which the notebook scrolls. */
+function frameAround(node) {
+  return node.closest(".jp-WindowedPanel-outer")?.getBoundingClientRect();
 }
 
 function displayData(data) {

@@ -36,6 +36,12 @@ export class StepList {
     return this.#ids.length;
   }
 
+  /** The Retry and Skip buttons of the first step that has failed. */
+  get firstRemedies() {
+    const failed = ({ step }) => step.stuck && step.status === "failed";
+    return [...this.#rows.values()].find(failed)?.remedies;
+  }
+
   /** @param {number} index */
   isEditable(index) {
     return Boolean(this.view.connection.parts.get(`step:${this.#ids[index]}`)?.fields);

@@ -16,6 +16,7 @@
  * @property {boolean} hasCode
  * @property {number} events
  * @property {boolean} answerIsStale The results are fresh, and the answer is not.
+ * @property {string[]} queuedNotes The user's messages that the model has not got yet.
  *
  * @typedef {object} Parameters
  * @property {boolean} settable The plan can run again now.
@@ -44,7 +45,7 @@
  * @property {string} highlighted HTML.
  * @property {boolean} unfolded The code has to be in view.
  *
- * @typedef {{html: string, rich?: Rich | null}} Block
+ * @typedef {{html: string, rich?: Rich | null, standsIn?: boolean}} Block
  * @typedef {{data: object, metadata: object, trusted: boolean}} Rich
  * @typedef {{label: string, since: number, text: string, fraction: number | null}} Activity
  *

@@ -1,4 +1,5 @@
 import { ActivityLine } from "./activity.js";
+import { Attention } from "./attention.js";
 import { Blocks } from "./blocks.js";
 import { Controls } from "./controls.js";
 import { element, setChildren, setHtml, setName, setText } from "./dom.js";
@@ -30,12 +31,14 @@ export class View {
   #problem = element("div", "problem", { role: "alert" });
   #spoken = element("div", "spoken", { role: "status" });
   #activity = new ActivityLine();
+  #attention;
   /** @type {QuestionForm | null} */
   question = null;
 
   /** @param {import("./connection.js").Connection} connection */
   constructor(connection) {
     this.connection = connection;
+    this.#attention = new Attention(this.node, connection.notebook);
     this.steps = new StepList(this);
     this.loose = new Blocks(connection);
     this.controls = new Controls(this);
@@ -43,8 +46,11 @@ export class View {
     this.log = new EventLog(connection);
     this.#progress.append(this.#bar);
     const footer = element("div", "colophon", {}, this.log.node, this.#slots.colophon);
-    // The static checklist is hidden for exactly as long as this one is in the page.
-    const rule = `.jpp-saved-${connection.notebook.facts.key} { display: none !important; }`;
+    // The static checklist is hidden for exactly as long as this one is in the page, but not
+    // in a copy of the notebook that is open beside it.
+    const saved = `.jpp-saved-${connection.notebook.facts.key}`;
+    const inACopy = ".jp-OutputArea:not(:has(.jpp-live)) *";
+    const rule = `${saved}:not(${inACopy}) { display: none !important; }`;
     const style = element("style", "", {}, rule);
     this.node.className = "jpp jpp-live";
     this.node.append(style, this.#slots.header, this.#progress, this.#body, footer, this.#spoken);
@@ -67,6 +73,7 @@ export class View {
 
   /** Apply commands in order, up to the first that is refused. */
   send(...commands) {
+    if (commands.some(([name]) => !name.startsWith("Edit"))) this.#attention.regain();
     return this.ask({ kind: "commands", commands });
   }
 
@@ -92,6 +99,7 @@ export class View {
     this.steps.update(guests);
     this.loose.update(parts.get("loose").blocks);
     this.controls.update(state, parts.has("question"));
+    this.controls.notes.update(state.queuedNotes);
     const parameters = parts.get("parameters");
     const hasForm = alive && parameters.settable;
     this.parameters.update(parameters);
@@ -107,16 +115,20 @@ export class View {
       ...(state.active ? [] : guests),
       slot("ending"),
       slot("cancelled"),
+      this.controls.notes.node.childElementCount > 0 && this.controls.notes.node,
       alive && this.controls.node.childElementCount > 0 && this.controls.node,
       this.#problem,
     ]);
     if (!alive) this.#retire();
+    const target = this.question?.node ?? this.steps.firstRemedies ?? this.controls.node;
+    this.#attention.show(alive ? needOf(state, parts.get("question")) : "", target);
     // A control that had the focus may be gone. The next Tab should still start from here.
     if (hadFocus && !this.node.matches(":focus-within")) this.node.focus({ preventScroll: true });
   }
 
   dispose() {
     this.#activity.update(null);
+    this.#attention.dispose();
   }
 
   #fill({ title, status, tone, progress: [done, total] }) {
@@ -160,4 +172,10 @@ export class View {
       control.disabled = true;
     }
   }
+}
+
+/** A name for what the plan is waiting for from the user, or "" if it needs nothing. */
+function needOf({ status }, question) {
+  if (question) return question.id;
+  return ["review", "failed", "stopped"].includes(status) ? status : "";
 }
