@@ -88,6 +88,8 @@ class AgentHost(RunPart):
         """One of the user's, since the last answer."""
         self._unanswered: list[Part | str] = []
         """News that went with a turn which did not end. A new agent has to hear it too."""
+        self._notes_on_their_way: list[str] = []
+        """The user's notes that go with this turn, until the model has replied."""
 
     def take_turn(self) -> None:
         """Ask the model once, and do what it says."""
@@ -100,6 +102,7 @@ class AgentHost(RunPart):
             self.display.withdraw_notice(NOTHING_NEW_RAN)
             if self.machine.phase == Phase.EXECUTING:
                 lifecycle.start_next(plan)
+            self._notes_on_their_way = self.news.queued_notes
             (news, afresh), remarks = self.news.take(), len(plan.remarks)
         if news or afresh:
             agent.tell(news, afresh)
@@ -108,6 +111,10 @@ class AgentHost(RunPart):
             agent.turn()
         except PlannerError:
             self._agent = None  # The user may put a key or an address right before they resume.
+            self._queue_notes_again()
+            raise
+        except Stopped:
+            self._queue_notes_again()
             raise
         self._unanswered = []
         with self.display.lock:
@@ -119,6 +126,10 @@ class AgentHost(RunPart):
                 self._has_run_a_cell = False
             if len(self.plan.remarks) > remarks:  # The user spoke while the answer was written.
                 lifecycle.clear_answer(self.plan)
+
+    def _queue_notes_again(self) -> None:
+        with self.display.lock:
+            self.news.queued_notes[:0] = self._notes_on_their_way
 
     def _start_agent(self) -> Agent:
         from ..agent.agent import Agent  # Slow, and a replay does without it.
@@ -171,7 +182,9 @@ class AgentHost(RunPart):
         return edited
 
     def complete(self, request: Request, activity: str, streams: bool = True) -> Reply:
-        return self.requests.complete(self.model, request, activity, streams)
+        reply = self.requests.complete(self.model, request, activity, streams)
+        self._notes_on_their_way = []
+        return reply
 
     def permit(self, call: str) -> None:
         if self.planned or self.options.yes:

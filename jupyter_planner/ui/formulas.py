@@ -18,7 +18,6 @@ _SIGN_OF_TEX = re.compile(r"[\\^=<>]|_[{\d]")
 _CUTS_A_PHRASE = re.compile(r"^[)/,;:*]|[(/]$")
 _WORD = r"[^\W\d_]{2,}"
 _SIGN_OF_PROSE = re.compile(rf"{_WORD}\s+\w|\w\s+{_WORD}|^\s+{_WORD}\s+$|[\[,*–-]$")
-_ACCENTS = frozenset("^¯~˙¨→")
 _DEFINES_A_MACRO = re.compile(r"\\(?:(?:re)?new[a-z]+|def|let|DeclareMathOperator)\b")
 
 
@@ -66,10 +65,5 @@ def _typeset(tex: str, is_displayed: bool) -> str:
         return ""
     for element in math.iter():
         element.text = html.unescape(element.text or "")  # It spells symbols as entities.
-    for over in math.iter("mover"):
-        if (
-            len(over) == 2 and over[1].text in _ACCENTS
-        ):  # A browser would set them as high as a sum's limit.
-            over.set("accent", "true")
     math.set("alttext", tex)
     return tostring(math, encoding="unicode", short_empty_elements=False)

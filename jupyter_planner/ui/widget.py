@@ -71,8 +71,8 @@ class Checklist(PacedView):
         """Call this inside the cell."""
         css = "\n".join(map(markup.asset, _STYLES))
         _latest[self._cell] = self._static.key
-        facts = {"key": self._static.key, "cell": self._cell}
-        self._channel = Channel("checklist.js", css, self._receive, **facts)
+        key = self._static.key
+        self._channel = Channel("checklist.js", css, self._receive, key=key, cell=self._cell)
         self._static.after_widget = self._channel.is_open
         super().show()
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.lab import Lab
 from tests.browser.replies import IMPORTS, PICTURE, ask, blocking_until, code, plan
-from tests.scripted import say, stall
+from tests.scripted import error, say, stall
 
 pytestmark = pytest.mark.browser
 
@@ -95,8 +95,8 @@ def test_a_long_plan_in_notebook_7_has_its_height_and_shows_what_it_needs(
 
 
 def test_notes_sent_while_code_runs_are_queued_until_the_model_has_them(start, model):
-    held = stall(code("b = 2"))
-    model.add(plan("Wait", "Count"), code(f"print('working')\n{blocking_until('go')}"), held)
+    model.add(plan("Wait", "Count"), code(f"print('working')\n{blocking_until('go')}"))
+    model.add(error(401, "Wrong key"))
     notebook = start("%%plan --yes\nWait and count", first=IMPORTS)
     box = notebook.textbox("Message to the agent")
     queued = notebook.checklist.get_by_role("list", name="Queued messages").get_by_role("listitem")
@@ -107,12 +107,12 @@ def test_notes_sent_while_code_runs_are_queued_until_the_model_has_them(start, m
         box.press("Enter")
     expect(queued).to_have_text(["queued Use metres", "queued Round it"])
     expect(box).to_have_value("")
-    notebook.button("Stop").click()
     (notebook.file.parent / "go").touch()
-    notebook.wait_for_status("stopped")
+    notebook.wait_for_status("stopped")  # The server has refused the request that carried them.
     expect(queued).to_have_text(["queued Use metres", "queued Round it"])
-    assert len(model.requests) == 2
 
+    held = stall(code("b = 2"))
+    model.add(held)
     notebook.button("Resume").click()
     assert held.started.wait(60)
     expect(queued).to_have_count(0)
