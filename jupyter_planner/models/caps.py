@@ -17,6 +17,7 @@ _THINKING_CAP = 32_000
 _SPARE_TOKENS = 256
 """Left free in the window, since the size of a request is only estimated."""
 _LEAST_USEFUL_CAP = 256
+_MOST_CREDIT_RETRIES = 3
 
 
 def cap_for(request: Request, traits: Traits, window: int | None) -> int | None:
@@ -51,14 +52,14 @@ def make_room(request: Request, cut: Draft, traits: Traits, window: int | None) 
     return False
 
 
-def affordable_cap(fault: Fault, sent: int | None) -> int | None:
+def affordable_cap(fault: Fault, sent: int | None, retried: int) -> int | None:
     """The lower cap that the account's credit covers, if the server names one that is of use.
 
     OpenRouter refuses a request unless the credit would pay for the longest possible reply:
     https://github.com/can1357/oh-my-pi/issues/9569
     """
     stated = re.search(r"can only afford (\d+)", fault.words)
-    if fault.kind is not FaultKind.BILLING or not stated:
+    if fault.kind is not FaultKind.BILLING or not stated or retried >= _MOST_CREDIT_RETRIES:
         return None
     cap = int(stated[1])
     return cap if cap >= _LEAST_USEFUL_CAP and (sent is None or cap < sent) else None

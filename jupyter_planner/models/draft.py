@@ -53,7 +53,7 @@ class Draft(ABC):
     @property
     def has_thought(self) -> bool:
         """Whether the model spent tokens on thinking. Some servers show nothing of it."""
-        is_empty = not (self.text.strip() or self.calls)
+        is_empty = not (self.text or self.calls)
         return self.reasoned or is_empty or without_thinking(self.text) != self.text
 
     @abstractmethod

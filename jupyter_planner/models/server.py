@@ -114,7 +114,7 @@ class ServerModel:
         if request.tools and not self.calls_tools:  # Another thread has just found out.
             raise ToolsUnsupported(f"{self.name} has no tool calling.")
         self.prepare(observer)
-        spent, further = Usage(), 0
+        spent, further_requests = Usage(), 0
         while True:
             cap = caps.cap_for(request, self._traits, self._limit)
             try:
@@ -123,11 +123,11 @@ class ServerModel:
                 again.usage += spent
                 raise
             spent += reply.usage
-            further += 1
             following = self._following(request, reply, draft, cap)
-            if following is None or further > MOST_FURTHER_REQUESTS:
+            if following is None or further_requests == MOST_FURTHER_REQUESTS:
                 return replace(reply, usage=spent)
             request = following
+            further_requests += 1
             if reply.cut:
                 observer.retrying(f"{self.name} was cut off, and is given more room to reply", 0)
 
@@ -159,7 +159,7 @@ class ServerModel:
                     tried.add(dialect := adapted)
                     if fault.kind is not FaultKind.OVERFLOW and not is_about_one_request(fault):
                         lasting = dialect
-                elif (cap := caps.affordable_cap(fault, request.max_tokens)) and retried < 3:
+                elif cap := caps.affordable_cap(fault, request.max_tokens, retried):
                     retried += 1
                     request = replace(request, max_tokens=cap)
                     observer.notice(f"Credit at {self.host} is low, so replies are kept shorter.")

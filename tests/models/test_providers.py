@@ -169,8 +169,9 @@ def test_a_cap_that_thinking_used_up_is_lifted_for_good(serve, heard, api, cut):
     assert caps(server) == [200, None, None]
 
 
-def test_a_cap_that_the_text_used_up_stays(serve, heard, api):
-    server, model = serve(say("I ramble", finish="length"), "Ok", api=api)
+@pytest.mark.parametrize("text", ["I ramble", "\n \n \n"])
+def test_a_cap_that_the_text_used_up_stays(serve, heard, api, text):
+    server, model = serve(say(text, finish="length"), "Ok", api=api)
     assert model.complete(ask(max_tokens=200), heard).cut
     model.complete(ask(max_tokens=200), heard)
     assert caps(server) == [200, 200]
