@@ -19,7 +19,11 @@ endef
 demo: $(VENV)/.demo
 	$(BIN)/jupyter-planner demo build/demo
 
+# Under PYTHONDONTWRITEBYTECODE, each of the tests' kernels would compile the package again.
+COMPILE = $(BIN)/python -m compileall -q jupyter_planner
+
 test: $(VENV)/.test node_modules/.ready
+	$(COMPILE)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # mypy reads the types of the embedded model's libraries, which the demo installs.
@@ -33,6 +37,7 @@ lint: $(VENV)/.test $(VENV)/.demo node_modules/.ready
 # On the `oldest` group, which is Colab's pins. The ignored files fake a widget's comm with a
 # package that ipywidgets 7 does not use.
 test-oldest: $(OLDEST)/.ready $(VENV)/.test node_modules/.ready
+	$(COMPILE)
 	PATH="$(abspath $(OLDEST))/bin:$$PATH" $(OLDEST)/bin/pytest -n 2 -m "kernel and not browser" \
 		--ignore tests/browser --ignore tests/ui/test_widget.py
 	$(OLDEST)/bin/pytest -n 2 -m "not kernel and not slow" \

@@ -61,7 +61,12 @@ def names_read(codes: Sequence[str]) -> frozenset[str]:
 
 
 def imported_modules(codes: Sequence[str]) -> set[str]:
-    return {module for code in codes for module in modules_of(parse(code))}
+    return {module for code in codes for module in _imported_by(code)}
+
+
+@lru_cache(CACHED_CELLS)
+def _imported_by(code: str) -> frozenset[str]:
+    return frozenset(modules_of(parse(code)))
 
 
 def uses_of_cells(codes: Sequence[str]) -> Uses:

@@ -39,11 +39,20 @@ class Renderer:
         """`home` is the notebook's folder, and `plans` the one that the file goes into."""
         self.home, self.plans, self.outputs = home, plans, outputs
         self._steps: dict[int, _RenderedStep] = {}
+        self._last: tuple[Plan, Rendered] | None = None
+        """A copy of the plan without its steps, and what the whole of it gave."""
 
     def render(self, plan: Plan) -> Rendered:
+        before = self._steps
         self._steps = {n: self._render_step(step, n) for n, step in enumerate(plan.steps, 1)}
+        rest = replace(plan, steps=[])
+        if not self._last or self._last[0] != rest or self._steps != before:
+            self._last = deepcopy(rest), self._around_the_steps(rest)
+        return self._last[1]
+
+    def _around_the_steps(self, rest: Plan) -> Rendered:
         steps = self._steps.values()
-        plan = map_text(replace(plan, steps=[]), redact)
+        plan: Plan = map_text(rest, redact)
         plan.steps = [step.redacted for step in steps]
         checklist = [step.checklist_item for step in steps]
         start = self.home / plan.starts_in
@@ -60,7 +69,7 @@ class Renderer:
         return Rendered(assemble(cells, notebook.metadata(plan)), twin, claims)
 
     def leave_out_outputs(self) -> None:
-        self.outputs, self._steps = False, {}
+        self.outputs, self._steps, self._last = False, {}, None
 
     def _render_step(self, step: Step, number: int) -> _RenderedStep:
         # A copy shares its strings with the step, so this comparison is one of pointers.
