@@ -140,8 +140,10 @@ def test_markup_stays_text(start, model):
     expect(notebook.checklist.locator(".jpp-events")).to_contain_text("request")
 
     for view in (notebook.checklist, notebook.static):
-        for part in (".jpp-title", ".jpp-step-title", ".jpp-console", ".jpp-answer"):
+        for part in (".jpp-title", ".jpp-step-title", ".jpp-console"):
             expect(view.locator(part)).to_contain_text(markup)
+        expect(view.locator(".jpp-answer")).to_contain_text(markup.removesuffix(" $a$ $b$"))
+        expect(view.locator("math")).to_have_text(["a", "b"])  # Only the answer has formulas.
     found = notebook.output(1).locator("img, b, mjx-container, a[href^=javascript]")
     expect(found).to_have_count(0)
 

@@ -34,7 +34,7 @@ export class Connection {
     model.on("comm_live_update", () => this.#checkKernel());
     model.on("change:snapshot", () => this.#takeSnapshot());
     this.#greet();
-    if (model.get("snapshot")) {
+    if (model.get("snapshot")?.parts) {
       this.#takeSnapshot();
       this.notebook.showAfresh(model.get("snapshot").bundle);
     }
