@@ -14,6 +14,7 @@ from ..options import Vision
 from ..plan.events import Usage
 from . import cache_marks, caps, chat, prices, responses, software
 from .calls import new_id
+from .clients import open_client
 from .dialect import CAPS, Api, Dialect, Quirk, is_about_one_request, may_refuse_images
 from .draft import Draft, Tokens
 from .endpoint import Endpoint
@@ -32,7 +33,7 @@ from .interface import (
 )
 from .software import Software
 from .traits import Traits, stated_window
-from .transport import Exchange, open_client
+from .transport import Exchange
 from .waiting import aside, check
 
 DEFAULT_WINDOW = 32_000

@@ -19,7 +19,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .clients import Body, Client
-from .clients import open_client as open_client
 from .faults import Fault, FaultKind, from_exception, from_report
 from .waiting import take
 
