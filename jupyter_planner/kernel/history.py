@@ -11,26 +11,12 @@ from typing import TYPE_CHECKING
 
 from ..plan.user_cells import Trace, UserCell
 from . import frontend
-from .footprint import Footprint
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
-    from ..plan.attempt import Result
-    from .inputs import Input
-
-
-@dataclass(frozen=True)
-class Observed:
-    """What was seen of a plan's code as it ran."""
-
-    reads: Footprint = field(default_factory=Footprint)
-    writes: Footprint = field(default_factory=Footprint)
-    values: Mapping[str, object] = field(default_factory=dict)
-    """The variables that it left holding a literal or something imported."""
-    inputs: tuple[Input, ...] = ()
-    """What it read that the plan had not made, as it found it."""
-    result: Result | None = None
+    from .footprint import Footprint
+    from .observed import Observed
 
 
 @dataclass(eq=False)
@@ -58,12 +44,14 @@ class Record:
     @cached_property
     def reads(self) -> Footprint:
         from ..source.names import names_read
+        from .footprint import Footprint
 
         return self.observed.reads if self.observed else Footprint(names_read([self.code]))
 
     @cached_property
     def writes(self) -> Footprint:
         from ..source.names import bound_names
+        from .footprint import Footprint
 
         if self.observed:
             return self.observed.writes

@@ -20,8 +20,9 @@ from ..source.names import bound_names, imported_modules, names_read
 from ..source.syntax import parse, text_of, words
 from ..source.values import is_literal
 from .footprint import Footprint
-from .history import Observed, Record
+from .history import Record
 from .inputs import Input, Source
+from .observed import Observed
 from .undo import classify
 from .undo.snapshot import Snapshot, variables
 from .writes.project import Project

@@ -19,9 +19,10 @@ from ..plan.user_cells import UserCell
 from ..source.syntax import to_python
 from . import frontend, graph, modules, step_code
 from .footprint import Footprint
-from .history import Observed, Record, history_of
+from .history import Record, history_of
 from .interrupts import Interrupter
 from .main_thread import MainThread
+from .observed import Observed
 from .observing import Observer
 from .outputs import Outputs
 from .staleness import Staleness

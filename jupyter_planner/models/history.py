@@ -32,7 +32,7 @@ def paired(messages: Sequence[Message]) -> Iterator[Message]:
             yield message
         elif message.role == "tool" and message.call_id in waiting:
             waiting.remove(message.call_id)
-            yield replace(message, images=())
+            yield replace(message, images=()) if message.images else message
             if message.images:
                 held.append(Message("user", _IMAGES_FOLLOW, images=message.images))
         else:

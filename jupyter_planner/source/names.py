@@ -70,6 +70,11 @@ def _imported_by(code: str) -> frozenset[str]:
 
 
 def uses_of_cells(codes: Sequence[str]) -> Uses:
+    return _uses_of_cells(tuple(codes))
+
+
+@lru_cache(16)
+def _uses_of_cells(codes: tuple[str, ...]) -> Uses:
     scope = _Scope()
     for code in codes:
         scope.block(parse(code).body)

@@ -21,6 +21,13 @@ from .deltas import apply_delta, make_delta
 EVENT_DAYS = 30
 
 
+def _with_own_lists(value: Any) -> Any:
+    """A copy that stays as it is when the caller's list of messages grows. Items are shared."""
+    if isinstance(value, dict):
+        return {key: _with_own_lists(member) for key, member in value.items()}
+    return list(value) if isinstance(value, list | tuple) else value
+
+
 class EventLog:
     """One plan's events, as JSON Lines."""
 
@@ -33,8 +40,7 @@ class EventLog:
 
     def append(self, event: Event) -> None:
         record = {name: value for name, value in vars(event).items() if name != "data"}
-        # A copy, because the caller's list of messages goes on growing.
-        data = json.loads(json.dumps(event.data, default=repr))
+        data = _with_own_lists(event.data)
         is_request = event.kind == EventKind.REQUEST
         with self._lock, suppress(OSError):
             self._prune()
@@ -45,7 +51,8 @@ class EventLog:
                 record |= {"base": self._request[0], "delta": make_delta(self._request[1], data)}
             else:
                 record["data"] = data
-            append_line(self.path, json.dumps(record, separators=(",", ":")).encode())
+            line = json.dumps(record, separators=(",", ":"), default=repr)
+            append_line(self.path, line.encode())
             if is_request:
                 self._request = record["key"], data
 

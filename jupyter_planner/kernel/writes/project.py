@@ -18,6 +18,9 @@ MOST_SECONDS = 5
 _NOT_THE_USERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _CLOCK_TICK = 0.01
 """A file's time comes from a clock that may be this many seconds behind."""
+_COARSEST_TICK = 2.0
+"""On some file systems, two changes within this many seconds leave the same time."""
+_Times = tuple[float, float]
 _Measures = dict[str, tuple[int, float]]
 """The size and the time of change of each file in one folder, by its name."""
 
@@ -75,6 +78,7 @@ class Survey:
 
     Asking for a file's size and time is what costs, so that is done once for each attempt, at its
     end. The start needs only the names: the times and sizes from the last attempt are at hand.
+    So are the names, if no folder has changed since.
     """
 
     def __init__(self, project: Project) -> None:
@@ -84,15 +88,30 @@ class Survey:
         self._known: dict[str, _Measures] = {}
         self._names: dict[str, list[str]] = {}
         self._began = 0.0
+        self._listed: dict[str, _Times] = {}
+        """The times of each folder, from just before it was last measured."""
+        self._listed_at = 0.0
 
     def begin(self, not_before: float) -> None:
         """Changes up to the time `not_before` are known not to be the attempt's."""
         self._began = max(time.time() - _CLOCK_TICK, not_before)
-        if self._known:
-            self._names = {folder: [f.name for f in files] for folder, files in self._folders()}
-        else:
+        if not self._known:
             self._known = self._measure()
-            self._names = {folder: list(files) for folder, files in self._known.items()}
+        elif self._may_have_other_names():
+            self._names = {folder: [f.name for f in files] for folder, files in self._folders({})}
+            return
+        self._names = {folder: list(files) for folder, files in self._known.items()}
+
+    def _may_have_other_names(self) -> bool:
+        """Adding, removing or renaming a file changes its folder's times."""
+        settled = self._listed_at - _COARSEST_TICK
+        try:
+            return any(
+                max(times) > settled or _times(folder) != times
+                for folder, times in self._listed.items()
+            )
+        except OSError:
+            return True
 
     def end(self) -> list[Seen]:
         known, now = self._known, self._measure()
@@ -118,7 +137,8 @@ class Survey:
 
     def _measure(self) -> dict[str, _Measures]:
         found: dict[str, _Measures] = {}
-        for folder, files in self._folders():
+        self._listed, self._listed_at = {}, time.time()
+        for folder, files in self._folders(self._listed):
             found[folder] = measures = {}
             for file in files:
                 try:
@@ -128,8 +148,8 @@ class Survey:
                 measures[file.name] = status.st_size, status.st_ctime
         return found
 
-    def _folders(self) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
-        """Each of the project's folders, with the files in it.
+    def _folders(self, times: dict[str, _Times]) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
+        """Each of the project's folders, with the files in it. Its own times go into `times`.
 
         Measure the files before asking for the next folder, which closes this one.
         """
@@ -139,6 +159,8 @@ class Survey:
             folder, files = folders.pop(), []
             if folder in self._passed_over:
                 continue
+            with suppress(OSError):
+                times[folder] = _times(folder)
             with suppress(OSError), _listing(folder) as listing:
                 for entry in listing:
                     if not entry.is_dir(follow_symlinks=False):
@@ -158,6 +180,11 @@ def _listing(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
         if os.scandir in os.supports_fd:
             stack.callback(os.close, opened := os.open(folder, os.O_RDONLY))
         yield stack.enter_context(os.scandir(opened))
+
+
+def _times(folder: str) -> _Times:
+    status = os.stat(folder)
+    return status.st_mtime, status.st_ctime
 
 
 def _is_passed_over(folder: str) -> bool:
