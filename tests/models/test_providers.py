@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import Literal
 
 import pytest
 
@@ -381,3 +382,17 @@ def test_each_set_up_in_the_manual_chooses_its_server(monkeypatch, heading, host
         monkeypatch.setenv(name, value)
     planner = Planner(namespace={})
     assert planner.new_model(planner.options({})).host == host
+
+
+def test_no_request_holds_a_field_or_a_schema_keyword_that_gemini_refuses(planner, server):
+    def convert(amounts: dict[str, float], unit: Literal["kg"], digits: int | None = None) -> str:
+        """Convert amounts."""
+        return unit
+
+    planner.tools = (convert,)
+    server.add("Hello.")
+    planner.run("Hi", model="gemini-3.8-flash")
+    [request] = server.requests
+    tools = json.dumps(request["tools"])
+    assert "convert" in tools and not {"store", "metadata"} & request.keys()
+    assert not re.search(r'"(\$\w+|const|additionalProperties)":', tools)
