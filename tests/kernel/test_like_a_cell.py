@@ -21,7 +21,9 @@ from IPython.display import HTML, JSON, Markdown, clear_output, display
 old_pool = ThreadPoolExecutor(1)
 old_pool.submit(int).result()
 def shout(n):
-    print(f"worker {n}", flush=True)
+    # One write, since ipykernel 6 does not keep those of a child process in order.
+    sys.stdout.write(f"worker {n}" + chr(10))
+    sys.stdout.flush()
     return n
 def _state():
     hidden = get_ipython().user_ns_hidden
@@ -81,7 +83,7 @@ SAME = {
     "default executor": "await asyncio.get_running_loop().run_in_executor(None, shout, 1)",
     "thread": "t = threading.Thread(target=shout, args=[1])\nt.start()\nt.join()\ndel t",
     "older thread pool": "old_pool.submit(shout, 1).result()",
-    "process pool": "with multiprocessing.Pool(1) as _pool:\n    got = _pool.map(shout, [1, 2])",
+    "process pool": "with multiprocessing.Pool(1) as _pool:\n    got = _pool.map(shout, [2])",
     "process executor": "with ProcessPoolExecutor(1) as _pool:\n    got = [*_pool.map(shout, [3])]",
     "exit in a process": """
         _child = multiprocessing.Process(target=sys.exit, args=[3])
