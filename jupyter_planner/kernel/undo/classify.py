@@ -59,6 +59,8 @@ _VALUES = {
     ),
 }
 """Classes whose methods make new objects, and leave their own as they were."""
+_START_AFRESH = words("GroupBy RollingGroupBy DynamicGroupBy")
+"""In Polars 1.35 these have `__next__`, but each loop over one starts from its first group."""
 _RECORDS = (types.SimpleNamespace, types.CellType)
 _WRAPPERS = frozenset(
     {types.MethodType, types.BuiltinMethodType, types.MethodWrapperType, functools.partial}
@@ -117,7 +119,7 @@ def parts_of(value: Any) -> list[Part]:
         return [*found, objects.Attributes]
     if found:
         return found
-    if hasattr(cls, "__next__"):
+    if hasattr(cls, "__next__") and not is_a(value, "polars", *_START_AFRESH):
         return [streams.Stream]
     if _has_no_state(value, package):
         return []
