@@ -96,13 +96,15 @@ class Preparation(RunPart):
     def _go_to_its_folder(self) -> None:
         """Have the code run where its paths start, and leave the kernel where it is."""
         plan, config = self.plan, self.config
+        folder = better_folder(plan, config)
+        if folder is None or not (plan.cells or plan.setup):
+            return
         has_moved_itself = changes_folder(cell.code for cell in plan.cells if cell.ran)
         if has_moved_itself and self.provenance.first_record():
             return
-        if (plan.cells or plan.setup) and (folder := better_folder(plan, config)):
-            way = relative(folder, config.working_folder)
-            self.display.notice(f"The plan's code runs in {way}/, where its paths start.")
-            config.workdir, config.reaches = folder, start_folder(plan, config.folder)
+        way = relative(folder, config.working_folder)
+        self.display.notice(f"The plan's code runs in {way}/, where its paths start.")
+        config.workdir, config.reaches = folder, start_folder(plan, config.folder)
 
     def _start_again(self, parameters: str) -> None:
         """Have the steps that depend on a change run again, or all of them if none is known."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import PurePosixPath
 
+from ..data.outputs import shorten
 from ..plan.cell_edits import CellEdit, Fate
 from ..plan.events import Usage
 from ..plan.model import Cell, Decision, Plan, PlanStatus, QuestionKind, Step, Write
@@ -116,10 +117,6 @@ def cancelled_cells(view: RunView) -> str:
         f"{number:,} cells that were queued behind the plan have not run, "
         f"from “{first}” on. Run them {when}."
     )
-
-
-def shorten(line: str, limit: int) -> str:
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def decision(made: Decision) -> str:

@@ -3,15 +3,11 @@
 import pytest
 
 from tests.harness import until
+from tests.magics.editors import IMPATIENT
 from tests.run.editing import edit_cell
 from tests.scripted import say
 
 pytestmark = pytest.mark.kernel
-
-IMPATIENT = (
-    "import jupyter_planner.magics.waiting as w, jupyter_planner.ui.page as p\n"
-    "w.REPORT_SECONDS = p.LOAD_SECONDS = 0.5"
-)
 
 
 def test_with_nothing_to_fix_it_says_so_and_makes_no_request(start_kernel, server, project):
