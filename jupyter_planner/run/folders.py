@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..plan.model import Plan, SetupCell
+from ..source.folder_changes import changes_folder
 from ..store.rendering import relative
 from .config import Config
 
-_MOVE = re.compile(r"\bos\.chdir\(|^\s*(%(cd|pushd|popd)\b|cd +[^=\s])", re.MULTILINE)
+
+def set_up_moves(plan: Plan) -> bool:
+    return changes_folder(_codes(plan.setup))
 
 
-def changes_folder(codes: Iterable[str]) -> bool:
-    return any(map(_MOVE.search, codes))
-
-
-def set_up_moves(cells: Iterable[SetupCell]) -> bool:
-    return changes_folder(cell.code for cell in cells)
+def steps_have_moved(plan: Plan) -> bool:
+    return changes_folder([cell.code for cell in plan.cells if cell.ran], _codes(plan.setup))
 
 
 def steps_folder(plan: Plan, home: Path) -> Path:
@@ -29,7 +27,7 @@ def steps_folder(plan: Plan, home: Path) -> Path:
 
 def start_folder(plan: Plan, home: Path) -> Path:
     """Where the set-up was written to run."""
-    way = plan.starts_in if set_up_moves(plan.setup) else plan.works_in
+    way = plan.starts_in if set_up_moves(plan) else plan.works_in
     return Path(os.path.realpath(home / way))
 
 
@@ -39,7 +37,7 @@ def note_working_folder(plan: Plan, config: Config) -> None:
 
 def note_start_folder(plan: Plan, config: Config) -> None:
     """Call it when the set-up has been written anew from this kernel's history."""
-    if not set_up_moves(plan.setup):
+    if not set_up_moves(plan):
         plan.starts_in = plan.works_in
         return
     plan.starts_in = _spelled(config.kernel_folder or config.folder, config)
@@ -49,7 +47,9 @@ def note_start_folder(plan: Plan, config: Config) -> None:
 
 def way_to_the_start(plan: Plan, cells: list[SetupCell], config: Config) -> list[SetupCell]:
     """What has to run before these set-up cells, so that a `%cd ..` in them is not done twice."""
-    if config.workdir or plan.starts_in == plan.works_in or not set_up_moves(cells):
+    if config.workdir or plan.starts_in == plan.works_in:
+        return []
+    if not changes_folder(_codes(cells), after=_codes(plan.setup)):
         return []
     return _move(config.working_folder, start_folder(plan, config.folder))
 
@@ -65,6 +65,10 @@ def better_folder(plan: Plan, config: Config) -> Path | None:
     files = plan.provenance.data_files
     lead = sum(os.path.exists(there / path) - os.path.exists(here / path) for path in files)
     return there if lead > 0 or (lead == 0 and here == config.folder.resolve()) else None
+
+
+def _codes(cells: Iterable[SetupCell]) -> list[str]:
+    return [cell.code for cell in cells]
 
 
 def _move(here: Path, there: Path) -> list[SetupCell]:

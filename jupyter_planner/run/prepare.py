@@ -16,7 +16,7 @@ from .applied import AppliedWork
 from .consent import Consent
 from .earlier import EarlierResults
 from .execute import Executor
-from .folders import better_folder, changes_folder, set_up_moves, start_folder
+from .folders import better_folder, set_up_moves, start_folder, steps_have_moved
 from .new_values import NewValues
 from .open_plan import Opened, Start
 from .parameters import Parameters, own_parameters, sources
@@ -66,7 +66,7 @@ class Preparation(RunPart):
 
     def prepare(self) -> None:
         """Leave the kernel as the plan's next code expects it, with no step applied twice."""
-        if not set_up_moves(self.plan.setup):
+        if not set_up_moves(self.plan):
             self._go_to_its_folder()
         self.written.catch_up()
         self.partial.forget()
@@ -99,8 +99,7 @@ class Preparation(RunPart):
         folder = better_folder(plan, config)
         if folder is None or not (plan.cells or plan.setup):
             return
-        has_moved_itself = changes_folder(cell.code for cell in plan.cells if cell.ran)
-        if has_moved_itself and self.provenance.first_record():
+        if steps_have_moved(plan) and self.provenance.first_record():
             return
         way = relative(folder, config.working_folder)
         self.display.notice(f"The plan's code runs in {way}/, where its paths start.")

@@ -20,7 +20,13 @@ GOAL = "%%plan --yes\nAdd up the sales"
 READ = "total = sum(map(int, open('data/sales.txt'))) + bonus\nprint('total', total)"
 WRITE = "open('total.txt', 'w').write(str(total))"
 LOAD = "bonus = int(open('data/bonus.txt').read())"
-MOVES = {"workspace": "", "%cd": "%cd ..", "cd": "cd ..", "chdir": "import os\nos.chdir('..')"}
+MOVES = {
+    "workspace": "",
+    "%cd": "%cd ..",
+    "cd": "cd ..",
+    "chdir": "import os\nos.chdir('..')",
+    "alias": "from os import chdir as go\ngo('..')",
+}
 
 
 @pytest.fixture
