@@ -1,4 +1,7 @@
-"""Listening to Python's audit events for the length of one attempt."""
+"""Listening to Python's audit events.
+
+An audit hook cannot be removed, and each one slows every `id()` in the process. So there is one.
+"""
 
 from __future__ import annotations
 
@@ -11,12 +14,17 @@ from typing import Any
 _listeners: dict[str, list[tuple[Callable[[], bool], Callable[..., None]]]] = {}
 
 
-@contextmanager
-def listening(hooks: Mapping[str, Callable[..., None]], when: Callable[[], bool]) -> Iterator[None]:
-    """Call each hook with its event's arguments, whenever `when` says so."""
+def listen(hooks: Mapping[str, Callable[..., None]], when: Callable[[], bool]) -> None:
+    """From now on, call each hook with its event's arguments, whenever `when` says so."""
     _install()
     for event, hook in hooks.items():
         _listeners[event] = [*_listeners.get(event, []), (when, hook)]
+
+
+@contextmanager
+def listening(hooks: Mapping[str, Callable[..., None]], when: Callable[[], bool]) -> Iterator[None]:
+    """The same, until the block ends."""
+    listen(hooks, when)
     try:
         yield
     finally:
@@ -26,7 +34,6 @@ def listening(hooks: Mapping[str, Callable[..., None]], when: Callable[[], bool]
 
 @functools.cache
 def _install() -> None:
-    """An audit hook cannot be removed, so there is one for the whole process."""
     sys.addaudithook(_hear)
 
 

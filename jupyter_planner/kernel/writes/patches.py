@@ -25,10 +25,13 @@ def patched(wraps: Mapping[str, Wrap]) -> Iterator[None]:
     """Replace functions, named as in `polars:DataFrame.write_csv`. Missing ones are left out."""
     import wrapt  # Here, so that the first request need not wait for it.
 
+    by_module: dict[str, dict[str, Wrap]] = {}
+    for name, wrap in wraps.items():
+        module, _, path = name.partition(":")
+        by_module.setdefault(module, {})[path] = wrap
     with ExitStack() as undo:
-        for name, wrap in wraps.items():
-            module, _, path = name.partition(":")
-            patch = functools.partial(_patch, path=path, wrap=wrap, undo=undo)
+        for module, its_wraps in by_module.items():
+            patch = functools.partial(_patch_all, wraps=its_wraps, undo=undo)
             if loaded := sys.modules.get(module):
                 patch(loaded)
                 continue
@@ -57,6 +60,11 @@ def calling_first(hook: Function) -> Wrap:
 def _imported(module: ModuleType) -> None:
     for patch in _waiting.pop(module.__name__, []):
         patch(module)
+
+
+def _patch_all(module: ModuleType, wraps: Mapping[str, Wrap], undo: ExitStack) -> None:
+    for path, wrap in wraps.items():
+        _patch(module, path, wrap, undo)
 
 
 def _patch(module: ModuleType, path: str, wrap: Wrap, undo: ExitStack) -> None:

@@ -7,16 +7,14 @@ import os
 import sqlite3
 import sys
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from ..audit import listen
 from .callbacks import swap_authorizer, swap_trace
-
-Listener = Callable[[str, tuple[Any, ...]], None]
 
 _NAME_FUNCTION = "jupyter_planner_connection"
 """A SQL function that returns a connection's name. A connection takes no attribute or weakref."""
@@ -136,14 +134,12 @@ class LiveConnections:
     """Finds the user's connections. It keeps none of them, so a dropped one closes."""
 
     def __init__(self) -> None:
-        self.listener: Listener | None = None
-        """Is told of every audit event."""
         self._may_exist = True
         sample = Database(sqlite3.connect(":memory:"))
         self.references_of_one_holder = sys.getrefcount(sample.connection)
         """The count of a connection that one object holds. Its statement cache refers to it too."""
         sample.connection.close()
-        sys.addaudithook(self._on_audit_event)
+        listen({"sqlite3.connect/handle": self._note_new}, when=lambda: True)
 
     def find(self) -> list[sqlite3.Connection]:
         """The open connections that this thread may use, apart from IPython's own."""
@@ -173,11 +169,8 @@ class LiveConnections:
                         databases.append(Database(connection, schema))
         return databases
 
-    def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "sqlite3.connect/handle":
-            self._may_exist = True
-        if self.listener:
-            self.listener(event, arguments)
+    def _note_new(self, connection: sqlite3.Connection) -> None:
+        self._may_exist = True
 
 
 def _with_subclasses(base: type) -> list[type]:

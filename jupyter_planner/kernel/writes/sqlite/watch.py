@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from ..audit import listening
 from ..patches import calling_first, patched
 from ..target import Target, Watcher
 from .callbacks import before_next_call
@@ -36,7 +37,6 @@ _HAND_WORK_TO_A_THREAD = (
     "threading:Thread.start",
     "concurrent.futures.thread:ThreadPoolExecutor.submit",
 )
-_EVENTS = {"sqlite3.connect", "sqlite3.connect/handle"}
 
 
 class SqliteWatch:
@@ -62,15 +62,17 @@ class SqliteWatch:
     def hooked(self) -> Iterator[None]:
         self.is_hooked = True
         wraps = dict.fromkeys(_HAND_WORK_TO_A_THREAD, calling_first(self._before_thread))
+        events = {
+            "sqlite3.connect": self._before_connect,
+            "sqlite3.connect/handle": self._on_new_connection,
+        }
         gc.callbacks.append(self._release_dropped)
         try:
             with self._watcher.muted():
                 self._hook_existing()
-            self._live.listener = self._on_audit_event
-            with patched(wraps):
+            with listening(events, self._watcher.is_watched), patched(wraps):
                 yield
         finally:
-            self._live.listener = None
             gc.callbacks.remove(self._release_dropped)
             with self._watcher.muted(), self._releasing:
                 for key in list(self._hooks):
@@ -133,15 +135,10 @@ class SqliteWatch:
         self._transactions[id(connection)] = hooks.transaction
         self._hooks[id(connection)] = hooks
 
-    def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _EVENTS or not self._watcher.is_watched():
-            return
-        if event == "sqlite3.connect":
-            with suppress(TypeError):  # `connect` is about to refuse this argument itself.
-                if path := new_file(os.fsdecode(arguments[0])):
-                    self._watcher.before_database("sqlite", path)
-        else:
-            self._on_new_connection(arguments[0])
+    def _before_connect(self, database: Any) -> None:
+        with suppress(TypeError):  # `connect` is about to refuse this argument itself.
+            if path := new_file(os.fsdecode(database)):
+                self._watcher.before_database("sqlite", path)
 
     def _on_new_connection(self, connection: sqlite3.Connection) -> None:
         self._opened.add(id(connection))
