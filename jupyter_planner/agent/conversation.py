@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 
 from ..data.credentials import redact, redact_json
@@ -75,6 +74,6 @@ class Conversation:
 
 
 def _size(message: Message) -> int:
-    calls = sum(len(json.dumps(call.arguments)) + 60 for call in message.calls)
+    calls = sum(len(call.arguments_json.encode()) + 60 for call in message.calls)
     images = len(message.images) * IMAGE_TOKENS * SHORT_TOKEN
     return len(message.text.encode()) + calls + images + 30

@@ -115,7 +115,13 @@ class _Reader:
 
     def _add_contents(self, value: Any) -> None:
         cls = type(value)
-        if is_a(value, "pandas", "DataFrame", "Series"):
+        if issubclass(cls, dict):
+            self._add_all(list(dict.items(value)))
+        elif cls in (set, frozenset):
+            self._add_all(sorted(value, key=lambda item: of_value(item).digest))
+        elif issubclass(cls, list | tuple):
+            self._add_all(value)
+        elif is_a(value, "pandas", "DataFrame", "Series"):
             self.add([*value.axes, *pandas_arrays(value), value.name if value.ndim == 1 else ""])
         elif is_a(value, "pandas", "RangeIndex"):
             self._note(value)
@@ -131,12 +137,6 @@ class _Reader:
                 self._add_array(part)
         elif is_a(value, "polars", "DataFrame", "Series"):
             self._add_polars(value.to_frame() if is_a(value, "polars", "Series") else value)
-        elif issubclass(cls, dict):
-            self._add_all(list(dict.items(value)))
-        elif cls in (set, frozenset):
-            self._add_all(sorted(value, key=lambda item: of_value(item).digest))
-        elif issubclass(cls, list | tuple):
-            self._add_all(value)
         elif cls is types.FunctionType:
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             self.add([value.__code__, value.__defaults__, value.__kwdefaults__, cells])

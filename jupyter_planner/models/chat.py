@@ -10,7 +10,7 @@ from .cache_marks import marked
 from .dialect import Dialect, Quirk
 from .draft import CallDraft, Draft, Tokens
 from .finish import Finish, read_finish
-from .history import arguments, paired
+from .history import paired
 from .interface import Message, Request, ToolCall
 
 PATH = "/chat/completions"
@@ -101,7 +101,7 @@ def _assistant(message: Message, speaker: str, quirks: frozenset[Quirk]) -> dict
     if Quirk.REASONING_ALWAYS in quirks:
         encoded.setdefault("reasoning_content", "")
     for place, call in enumerate(message.calls):
-        function = {"name": call.name, "arguments": arguments(call)}
+        function = {"name": call.name, "arguments": call.arguments_json}
         one = {"id": _call_id(call.id, quirks), "type": "function", "function": function}
         if Quirk.SIGNED_CALLS in quirks and place == 0:
             one["extra_content"] = _UNSIGNED

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .interface import Message, ToolCall
+from .interface import Message
 
 _UNANSWERED = "skipped: the run stopped before this call"
 _IMAGES_FOLLOW = "The images in that result:"
@@ -42,8 +41,3 @@ def paired(messages: Sequence[Message]) -> Iterator[Message]:
 
 def without_images(messages: Sequence[Message]) -> tuple[Message, ...]:
     return tuple(replace(message, images=()) for message in messages)
-
-
-def arguments(call: ToolCall) -> str:
-    """Always valid JSON: llama.cpp and Ollama fail every request whose history holds any other."""
-    return json.dumps(call.arguments, ensure_ascii=False, separators=(",", ":"))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from ..errors import PlannerError
@@ -32,6 +34,11 @@ class ToolCall:
     arguments: dict[str, Any]
     error: str = ""
     """Why the arguments could not be read. Such a call is answered with this, never run."""
+
+    @cached_property
+    def arguments_json(self) -> str:
+        """Always valid: llama.cpp and Ollama fail every request whose history holds other text."""
+        return json.dumps(self.arguments, ensure_ascii=False, separators=(",", ":"))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from .dialect import Dialect, Quirk
 from .draft import CallDraft, Draft, Tokens
 from .faults import from_failed_response
 from .finish import Finish, read_finish
-from .history import arguments, paired
+from .history import paired
 from .interface import Message, Request, ToolCall
 
 PATH = "/responses"
@@ -53,7 +53,7 @@ def _items(message: Message, speaker: str | None) -> list[dict[str, Any]]:
             "type": "function_call",
             "call_id": call.id,
             "name": call.name,
-            "arguments": arguments(call),
+            "arguments": call.arguments_json,
         }
         for call in message.calls
     }

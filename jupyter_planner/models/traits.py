@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from .dialect import Dialect
 from .faults import Fault
-from .history import arguments
 from .interface import IMAGE_TOKENS, TYPICAL_TOKEN, Conduct, Request
 from .prices import Listing
 from .software import Facts, Software
@@ -90,7 +89,7 @@ def _text_size(request: Request) -> int:
     """In characters, with a run of white space as one, as tokenisers roughly have it."""
     texts = [request.instructions]
     for message in request.messages:
-        texts += [message.text, *map(arguments, message.calls)]
+        texts += [message.text, *(call.arguments_json for call in message.calls)]
     return sum(len(" ".join(text.split())) for text in texts)
 
 

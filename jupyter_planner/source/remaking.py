@@ -22,6 +22,7 @@ class SavedSetup:
         codes = [*parameters, *(cell.code for cell in cells if not cell.placeholder)]
         self._history = [Ran(code) for code in codes]
         self._graph = Dependencies(statements(self._history, _exists, set()))
+        self._ends = self._find_ends()
 
     def affected(
         self, names: Collection[str], parameters: Collection[str], files: Collection[str] = ()
@@ -56,13 +57,13 @@ class SavedSetup:
 
         part = Slice(graph, self._history, _exists, is_at_hand)
         part.add_needs(self._needs(names))
-        part.add_statements(self._ends() & tainted if tainted else self._ends())
+        part.add_statements(self._ends & tainted if tainted else self._ends)
         return as_cells(graph, part, lambda _: None, Secrets(lambda _: ()))
 
     def _needs(self, names: Collection[str]) -> list[Need]:
         return self._graph.needs(names, ())
 
-    def _ends(self) -> set[int]:
+    def _find_ends(self) -> set[int]:
         """The statements that are there for their own sake, and make no variable."""
         nodes = self._graph.nodes
         names = {name for node in nodes for name in node.binds}
@@ -74,22 +75,25 @@ class SavedSetup:
     def _tainted(self, parameters: Collection[str], files: Collection[str]) -> set[int]:
         """The statements that give something else once these have changed."""
         tainted: set[int] = set()
-        ends, may_have_written = self._ends(), False
+        may_have_written = False
         for number, node in enumerate(self._graph.nodes):
             is_parameter = node.statement.cell < len(self._parameters)
             if (
                 (is_parameter and not node.binds.isdisjoint(parameters))
                 or not tainted.isdisjoint(node.after.union(*(n.makers for n in node.needs)))
-                or (_reads(node) and (may_have_written or self._may_read(node, files)))
+                or (may_have_written and _reads(node))
+                or self._may_read(node, files)
             ):
                 tainted.add(number)
                 is_a_check = isinstance(node.statement.nodes[0], ast.Assert)
-                may_have_written |= number in ends and not is_a_check
+                may_have_written |= number in self._ends and not is_a_check
         return tainted
 
     def _may_read(self, node: Node, files: Collection[str]) -> bool:
-        known = data_files([node.statement.text], self._parameters) if files else []
-        return bool(files) and (not known or not set(known).isdisjoint(files))
+        if not (files and _reads(node)):
+            return False
+        known = data_files([node.statement.text], self._parameters)
+        return not known or not set(known).isdisjoint(files)
 
 
 def _is_an_end(node: Node, is_needed: bool) -> bool:

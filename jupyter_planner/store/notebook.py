@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterable
 
-from ..plan.model import Cell, Plan, Step, StepStatus
+from ..plan.model import Cell, Plan, SetupCell, Step, StepStatus
 from . import layout
 from .escaping import join_lines
 from .generated import NO_PARAMETERS, read_checks, write_checks, write_go_home
@@ -45,15 +45,16 @@ def opening_cells(plan: Plan, checklist: Iterable[str], home: str, plans: str) -
         layout.write_closing(plan),
     )
     parameters = {"tags": ["parameters"]} | _ours(_verbatim(plan.parameters))
-    cells = [
+    return [
         new_cell("markdown", "header", header, {}),
         new_cell("code", "parameters", plan.parameters or NO_PARAMETERS, parameters),
         new_cell("code", "folder", write_go_home(home, plans, plan.parameters), {}),
     ]
-    for number, setup in enumerate(plan.setup, 1):
-        ours = {"setup": True} | dump(setup, without=["code"]) | _verbatim(setup.code)
-        cells.append(new_cell("code", f"setup-{number}", setup.code, _ours(ours)))
-    return cells
+
+
+def setup_cell(setup: SetupCell, number: int) -> Json:
+    ours = {"setup": True} | dump(setup, without=["code"]) | _verbatim(setup.code)
+    return new_cell("code", f"setup-{number}", setup.code, _ours(ours))
 
 
 def step_cells(step: Step, number: int, outputs: bool) -> list[Json]:

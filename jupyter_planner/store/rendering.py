@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from ..data.credentials import redact
-from ..plan.model import Plan, Step
+from ..plan.model import Plan, SetupCell, Step
 from . import layout, notebook, trust
 from .ipynb import assemble, encode
 from .markdown import twin_step, write_twin
@@ -60,6 +61,7 @@ class Renderer:
         opening = notebook.opening_cells(plan, checklist, there, back)
         cells = [
             *(encode(cell, 2) for cell in opening),
+            *(_setup_cell(cell, number) for number, cell in enumerate(plan.setup, 1)),
             *(cell for step in steps for cell in step.cells),
             *(encode(cell, 2) for cell in notebook.answer_cells(plan)),
         ]
@@ -76,6 +78,11 @@ class Renderer:
         if (known := self._steps.get(number)) and known.original == step:
             return known
         return _RenderedStep(step, number, self.outputs)
+
+
+@lru_cache(1024)
+def _setup_cell(cell: SetupCell, number: int) -> bytes:
+    return encode(notebook.setup_cell(cell, number), 2)
 
 
 def twin_claim(twin: bytes) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from .cells import in_tables
@@ -13,6 +14,7 @@ from .shapes import recognised
 
 _BINARY_TYPE = re.compile(r"image/(?!svg)|application/pdf|audio/|video/")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]*+")
+_LONGEST_REMEMBERED = 2_000
 
 
 def redact(text: str, *, keep_lines: bool = False, before: int | None = None) -> str:
@@ -57,7 +59,8 @@ def find_secrets(text: str) -> list[Secret]:
     """The credentials in the text, in order and without overlaps."""
     if len(text) < SHORTEST:
         return []
-    found = [*known_values(text), *recognised(text), *in_tables(text)]
+    search = _by_looks_remembered if len(text) <= _LONGEST_REMEMBERED else _by_looks
+    found = [*known_values(text), *search(text)]
     merged: list[Secret] = []
     for secret in sorted(found, key=lambda s: (s.start, -s.end, not s.variable)):
         if not merged or secret.start >= merged[-1].end:
@@ -65,3 +68,12 @@ def find_secrets(text: str) -> list[Secret]:
         elif secret.end > merged[-1].end:
             merged[-1] = Secret(merged[-1].start, secret.end)
     return merged
+
+
+def _by_looks(text: str) -> tuple[Secret, ...]:
+    """Those that the text itself gives away, whatever the environment holds."""
+    return (*recognised(text), *in_tables(text))
+
+
+_by_looks_remembered = lru_cache(4096)(_by_looks)
+"""Each save of a plan searches the same short texts again."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from ..fragments import ELLIPSIS, LINE_BREAK, is_random, turns
 from .assignments import assignments
@@ -38,20 +39,12 @@ KEY_SHAPES = {
 }
 
 
-def _after(prefix: str, rest: str) -> re.Pattern[str]:
-    return re.compile(rf"{re.escape(prefix)}(?<![A-Za-z0-9+-]{re.escape(prefix)}){rest}", re.A)
-
-
-_SHAPES = {prefix: _after(prefix, rest) for prefix, rest in KEY_SHAPES.items()}
 # A key that a display has cut or wrapped is too short for its shape.
 _CUT_KEY = (
     r"(?P<start>(?:[\w-]|\.(?=\w)){1,300}+)"
     rf"(?:{ELLIPSIS}(?P<end>[\w-]*+)|(?={LINE_BREAK}))"
 )
-_CUT_SHAPES = {
-    prefix: _after(prefix, "[pousr]_" + _CUT_KEY if prefix == "gh" else _CUT_KEY)
-    for prefix in KEY_SHAPES
-}
+_CUT_SHAPES = dict.fromkeys(KEY_SHAPES, _CUT_KEY) | {"gh": "[pousr]_" + _CUT_KEY}
 _NEXT_LINE = re.compile(rf"{LINE_BREAK}([\w.-]++)", re.A)
 # The body stops at the first thing that is no key material, so a key with no END line is caught.
 _PRIVATE_KEY = re.compile(
@@ -72,10 +65,16 @@ _SETTER = re.compile(r"""\.(?:option|config|set|setproperty)\(["'][\w.]*$""")
 _ASCII_LOWER = {code: code + 32 for code in range(65, 91)}
 
 
+@cache
+def _key(prefix: str, rest: str) -> re.Pattern[str]:
+    """Compiled only once a text has the prefix, since all of them together would slow the start."""
+    return re.compile(rf"{re.escape(prefix)}(?<![A-Za-z0-9+-]{re.escape(prefix)}){rest}", re.A)
+
+
 def recognised(text: str) -> Iterator[Secret]:
-    for prefix, shape in _SHAPES.items():
+    for prefix, shape in KEY_SHAPES.items():
         if prefix in text:
-            for match in shape.finditer(text):
+            for match in _key(prefix, shape).finditer(text):
                 # `sk-learn-pipeline-for-churn` is a name, not a key.
                 if prefix != "sk-" or re.search(r"[A-Z0-9]|[a-z]{20}", match[0]):
                     yield Secret(*match.span())
@@ -98,14 +97,14 @@ def recognised(text: str) -> Iterator[Secret]:
 def _cut_keys(text: str) -> Iterator[Secret]:
     """Keys with a maker's prefix that end in an ellipsis, or go on in the next line."""
     for prefix, shape in _CUT_SHAPES.items():
-        for match in shape.finditer(text) if prefix in text else ():
+        for match in _key(prefix, shape).finditer(text) if prefix in text else ():
             if match["end"] is not None:
                 shown = match["start"] + match["end"]
                 if len(shown) >= 8 and turns(shown) >= 3:
                     yield Secret(*match.span())
             elif rest := list(_wrapped_lines(text, match.end())):
                 joined = match[0] + "".join(text[line.start : line.end] for line in rest)
-                if _SHAPES[prefix].match(joined):
+                if _key(prefix, KEY_SHAPES[prefix]).match(joined):
                     yield from (Secret(*match.span()), *rest)
 
 
