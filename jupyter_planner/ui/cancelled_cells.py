@@ -87,6 +87,7 @@ class _Replies:
             self._cancelling = None
         if was_cancelled and self._cancelling:
             self._cancelling.note_cancelled(request)
+        self._hand_on()
         for run, owed in list(self._owed.items()):
             if not was_cancelled:
                 owed.note_run(request)
@@ -94,6 +95,14 @@ class _Replies:
             run.show_cancelled_cells(shown)
             if run.closed or (shown is None and owed is not self._cancelling):
                 del self._owed[run]
+
+    def _hand_on(self) -> None:
+        """Running a plan's cell again makes a new run, and the cells have still not run."""
+        for old in [owed for owed in self._owed.values() if owed.run.closed]:
+            for run in old.run.config.session.runs:
+                if run.plan.id == old.run.plan.id:
+                    new = self._owed.setdefault(run, _Owed(run))
+                    new.first_lines = old.first_lines | new.first_lines
 
 
 def _is_a_cell(request: Request) -> bool:
