@@ -155,14 +155,14 @@ class Model(Protocol):
 class ModelError(PlannerError):
     """The model cannot go on. The message names the cause, the host and the fix."""
 
-
-class RenderAgain(ModelError):
-    """The model has learnt something of itself: the request is to be built anew."""
-
     def __init__(self, message: str, usage: Usage | None = None) -> None:
         super().__init__(message)
         self.usage = usage or Usage()
-        """What the reply that had to be thrown away cost."""
+        """What the replies that had to be thrown away cost."""
+
+
+class RenderAgain(ModelError):
+    """The model has learnt something of itself: the request is to be built anew."""
 
 
 class ToolsUnsupported(RenderAgain):

@@ -24,8 +24,8 @@ from .interface import (
     Conduct,
     ContextOverflow,
     Message,
+    ModelError,
     Observer,
-    RenderAgain,
     Reply,
     Request,
     ToolCall,
@@ -115,18 +115,19 @@ class ServerModel:
         if request.tools and not self.calls_tools:  # Another thread has just found out.
             raise ToolsUnsupported(f"{self.name} has no tool calling.")
         self.prepare(observer)
-        spent, further_requests = Usage(), 0
+        bills: list[Usage] = []
+        further_requests = 0
         while True:
             cap = caps.cap_for(request, self._traits, self._limit)
             try:
-                reply, draft = self._get_reply(replace(request, max_tokens=cap), observer)
-            except RenderAgain as again:
-                again.usage += spent
+                reply, draft = self._get_reply(replace(request, max_tokens=cap), observer, bills)
+            except ModelError as error:
+                error.usage = sum(bills, error.usage)
                 raise
-            spent += reply.usage
+            bills.append(reply.usage)
             following = self._following(request, reply, draft, cap)
             if following is None or further_requests == MOST_FURTHER_REQUESTS:
-                return replace(reply, usage=spent)
+                return replace(reply, usage=sum(bills, Usage()))
             request = following
             further_requests += 1
             if reply.cut:
@@ -145,8 +146,13 @@ class ServerModel:
             return replace(request, messages=(*request.messages, comments))
         return None
 
-    def _get_reply(self, request: Request, observer: Observer) -> tuple[Reply, Draft]:
-        """Send the request until a reply comes, changing it to suit the server on the way."""
+    def _get_reply(
+        self, request: Request, observer: Observer, bills: list[Usage]
+    ) -> tuple[Reply, Draft]:
+        """Send the request until a reply comes, changing it to suit the server on the way.
+
+        `bills` gets what the server counted for each reply that could not be used.
+        """
         dialect = lasting = self._traits.dialect
         tried, retried = {dialect}, 0
         while True:
@@ -155,6 +161,8 @@ class ServerModel:
             try:
                 reply, headers = self._ask(body, draft, observer)
             except Fault as fault:
+                if draft.tokens:
+                    bills.append(draft.tokens.usage(self._cost(draft.tokens)))
                 adapted = self._adapt(fault, dialect, request, body)
                 if adapted and adapted not in tried:
                     tried.add(dialect := adapted)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..data.credentials import redact
 from ..errors import Stopped
-from ..models.interface import Model, RenderAgain, Reply, Request
+from ..models.interface import Model, ModelError, RenderAgain, Reply, Request
 from ..plan.events import EventKind
 from ..plan.model import Option
 from ..store.private import allow_host, host_allowed
@@ -54,9 +54,10 @@ class ModelRequests(RunPart):
         began = time.monotonic()
         try:
             reply = model.complete(request, _Observer(self, activity, streams))
-        except RenderAgain as again:
-            self.limits.charge(again.usage)
-            self.display.record(EventKind.RETRY, str(again), again.usage.total_tokens)
+        except ModelError as error:
+            self.limits.charge(error.usage)
+            if isinstance(error, RenderAgain):
+                self.display.record(EventKind.RETRY, str(error), error.usage.total_tokens)
             raise
         self.limits.charge(reply.usage)
         what = ", ".join(call.name for call in reply.calls) or ("cut off" if reply.cut else "text")

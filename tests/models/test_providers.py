@@ -46,6 +46,19 @@ def test_a_filtered_reply_is_no_answer(serve, heard, chunks):
     assert (len(server.requests), heard.texts[-1]) == (1, "")
 
 
+def test_replies_that_are_thrown_away_count_towards_the_cost(planner, server):
+    counts = {"choices": [], "usage": {"prompt_tokens": 900, "completion_tokens": 40, "cost": 0.25}}
+    withheld = raw(ending("I will look.", "malformed_function_call"), counts)
+    server.add(withheld, raw(ending("The mean is", "SAFETY"), counts))
+    run = planner.run("Find the mean", yes=True)
+    assert run.status == "stopped" and "content filter" in run.reason
+    assert (run.usage.input_tokens, run.usage.output_tokens, run.usage.cost) == (1800, 80, 0.5)
+
+    server.add(withheld, raw(ending("It is 3.", "stop"), counts))
+    usage = planner.run("Find the median", yes=True).usage
+    assert (usage.input_tokens, usage.output_tokens, usage.cost) == (1800, 80, 0.5)
+
+
 @pytest.mark.parametrize("reason", ["MAX_TOKENS", "length: MAX_TOKENS"])
 def test_a_cut_reply_is_known_under_any_name(serve, heard, reason):
     _, model = serve(raw(ending("The mean is", reason)))
