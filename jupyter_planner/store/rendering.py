@@ -48,7 +48,8 @@ class Renderer:
         self._steps = {n: self._render_step(step, n) for n, step in enumerate(plan.steps, 1)}
         rest = replace(plan, steps=[])
         if not self._last or self._last[0] != rest or self._steps != before:
-            self._last = deepcopy(rest), self._around_the_steps(rest)
+            frozen = {id(cell): cell for cell in rest.setup}  # These need no copy.
+            self._last = deepcopy(rest, frozen), self._around_the_steps(rest)
         return self._last[1]
 
     def _around_the_steps(self, rest: Plan) -> Rendered:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from ...data.compare import compare
@@ -34,13 +35,14 @@ _MOST_LISTED = 20_000
 
 def variables(namespace: Mapping[str, Any]) -> dict[str, Any]:
     """The user's own names, without IPython's."""
-    return {
-        name: value
-        for name, value in list(namespace.items())
-        if type(name) is str
-        and name not in _SHELL_NAMES
-        and not (name[:1] == "_" and _SHELL_PATTERN.fullmatch(name))
-    }
+    items = list(namespace.items())
+    return {name: value for name, value in items if type(name) is str and not _is_ipythons(name)}
+
+
+@lru_cache(2**15)
+def _is_ipythons(name: str) -> bool:
+    """IPython adds a name or two with every cell, and each step goes through them all."""
+    return name in _SHELL_NAMES or _SHELL_PATTERN.fullmatch(name) is not None
 
 
 @contextmanager
