@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -9,6 +10,13 @@ from tests.scripted import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def small_heap():
+    """A step searches Python's objects for connections. Spare it those of earlier test files."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
