@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
@@ -16,22 +15,21 @@ from pathlib import Path
 from ..errors import PlannerError
 from ..project_root import project_root
 from .budget import WHOLE
-from .credentials import is_credential_file, redact
+from .credentials import redact
 from .documents import visible_lines
 from .outputs import clip, shorten
+from .places import Places, children
 from .previews import DEFAULT_BUDGET, TABLE_SUFFIXES, is_table_file, preview_table
 from .privacy import Privacy
 from .search import Match, matching_lines
 from .tables.table_file import Preview
 from .values import size
 
-_MOST_ENTRIES = 20_000
-_WALK_SECONDS = 3.0
+_SEARCH_SECONDS = 3.0
 _MOST_SEARCHED = 20_000_000
 _MOST_NAMED = 3
 _EXCERPT_CHARS = 300
 """How much a search shows of a long line, around the match."""
-_SKIPPED = {"node_modules", "__pycache__", "site-packages"}
 _TABLE_ENDING = re.compile(
     rf"(?:{'|'.join(map(re.escape, sorted(TABLE_SUFFIXES)))})(?![A-Za-z0-9_]|\.\w)", re.IGNORECASE
 )
@@ -51,28 +49,28 @@ class Files:
     ) -> None:
         """`folder` is the notebook's. `working` gives the kernel's, which code can change."""
         extra = [(folder / os.path.expanduser(path)).resolve() for path in read_paths]
-        self._roots = [project or project_root(folder), *extra]
+        roots = [project or project_root(folder), *extra]
+        self._places = Places(roots, working or (lambda: folder))
         self._privacy = privacy
-        self._working = working or (lambda: folder)
 
     @property
     def folder(self) -> Path:
         """Where relative paths start now."""
-        return self._working().resolve()
+        return self._places.folder
 
     def ls(self, path: str = ".") -> str:
-        if path.strip() in ("", ".") and not self._may_read(self.folder):
-            path = str(self._roots[0])
+        if path.strip() in ("", ".") and not self._places.may_read(self.folder):
+            path = str(self._places.roots[0])
         with _explained(path):
             target = self.resolve(path)
             if not target.is_dir():
                 return self._entry(target)
-            found = [p for p in _children(target) if p.name[0] != "." and self._may_read(p)]
+            found = [p for p in children(target) if p.name[0] != "." and self._places.may_read(p)]
             found.sort(key=lambda child: not child.is_dir())
             more = "entries: use glob to narrow them down"
             listed = _listing(map(self._entry, found), len(found), more)
-        if target == self.folder != self._roots[0]:
-            listed += f"\nThe project starts at {self._shown(self._roots[0])}/"
+        if target == self.folder != self._places.roots[0]:
+            listed += f"\nThe project starts at {self._places.shown(self._places.roots[0])}/"
         return listed.strip() or "The folder is empty."
 
     def glob(self, pattern: str) -> str:
@@ -84,13 +82,13 @@ class Files:
             base = self.folder.joinpath(*parts[:fixed])
             is_plain = not (Path(*parts).anchor or parts[0].startswith(("..", "~")))
             if is_plain and (len(parts) == 1 or parts[0] == "**" or not base.exists()):
-                starts, wanted = self._roots, ("**", *parts)
+                starts, wanted = self._places.roots, ("**", *parts)
             else:
                 starts, wanted = [self.resolve(str(Path(*parts[:fixed])))], parts[fixed:]
             found: dict[Path, None] = {}
             complete = True
             for start in starts:
-                files, finished = self._walk(start)
+                files, finished = self._places.walk(start)
                 complete &= finished
                 found |= {f: None for f in files if _matches(f.relative_to(start).parts, wanted)}
             more = "files: use a narrower pattern"
@@ -102,11 +100,11 @@ class Files:
         if not pattern:
             raise PlannerError("The pattern is empty. Give some text to search for.")
         with _explained(path):
-            target = self._roots[0] if path.strip() in ("", ".") else self.resolve(path)
-            files, complete = self._walk(target)
+            target = self._places.roots[0] if path.strip() in ("", ".") else self.resolve(path)
+            files, complete = self._places.walk(target)
         lines: list[str] = []
         places: list[tuple[Path, int]] = []
-        room, deadline = _MOST_SEARCHED, time.monotonic() + _WALK_SECONDS
+        room, deadline = _MOST_SEARCHED, time.monotonic() + _SEARCH_SECONDS
         for file in sorted(files, key=_has_table_suffix):  # Code first, should time run out.
             if room < 0 or time.monotonic() > deadline:
                 complete = False
@@ -119,7 +117,7 @@ class Files:
                 room -= sum(map(len, visible))
 
         is_open = self._privacy.allows(Privacy.SAMPLES)
-        shown = cache(self._shown)
+        shown = cache(self._places.shown)
 
         def hit(match: Match) -> str:
             file, number = places[match.line]
@@ -151,8 +149,9 @@ class Files:
             is_json = target.suffix.lower() == ".json"
             wants_text = is_json and limit > 0 and self._privacy.allows(Privacy.SAMPLES)
             if offset <= 0 and not wants_text and is_table_file(target):
+                shown = self._places.shown(target)
                 try:
-                    return preview_table(target, self._shown(target), self._privacy, budget).text
+                    return preview_table(target, shown, self._privacy, budget).text
                 except PlannerError:
                     if not is_json:  # Broken JSON can still be read as text.
                         raise
@@ -168,9 +167,7 @@ class Files:
         Each preview has at most `budget` bytes.
         """
         found: dict[Path, None] = {}
-        tables = cache(
-            lambda: [f for r in self._roots for f in self._walk(r)[0] if _has_table_suffix(f)]
-        )
+        tables = cache(self._table_files)
         for ending in list(_TABLE_ENDING.finditer(text))[:20]:
             before = text[max(0, ending.end() - 300) : ending.end()].rpartition("\n")[2]
             # A name may hold spaces, so try each start, the earliest first.
@@ -187,9 +184,13 @@ class Files:
         previews = []
         for file in islice(filter(is_table_file, found), _MOST_NAMED):
             with suppress(PlannerError):  # The model hears why if it reads the file.
-                shown = self._shown(file)
+                shown = self._places.shown(file)
                 previews.append((shown, preview_table(file, shown, self._privacy, budget)))
         return previews
+
+    def _table_files(self) -> list[Path]:
+        files = (file for root in self._places.roots for file in self._places.walk(root)[0])
+        return list(filter(_has_table_suffix, files))
 
     def _existing(self, path: str) -> Path | None:
         with suppress(PlannerError, OSError, ValueError, RuntimeError):
@@ -199,61 +200,10 @@ class Files:
 
     def resolve(self, path: str) -> Path:
         """The file or folder that the model means. Raises `PlannerError` if it may not read it."""
-        spelled = self.folder / os.path.expanduser(path.strip() or ".")
-        # On Windows, merely resolving another machine's share would sign in to it.
-        is_foreign = spelled.drive.startswith("\\\\") and all(
-            spelled.drive != root.drive for root in self._roots
-        )
-        target, name = spelled if is_foreign else spelled.resolve(), shorten(path, 200)
-        if not any(map(target.is_relative_to, self._roots)):
-            raise PlannerError(
-                f"{name} is outside the project. The user can add its folder to Planner.read_paths."
-            )
-        if not self._may_read(spelled):
-            raise PlannerError(f"{name} may hold credentials, so it is never read.")
-        if not target.exists():
-            raise PlannerError(f"There is no {name}. Use ls or glob to find it.")
-        if not (target.is_file() or target.is_dir()):
-            raise PlannerError(f"{name} is not a regular file, so it is not read.")
-        return target
-
-    def _may_read(self, path: Path) -> bool:
-        target = Path(os.path.realpath(path))
-        is_inside = any(map(target.is_relative_to, self._roots))
-        return is_inside and not (is_credential_file(path) or is_credential_file(target))
-
-    def _walk(self, start: Path) -> tuple[list[Path], bool]:
-        """The readable files under a folder, the nearest first, and whether that is all of them."""
-        if not start.is_dir():
-            return [start] if start.is_file() and self._may_read(start) else [], True
-        files: list[Path] = []
-        queue, seen = deque([start]), {start}
-        room, deadline = _MOST_ENTRIES, time.monotonic() + _WALK_SECONDS
-        while queue:
-            with suppress(OSError):
-                for child in _children(queue.popleft()):
-                    room -= 1
-                    if room <= 0 or time.monotonic() > deadline:
-                        return files, False
-                    if child.name.startswith(".") or not self._may_read(child):
-                        continue
-                    if os.path.isfile(child):
-                        files.append(child)
-                    elif os.path.isdir(child) and not _is_skipped(child):
-                        queue += [] if child.resolve() in seen else [child]
-                        seen.add(child.resolve())
-        return files, True
-
-    def _shown(self, path: Path) -> str:
-        """The path as code should spell it."""
-        folder = self.folder
-        is_near = path.is_relative_to(self._roots[0]) or path.is_relative_to(folder)
-        if is_near and path.drive == folder.drive:
-            return Path(os.path.relpath(path, folder)).as_posix()
-        return path.as_posix()
+        return self._places.resolve(path)
 
     def _entry(self, path: Path) -> str:
-        name = shorten(self._shown(path), 300)
+        name = shorten(self._places.shown(path), 300)
         if path.is_dir():
             return f"{name}/"
         if not (self._privacy.allows(Privacy.STATS) and path.is_file()):
@@ -273,19 +223,8 @@ def _explained(path: str) -> Iterator[None]:
         raise PlannerError(f"Cannot read {shorten(path, 200)}: {reason}.") from None
 
 
-def _children(folder: Path) -> list[Path]:
-    with os.scandir(folder) as entries:
-        names = [entry.name for _, entry in zip(range(_MOST_ENTRIES), entries, strict=False)]
-    return [folder / name for name in sorted(names)]
-
-
 def _has_table_suffix(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES
-
-
-def _is_skipped(folder: Path) -> bool:
-    is_environment = any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
-    return is_environment or folder.name in _SKIPPED
 
 
 def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:

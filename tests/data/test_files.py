@@ -5,7 +5,7 @@ import re
 import pytest
 
 from jupyter_planner.data import files as files_module
-from jupyter_planner.data import search
+from jupyter_planner.data import places, search
 from jupyter_planner.data.files import Files, project_root
 from jupyter_planner.data.privacy import Privacy
 from jupyter_planner.errors import PlannerError
@@ -173,7 +173,7 @@ def test_long_listings_are_whole_or_count_what_is_left_out(folder, files, monkey
     for result in listings():
         assert len(result.encode()) <= 10_000
         assert f"... {300 - result.count('a_rather')} more" in result
-    monkeypatch.setattr(files_module, "_MOST_ENTRIES", 20)
+    monkeypatch.setattr(places, "_MOST_ENTRIES", 20)
     assert "Not every file" in files.glob("*.txt")
 
 
