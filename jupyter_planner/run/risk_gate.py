@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import ChainMap
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -199,7 +200,8 @@ class RiskGate(RunPart):
             scene = Scene(
                 config.working_folder,
                 self.written.project.root,
-                {**namespace, **parameter_values(parameters)},
+                # Not a copy, which would keep replaced variables alive for as long as the scene.
+                ChainMap(parameter_values(parameters), namespace),
                 own_files,
                 config.session.readable_hosts,
                 remote_database,

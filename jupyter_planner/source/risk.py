@@ -159,13 +159,12 @@ class _Check(Walker):
                 reduced=earlier.reduced,
                 literal=earlier.literal and earlier.text == value.text,
                 carries_data=earlier.carries_data,
-                code=value.code or earlier.code if value.live is not None else None,
+                code=value.code or earlier.code if value.is_live else None,
                 closure=earlier.closure,
             )
         return self._live[name]
 
-    def _enriched(self, value: Value) -> Value:
-        thing = value.live
+    def _enriched(self, value: Value, thing: object) -> Value:
         if value.package in ("__main__", "None"):
             name = value.origin.partition(".")[2]
             code = self._earlier.get(name.removesuffix("()"), UNKNOWN).code

@@ -48,7 +48,8 @@ class Value:
     code: Function | ast.ClassDef | None = None
     """Its definition or, for an instance, its class's."""
     closure: dict[str, Value] | None = field(default=None, compare=False, repr=False)
-    live: Any = field(default=None, compare=False, repr=False)
+    is_live: bool = field(default=False, compare=False, repr=False)
+    """It describes an object in the kernel. It must not hold that, or it would keep it alive."""
     database: Database | None = None
     open_file: Value | None = None
     """For a file object, its path."""
@@ -114,7 +115,7 @@ def _weight(value: Value) -> tuple[object, ...]:
     return database or (), value.distributed, value.code is not None, named, value.is_path
 
 
-def of_object(thing: object, enrich: Callable[[Value], Value], depth: int = 0) -> Value:
+def of_object(thing: object, enrich: Callable[[Value, object], Value], depth: int = 0) -> Value:
     """Describe a live object. Only objects of the standard library's own types are touched.
 
     `enrich` adds what else is known of an object that is no text, number, path or container.
@@ -139,7 +140,7 @@ def of_object(thing: object, enrich: Callable[[Value], Value], depth: int = 0) -
         origin = ".".join(str(type.__dict__[k].__get__(live)) for k in ("__module__", "__name__"))
     else:
         origin = f"{module}.{type.__dict__['__name__'].__get__(kind)}()"
-    return enrich(Value(canonical(origin), live=thing))
+    return enrich(Value(canonical(origin), is_live=True), thing)
 
 
 def canonical(origin: str) -> str:
