@@ -64,6 +64,7 @@ class ServerModel:
         self.remote = endpoint.remote or (endpoint.ollama and name.endswith(("-cloud", ":cloud")))
         self._endpoint, self._api, self._context_tokens = endpoint, api, context_tokens
         self._client: Any = None
+        self._last_body: dict[str, Any] = {}
         openai = endpoint.serves_openai
         dialect = Dialect(
             responses=api is Api.RESPONSES or (api is Api.AUTO and openai),
@@ -199,6 +200,7 @@ class ServerModel:
             json.dumps(body, ensure_ascii=False).encode()
         except UnicodeEncodeError:  # Lone surrogates, as in the name of a file in another encoding.
             body = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+        self._last_body = body = _sharing_items(self._last_body, body)
         kind = responses.ResponsesDraft if dialect.responses else chat.ChatDraft
         return body, kind(request, speaker)
 
@@ -328,3 +330,17 @@ def _feed(draft: Draft, event: dict[str, Any]) -> None:
         draft.feed(event)
     except (LookupError, TypeError, AttributeError):
         raise Fault(FaultKind.BROKEN, f"an event of no known shape, {json.dumps(event)}") from None
+
+
+def _sharing_items(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """The new body, with the old one's objects for the messages and tools that it repeats.
+
+    A run keeps every request, so copies of them would grow as the square of its length.
+    """
+    shared = dict(new)
+    for key, items in new.items():
+        if isinstance(items, list):
+            pairs = zip(old.get(key, ()), items, strict=False)
+            same = [known if known == item else item for known, item in pairs]
+            shared[key] = same + items[len(same) :]
+    return shared

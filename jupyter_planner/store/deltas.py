@@ -10,9 +10,8 @@ def make_delta(old: Any, new: Any) -> list[Any]:
     if isinstance(old, dict) and isinstance(new, dict):
         return ["keys", {key: make_delta(old.get(key), value) for key, value in new.items()}]
     if isinstance(old, list) and isinstance(new, list):
-        # As JSON, because `==` overlooks the order of keys and takes 1 for true.
         start = _common_length(old, new)
-        if json.dumps(old[:start]) == json.dumps(new[:start]):
+        if all(map(_is_the_same, old[:start], new[:start])):
             return ["splice", start, new[start:], 0]
     if isinstance(old, str) and isinstance(new, str):
         start = _common_length(old, new)
@@ -29,6 +28,11 @@ def apply_delta(old: Any, delta: list[Any]) -> Any:
         case ["splice", start, middle, end]:
             return old[:start] + middle + old[len(old) - end :]
     return delta[1]
+
+
+def _is_the_same(old: Any, new: Any) -> bool:
+    """As JSON, because `==` overlooks the order of keys and takes 1 for true."""
+    return old is new or json.dumps(old) == json.dumps(new)
 
 
 def _common_length(old: str | list[Any], new: str | list[Any]) -> int:
