@@ -74,6 +74,6 @@ class Conversation:
 
 
 def _size(message: Message) -> int:
-    calls = sum(len(call.arguments_json.encode()) + 60 for call in message.calls)
+    calls = sum(len(call.arguments_json.encode(errors="replace")) + 60 for call in message.calls)
     images = len(message.images) * IMAGE_TOKENS * SHORT_TOKEN
-    return len(message.text.encode()) + calls + images + 30
+    return len(message.text.encode(errors="replace")) + calls + images + 30
