@@ -122,10 +122,10 @@ def test_it_is_loaded_again_after_a_crash(model, heard):
 
 def test_it_is_loaded_again_once_its_cache_has_grown_too_large(model, heard, monkeypatch):
     (first,) = engines(psutil.Process())
-    model.complete(ask(COUNT * 20, tools=(), max_tokens=2), heard)  # Two tokens may be blank.
+    assert model.complete(ask(COUNT * 20, tools=(), temperature=0, max_tokens=2), heard).text
     assert engines(psutil.Process()) == [first]
     monkeypatch.setattr(embedded, "_MOST_GROWTH", 1_000_000)
-    model.complete(ask(tools=(), max_tokens=2), heard)
+    assert model.complete(ask(tools=(), temperature=0, max_tokens=2), heard).text
     assert not first.is_running() and len(engines(psutil.Process())) == 1
 
 
