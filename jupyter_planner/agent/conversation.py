@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..data.credentials import redact, redact_json
+from ..data.values import size
 from ..models.interface import IMAGE_TOKENS, SHORT_TOKEN, Message, Reply, ToolCall
 
 
@@ -74,6 +75,6 @@ class Conversation:
 
 
 def _size(message: Message) -> int:
-    calls = sum(len(call.arguments_json.encode(errors="replace")) + 60 for call in message.calls)
+    calls = sum(size(call.arguments_json) + 60 for call in message.calls)
     images = len(message.images) * IMAGE_TOKENS * SHORT_TOKEN
-    return len(message.text.encode(errors="replace")) + calls + images + 30
+    return size(message.text) + calls + images + 30

@@ -99,10 +99,9 @@ class _Replies:
     def _hand_on(self) -> None:
         """Running a plan's cell again makes a new run, and the cells have still not run."""
         for old in [owed for owed in self._owed.values() if owed.run.closed]:
-            for run in old.run.config.session.runs:
-                if run.plan.id == old.run.plan.id:
-                    new = self._owed.setdefault(run, _Owed(run))
-                    new.first_lines = old.first_lines | new.first_lines
+            if run := old.run.config.session.run_of(old.run.plan.id):
+                new = self._owed.setdefault(run, _Owed(run))
+                new.first_lines = old.first_lines | new.first_lines
 
 
 def _is_a_cell(request: Request) -> bool:
