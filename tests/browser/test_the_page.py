@@ -97,6 +97,39 @@ def test_a_long_plan_in_notebook_7_has_its_height_and_shows_what_it_needs(
     lab.page.context.close()
 
 
+def test_a_press_counts_if_the_page_moves_under_it_but_not_if_it_is_dragged_off(start, model):
+    model.add(plan("Count"), ask())
+    notebook = start("%%plan\nCount")
+    mouse = notebook.page.mouse
+
+    notebook.button("Reject").hover()
+    mouse.down()
+    mouse.move(5, 5)
+    mouse.up()
+    notebook.button("Approve").hover()
+    mouse.down()
+    notebook.cell(0).evaluate("cell => { cell.style.paddingTop = '3000px' }")
+    notebook.node.locator(".jp-WindowedPanel-outer").evaluate("page => page.scrollTo(0, 0)")
+    mouse.up()
+    expect(notebook.button("Answer")).to_be_in_viewport(ratio=1)
+
+
+def test_a_question_stays_in_view_when_the_outputs_above_it_grow_late(start, model):
+    model.add(plan("Count", "Choose"), code("print(1)"), ask())
+    notebook = start("%%plan\nCount")
+    notebook.button("Approve").click()
+    expect(notebook.button("Answer")).to_be_in_viewport(ratio=1)
+
+    notebook.step(1).evaluate(
+        """async step => {
+            for (let frame = 0; frame < 100; frame++) await new Promise(requestAnimationFrame);
+            step.closest(".jp-WindowedPanel-outer").style.overflowAnchor = "none";
+            step.style.paddingTop = "3000px";
+        }"""
+    )
+    expect(notebook.button("Answer")).to_be_in_viewport(ratio=1)
+
+
 def test_notes_sent_while_code_runs_are_queued_until_the_model_has_them(start, model):
     model.add(plan("Wait", "Count"), code(f"print('working')\n{blocking_until('go')}"))
     model.add(error(401, "Wrong key"))

@@ -1,6 +1,6 @@
 const INPUTS = ["keydown", "input", "pointerdown", "wheel", "touchmove"];
 const SCROLLS = ["wheel", "touchmove"];
-/** For how many frames to hold a place: outputs get their height late, and Run All scrolls too. */
+/** For how many frames to keep the target in view, since Run All scrolls too. */
 const FRAMES_HELD = 60;
 
 /** Scrolls to what the plan needs from the user, unless they have turned to something else. */
@@ -10,8 +10,12 @@ export class Attention {
   #need = "";
   /** The user has scrolled, or acted outside the checklist, since they last sent a command. */
   #isElsewhere = false;
+  /** The user's last act was a command, so any scroll since then was the notebook's own. */
+  #isFollowing = false;
   #listening = new AbortController();
   #frame = 0;
+  /** @type {ResizeObserver | null} */
+  #resizes = null;
 
   /** @param {HTMLElement} checklist @param {import("./notebook.js").Notebook} notebook */
   constructor(checklist, notebook) {
@@ -26,6 +30,7 @@ export class Attention {
   /** The user has sent a command, and so is following the plan again. */
   regain() {
     this.#isElsewhere = false;
+    this.#isFollowing = true;
   }
 
   /**
@@ -35,17 +40,27 @@ export class Attention {
   show(need, target) {
     if (need === this.#need) return;
     this.#need = need;
-    cancelAnimationFrame(this.#frame);
-    if (need && !this.#isBusy()) this.#hold(target, FRAMES_HELD);
+    this.#letGo();
+    if (!need || this.#isBusy()) return;
+    // Outputs get their height late, which would push the target out of view again.
+    this.#resizes = new ResizeObserver(() => this.#hold(target, FRAMES_HELD));
+    this.#resizes.observe(this.#checklist);
+    this.#hold(target, FRAMES_HELD);
   }
 
   dispose() {
     this.#listening.abort();
+    this.#letGo();
+  }
+
+  #letGo() {
     cancelAnimationFrame(this.#frame);
+    this.#resizes?.disconnect();
   }
 
   #hear(event) {
-    cancelAnimationFrame(this.#frame);
+    this.#letGo();
+    this.#isFollowing = false;
     const isOutside = !event.composedPath().includes(this.#checklist);
     if (isOutside || SCROLLS.includes(event.type)) this.#isElsewhere = true;
   }
@@ -57,7 +72,9 @@ export class Attention {
   }
 
   #hold(target, frames) {
-    if (this.#notebook.isWatching(this.#checklist)) this.#notebook.scrollTo(target);
+    cancelAnimationFrame(this.#frame);
+    const isWatching = this.#isFollowing || this.#notebook.isWatching(this.#checklist);
+    if (isWatching) this.#notebook.scrollTo(target);
     if (frames > 0) this.#frame = requestAnimationFrame(() => this.#hold(target, frames - 1));
   }
 }

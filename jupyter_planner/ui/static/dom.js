@@ -18,12 +18,35 @@ export function element(name, styles = "", attributes = {}, ...children) {
 /** @param {string} label @param {() => void} onClick */
 export function button(label, onClick, styles = "") {
   const node = element("button", `button ${styles}`, { type: "button" }, label);
+  const wasCalledOff = followPresses(node);
   node.addEventListener("click", (event) => {
+    if (wasCalledOff(event)) return;
     // The second click of a double click would land on whatever took this button's place.
     const repeated = event.detail > 1 && !styles.includes("repeats");
     if (!repeated && node.getAttribute("aria-disabled") !== "true") onClick();
   });
   return node;
+}
+
+/**
+ * Have a press end as a click on this button, even if the page scrolls or grows under the pointer.
+ * @param {HTMLElement} node
+ * @returns {(click: MouseEvent) => boolean} Whether the user dragged off it before letting go.
+ */
+function followPresses(node) {
+  let pressedBox = null;
+  node.addEventListener("pointerdown", (event) => {
+    pressedBox = node.getBoundingClientRect();
+    node.setPointerCapture(event.pointerId);
+  });
+  return ({ detail, clientX: x, clientY: y }) => {
+    const isFromKeyboard = detail === 0;
+    if (isFromKeyboard || !pressedBox) return false;
+    // A click's position is rounded to whole pixels.
+    const isInside = ({ left, right, top, bottom }) =>
+      x >= left - 1 && x <= right + 1 && y >= top - 1 && y <= bottom + 1;
+    return !isInside(pressedBox) && !isInside(node.getBoundingClientRect());
+  };
 }
 
 /** A line drawing on a 16 × 16 grid. @param {string} path */
