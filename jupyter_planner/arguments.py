@@ -9,21 +9,32 @@ from typing import Any, NoReturn
 from .errors import PlannerError
 
 OPTIONS: dict[str, dict[str, Any]] = {
-    "--mode": {"metavar": "auto|always|off", "help": "whether to plan"},
-    "--yes": {"help": "approve this run's draft, take recommended options, agree to a download"},
+    "--mode": {
+        "metavar": "auto|always|off",
+        "help": "plan first: always, never (off), or when the model sees a need (auto)",
+    },
+    "--yes": {
+        "help": "approve the draft, take the recommended answers, and allow a model download"
+    },
     "--allow-risky": {"help": "run risky code without asking"},
-    "--allow-repeats": {"help": "repeat writes that cannot be put back, without asking"},
-    "--draft": {"help": "plan and save, run nothing"},
-    "--step": {"help": "show each step's code, editable, before it runs"},
-    "--fresh": {"help": "plan again although this goal has a plan"},
-    "--id": {"metavar": "ID", "help": "work on this plan"},
-    "--continue": {"dest": "continue_", "help": "resume the last plan, or follow it up"},
-    "--background": {"help": "end the cell at once, and leave the kernel free"},
+    "--allow-repeats": {"help": "repeat a write that cannot be undone, without asking"},
+    "--draft": {"help": "draft and save a plan, but run nothing"},
+    "--step": {"help": "show each step's code for you to edit and approve before it runs"},
+    "--fresh": {"help": "draft a new plan even if this goal already has one"},
+    "--id": {"metavar": "ID", "help": "use the saved plan with this id"},
+    "--continue": {
+        "dest": "continue_",
+        "help": "resume the last plan, or ask a follow-up if it has finished",
+    },
+    "--background": {"help": "run the plan in the background, so that you can run other cells"},
     "--model": {"metavar": "NAME", "help": "a model id, ollama/NAME, local or local/REPO"},
     "--privacy": {"metavar": "schema|stats|samples", "help": "what the model may see of the data"},
     "--max-iterations": {"metavar": "N", "help": "stop after this many model requests"},
-    "--max-cost": {"metavar": "USD", "help": "stop at this cost"},
-    "--out": {"metavar": "NAME", "help": "bind the Run to this variable"},
+    "--max-cost": {
+        "metavar": "USD",
+        "help": "stop when the model's cost reaches this many US dollars",
+    },
+    "--out": {"metavar": "NAME", "help": "store the Run object in this variable"},
 }
 
 
@@ -52,7 +63,9 @@ class Parser(argparse.ArgumentParser):
         return self
 
     def add_timeout(self) -> None:
-        self.add_argument("--timeout", type=seconds, metavar="SECONDS", help="for each cell")
+        self.add_argument(
+            "--timeout", type=seconds, metavar="SECONDS", help="the time limit for each cell"
+        )
 
     def add_parameters(self) -> None:
         self.add_argument(
@@ -61,7 +74,7 @@ class Parser(argparse.ArgumentParser):
             dest="parameters",
             action=_SetParameter,
             metavar="NAME=VALUE",
-            help="run with another value; repeat it for each parameter",
+            help="set one of the plan's parameters; can be given more than once",
         )
 
     def error(self, message: str) -> NoReturn:

@@ -47,18 +47,26 @@ def _parser() -> Parser:
     stored = [name for name in running if name not in ("--id", "--fresh", "--continue", "--draft")]
     allowing = ["--allow-risky", "--allow-repeats"]
     for verb, does, options in (
-        ("demo", "open the quickstart in JupyterLab, or run it here", ["--yes", "--model"]),
+        (
+            "demo",
+            "open the quickstart in JupyterLab, or run it in this terminal",
+            ["--yes", "--model"],
+        ),
         ("run", "plan a goal and run it", running),
         ("replay", "run a plan's code again, with no model", stored),
         ("resume", "go on with an unfinished plan", stored),
         ("verify", "run a plan in a fresh kernel and compare the results", allowing),
         ("list", "list the plans", []),
-        ("doctor", "check the set-up", ["--model", "--yes"]),
+        ("doctor", "check the settings, the model and the plans folder", ["--model", "--yes"]),
     ):
         sub = verbs.add_parser(verb, help=does, description=does).add_options(options)
         if verb == "demo":
             sub.add_argument("folder", nargs="?", default="jupyter-planner-demo")
-            sub.add_argument("--terminal", action="store_true", help="even if there is a display")
+            sub.add_argument(
+                "--terminal",
+                action="store_true",
+                help="run in this terminal, without opening JupyterLab",
+            )
         else:
             sub.add_argument("--json", action="store_true", help="print the result as JSON")
         if verb == "run":
@@ -67,14 +75,16 @@ def _parser() -> Parser:
             )
         if verb in ("replay", "resume", "verify"):
             sub.add_argument(
-                "plan", nargs="?", default="", help="an id or a path (default: latest)"
+                "plan", nargs="?", default="", help="a plan's id or path (default: the latest plan)"
             )
         if verb == "replay":
             sub.add_parameters()
         if verb == "verify":
             sub.add_timeout()
         if verb in ("run", "replay", "resume", "verify"):
-            sub.add_argument("--trust", action="store_true", help="run a plan that is not yours")
+            sub.add_argument(
+                "--trust", action="store_true", help="run a plan file that you have not approved"
+            )
     return parser
 
 

@@ -81,7 +81,7 @@ class _Bystander:
 
     def confirm(self, question: str) -> bool:
         if not self.yes:
-            raise Stopped(f"It is not downloaded yet. {question} To agree, add --yes.")
+            raise Stopped(f"The model is not downloaded yet. {question} To agree, add --yes.")
         return True
 
 
@@ -114,11 +114,15 @@ def _model(planner: Planner, options: Options) -> Iterator[Finding]:
         return
     yield Finding("Model", True, f"{model.name} on {model.host} answers.")
     if not model.calls_tools:
-        yield Finding("Tools", True, "It has no tool calling here, so JSON actions are used.")
+        yield Finding(
+            "Tools",
+            True,
+            "The model has no tool calling here, so it is asked to reply with JSON actions.",
+        )
     elif called:
-        yield Finding("Tools", True, "It calls tools.")
+        yield Finding("Tools", True, "The model calls tools.")
     else:
-        said = "It did not call a tool when asked to. Set JUPYTER_PLANNER_API=json."
+        said = "The model did not call a tool when asked to. Set JUPYTER_PLANNER_API=json."
         yield Finding("Tools", False, said)
     advice = "If that is wrong, set JUPYTER_PLANNER_CONTEXT_TOKENS."
     yield Finding("Window", model.window >= 2048, f"{model.window:,} tokens. {advice}")
@@ -145,7 +149,9 @@ def widget_finding(heard: bool | None) -> Finding:
     if heard is None:
         said = "anywidget is installed. Testing it takes a browser, and ipykernel 7.4 or later."
         return Finding("Widget", None, said)
-    return Finding("Widget", heard, "It renders." if heard else f"It did not render. {fix}")
+    return Finding(
+        "Widget", heard, "The widget renders." if heard else f"The widget did not render. {fix}"
+    )
 
 
 def _folder(plans: Path) -> Finding:

@@ -229,6 +229,11 @@ def _reject_unknown(given: Iterable[str], others: Iterable[str]) -> None:
     known = [*Settings.all_settings(), *others]
     for name in given:
         if name == "api_key":
-            raise PlannerError("Set JUPYTER_PLANNER_API_KEY, or pass a `client` of your own.")
+            raise PlannerError(
+                "Planner takes no api_key. Set JUPYTER_PLANNER_API_KEY, or pass a `client` of "
+                "your own."
+            )
         if name not in known:
-            raise PlannerError(f"There is no setting {name!r}. There are: {', '.join(known)}.")
+            raise PlannerError(
+                f"There is no setting {name!r}. The settings are: {', '.join(known)}."
+            )

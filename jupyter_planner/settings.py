@@ -117,25 +117,51 @@ class Settings(Configurable):
     client = AnyTrait(None, help="Your own OpenAI or AzureOpenAI client.").tag(config=True)
     model = Setting("", str, "A model id, ollama/NAME, local, or local/REPO_OR_FOLDER.")
     base_url = Setting("", str, "The address of an OpenAI-compatible server.")
-    api = Setting("auto", _one_of(["auto", "responses", "chat", "json"]), "How to talk to it.")
-    context_tokens = Setting[int | None](None, _whole(512), "The model's context window.")
-    plans_dir = Setting(DEFAULT_PLANS_DIR, str, "Where plans go, from the notebook's folder.")
+    api = Setting(
+        "auto",
+        _one_of(["auto", "responses", "chat", "json"]),
+        "The server's API: auto, responses, chat, or json (no tool calling).",
+    )
+    context_tokens = Setting[int | None](
+        None, _whole(512), "The model's context window, in tokens."
+    )
+    plans_dir = Setting(DEFAULT_PLANS_DIR, str, "The folder for plans, relative to the notebook's.")
     save_outputs = Setting(True, _switch, "Whether plan files hold their outputs.")
-    scope = Setting("notebook", _one_of(["notebook", "user"]), "Whose plans %plan reaches.")
-    read_paths = Setting[tuple[str, ...]]((), _paths, "Readable folders outside the project.")
+    scope = Setting(
+        "notebook",
+        _one_of(["notebook", "user"]),
+        "Which plans %plan lists and resumes: this notebook's (notebook) or all of yours (user).",
+    )
+    read_paths = Setting[tuple[str, ...]](
+        (), _paths, "Folders outside the project that the model may read."
+    )
     mode = Setting(Options.mode, _one_of(Mode), "Whether to plan: auto, always or off.")
     privacy = Setting(Options.privacy, _one_of(Privacy), "What the model may see of the data.")
     vision = Setting(Options.vision, _one_of(Vision), "Whether the model is sent figures.")
-    yes = Setting(False, _switch, "Approve this run's draft and take recommended options.")
+    yes = Setting(False, _switch, "Approve the draft and take the recommended answers.")
     allow_risky = Setting(False, _switch, "Run risky code without asking.")
-    allow_repeats = Setting(False, _switch, "Repeat writes that cannot be put back, unasked.")
-    max_iterations = Setting(Options.max_iterations, _whole(1), "Model requests for one run.")
-    max_cost = Setting[float | None](None, _dollars, "US dollars for one run.")
-    max_repairs = Setting(Options.max_repairs, _whole(0), "New attempts after a step's code fails.")
-    max_workers = Setting(Options.max_workers, _whole(1), "Workers that ask the model at once.")
-    remind_every = Setting(Options.remind_every, _whole(0), "Idle turns between reminders.")
+    allow_repeats = Setting(False, _switch, "Repeat a write that cannot be undone, without asking.")
+    max_iterations = Setting(
+        Options.max_iterations, _whole(1), "Stop a run after this many model requests."
+    )
+    max_cost = Setting[float | None](
+        None, _dollars, "Stop a run when it has cost this many US dollars."
+    )
+    max_repairs = Setting(
+        Options.max_repairs,
+        _whole(0),
+        "How many times the model may try again after a step's code fails.",
+    )
+    max_workers = Setting(
+        Options.max_workers, _whole(1), "How many sub-agents may send model requests at once."
+    )
+    remind_every = Setting(
+        Options.remind_every,
+        _whole(0),
+        "Remind the model of the open steps after this many turns with no progress (0: never).",
+    )
     planning = Setting(True, _switch, "False is the same as mode off.")
-    subagents = Setting(True, _switch, "Whether the model may delegate.")
+    subagents = Setting(True, _switch, "Whether the model may hand work to sub-agents.")
     undo_memory_mb = Setting[int | None](None, _whole(0), "Memory for undo, in megabytes.")
     undo_disk_mb = Setting(Options.undo_disk_mb, _whole(0), "Disk space for undo, in megabytes.")
 

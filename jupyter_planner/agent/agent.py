@@ -88,7 +88,10 @@ class Agent:
         if self._missteps >= MAX_MISSTEPS:
             reason = f"The model's last {self._missteps} replies were refused or failed."
             host.record(EventKind.LIMIT, reason)
-            raise Stopped(f"{reason} See the events, then resume, perhaps with another model.")
+            raise Stopped(
+                f"{reason} See the events (`%plan events`), then resume, perhaps with another "
+                "model."
+            )
 
     def _ask(self) -> Reply | None:
         plan = self._host.plan
@@ -199,7 +202,7 @@ class Agent:
             return "Answer again without them."
         if self._steps.may_run_code:
             return "Print them with run_code, or answer again without them."
-        return "Plan their computing with create_plan, or answer again without them."
+        return "Call create_plan with a step that computes them, or answer again without them."
 
     def _refuse(self, why: str) -> None:
         self._host.record(EventKind.REFUSAL, f"Refused the reply: {why}")

@@ -176,7 +176,7 @@ class Steps:
         if not result.feedback:
             self._failures[step.id] += 1
             if self._has_no_repair_left(step):
-                self.give_up(step, "It has used up its repairs.")
+                self.give_up(step, "The step has used up its repairs.")
         return told
 
     def _has_no_repair_left(self, step: Step) -> bool:
@@ -216,7 +216,7 @@ class Steps:
         if not_restored:
             told += ["These were not put back:", parts.from_the_data(not_restored)]
         if self._has_no_repair_left(step):
-            self.give_up(step, f"It has used up its repairs. {note}".strip())
+            self.give_up(step, f"The step has used up its repairs. {note}".strip())
         return ToolResult(told)
 
     def _rerun(self, asked: schemas.Rerun) -> ToolResult:

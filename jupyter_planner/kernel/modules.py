@@ -110,7 +110,8 @@ def _reload(modules: Iterable[str]) -> list[str]:
         except (Exception, SystemExit) as error:
             why = type(error).__name__
             notes.append(
-                f"{name} could not be reloaded ({why}). Restart the kernel to use its file."
+                f"{name} could not be reloaded ({why}). Restart the kernel to use the file's "
+                "current code."
             )
     return notes
 

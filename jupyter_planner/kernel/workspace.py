@@ -183,7 +183,10 @@ class Workspace:
 
 def _could_not_go_back(unprotected: list[Loss]) -> Failure:
     names = ", ".join(dict.fromkeys(loss.name for loss in unprotected))
-    advice = f"It may change {names}, too large to copy. Only read from that, or make this a step."
+    advice = (
+        f"The code may change {names}, which is too large to copy for a rollback. Only read that "
+        "data, or make this a step."
+    )
     return Failure("Not run", hint=advice)
 
 

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from ..ui.widget import Checklist
 
 NOTHING_TO_FIX = (
-    "There is nothing to fix: no cell has failed, or each has run since. "
-    "For a result that is wrong, say so in a %%plan cell."
+    "There is nothing to fix: no cell has failed, or each failed cell has been run again since. "
+    "If a result is wrong, describe the problem in a %%plan cell."
 )
 _LEAVE_IT_UNFINISHED = ("reject", "edit", "add", "remove", "move", "stop", "interrupt", "undo")
 _CHANGEABLE = (

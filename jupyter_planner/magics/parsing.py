@@ -21,8 +21,11 @@ VERBS = {
         "[TEXT]",
         "reject the plan or the waiting code; with a reason, the model tries again",
     ),
-    "revise": ("TEXT", "have the plan redrafted, or an opened one adapted"),
-    "answer": ("TEXT", "answer the question: a label, its number, or your own words"),
+    "revise": ("TEXT", "ask the model to change the draft, or a plan that you opened"),
+    "answer": (
+        "TEXT",
+        "answer the question with an option's label or number, or in your own words",
+    ),
     "edit": ("N", "change a step with --title, --details, --check or --code"),
     "add": ("TEXT", "add a step with this title"),
     "remove": ("N", "remove a step"),
@@ -30,18 +33,18 @@ VERBS = {
     "stop": ("", "stop, and let running code finish"),
     "interrupt": ("", "stop, and interrupt running code"),
     "resume": ("", "go on, after a stop, a limit, a failure or a restart"),
-    "retry": ("[N]", "have the failed step written anew"),
+    "retry": ("[N]", "ask the model to write the failed step again"),
     "skip": ("[N]", "skip the failed or current step"),
     "undo": ("[N]", "undo a step and those after it"),
     "say": ("TEXT", "steer a running plan, or follow up a finished one"),
-    "rewrite": ("", "have an answer that is out of date written anew"),
+    "rewrite": ("", "ask the model to rewrite an answer that is out of date"),
     "again": ("", "plan the same goal again"),
     "open": ("", "open a plan, a Markdown checklist or a notebook for review"),
     "replay": ("", "run a plan's code again, with no model"),
     "verify": ("", "run a plan in a fresh kernel and compare the results"),
     "cells": ("", "print the steps' code, to copy into cells"),
     "events": ("", "show what happened, and what was sent to the model"),
-    "doctor": ("", "check the set-up"),
+    "doctor": ("", "check the settings, the model, the widget and the plans folder"),
 }
 
 
@@ -57,7 +60,11 @@ def line_options(line: str, is_plan: Callable[[str], bool]) -> tuple[str, dict[s
     verb, _, rest = line.strip().partition(" ")
     if verb in ("", "-h", "--help", "help"):
         rows = (f"  %plan {f'{v} {takes}':<13} {does}" for v, (takes, does) in VERBS.items())
-        print("Each takes a plan's id or path (default: the latest), and --help.", *rows, sep="\n")
+        print(
+            "Each command takes a plan's id or path (default: the latest), and --help.",
+            *rows,
+            sep="\n",
+        )
         raise HelpShown
     if verb not in VERBS:
         close = get_close_matches(verb, VERBS, 1)
@@ -76,13 +83,17 @@ def line_options(line: str, is_plan: Callable[[str], bool]) -> tuple[str, dict[s
     if verb in ("edit", "approve"):
         parser.add_argument("--code", help="the code to run instead; \\n starts a new line")
     if verb == "undo":
-        parser.add_argument("--overwrite", action="store_true", help="also what you changed since")
+        parser.add_argument(
+            "--overwrite",
+            action="store_true",
+            help="also undo your own later changes, without asking",
+        )
     if verb == "replay":
         parser.add_parameters()
     if verb == "verify":
         parser.add_timeout()
     if verb == "events":
-        parser.add_argument("--full", action="store_true", help="leave nothing out")
+        parser.add_argument("--full", action="store_true", help="show every event in full")
     text = ""
     if "TEXT" in takes:
         options_only, text = _options_and_text(rest)

@@ -30,8 +30,8 @@ _STATES = {
     PlanStatus.FAILED: "The plan has failed.",
 }
 _WHY_AN_ERROR = (
-    "This cell ends in an error so that no later cell runs ahead of it. "
-    "Go on in the checklist, or with `%plan`."
+    "This cell ends in an error so that no later cell runs before the plan has finished. "
+    "Continue in the checklist, or with a `%plan` command."
 )
 
 
@@ -111,7 +111,7 @@ class RunWaiting:
         if unfinished and not front.attended:
             raise PlannerError(unfinished)
         if needs_an_error:
-            state = _STATES.get(run.status, "The plan goes on.")
+            state = _STATES.get(run.status, "The plan is still running.")
             raise PlannerError(f"{state} {_WHY_AN_ERROR}")
 
     def _hold_back(self) -> bool:

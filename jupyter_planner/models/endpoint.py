@@ -161,7 +161,9 @@ def _account_headers() -> dict[str, str]:
 def _key(variable: str) -> str:
     key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise PlannerError(f"{variable} holds a character that no key has. Copy the key again.")
+        raise PlannerError(
+            f"{variable} holds a character that is not valid in an API key. Copy the key again."
+        )
     return key
 
 

@@ -29,18 +29,26 @@ class FaultKind(Enum):
     REFUSED = "says that {model} declined", "Reword the goal, or use another --model.", 0
     OVERFLOW = "found the request too long for {model}", "{enlarge}", 0
     NO_TOOLS = "offers no tool calling for {model}", "Set Planner.api to auto or json.", 0
-    BAD_CALL = "could not read a call by {model}", "Resume, or use another --model.", 0
-    MALFORMED_CALL = "withheld a malformed call by {model}", "Resume, or use another --model.", 3
+    BAD_CALL = "could not parse a tool call from {model}", "Resume, or use another --model.", 0
+    MALFORMED_CALL = (
+        "withheld a malformed tool call from {model}",
+        "Resume, or use another --model.",
+        3,
+    )
     NOT_FOUND = "does not have {model} at {url}", "{find}", 0
     REJECTED = "rejected the request", "Check the model's name and Planner.api.", 0
-    NOT_AN_API = "did not answer as a model server", "Check {url}: most end in /v1.", 0
+    NOT_AN_API = (
+        "did not answer as a model server",
+        "Check {url}: most API addresses end in /v1.",
+        0,
+    )
     CERTIFICATE = (
         "has a certificate that is not trusted",
         "Set SSL_CERT_FILE to your organisation's certificate bundle.",
         0,
     )
     PROXY = "cannot be reached through the proxy", "Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY.", 1
-    CLIENT = "was not asked, because the client failed", "Check {key} and its settings.", 0
+    CLIENT = "was not contacted, because the API client failed", "Check {key} and its settings.", 0
     UNREACHABLE = "cannot be reached", "{start}", 2
     STALLED = "stopped answering", "Check the server, then resume.", 1
     THROTTLED = "is limiting requests", "Wait and resume, or use another --model.", 6
@@ -102,7 +110,7 @@ class Fault(Exception):
             fixes = fixes | {"find": "Give your deployment's name as the model."}
         fix = self.kind.fix.format(key=endpoint.key_source, url=endpoint.url, **fixes)
         if (asked := self.stated_wait) > LONGEST_WAIT:
-            fix = f"It asks for a wait of {asked / 60:.0f} minutes. {fix}"
+            fix = f"The server asks for a wait of {asked / 60:.0f} minutes. {fix}"
         if self.kind is FaultKind.NO_TOOLS:
             fix = f"{fix} {self.server_flags}".strip()
         said = re.sub(r"<[^>]*>", " ", self.message) if "</" in self.message else self.message
@@ -122,8 +130,10 @@ class Fault(Exception):
 
 _FIXES = {
     "start": "Start the server, or correct its address.",
-    "find": "Check the model's name, and the URL: most end in /v1.",
-    "enlarge": "Use a model with a larger context window, or give this one more.",
+    "find": "Check the model's name, and the URL: most API addresses end in /v1.",
+    "enlarge": (
+        "Use a model with a larger context window, or raise this model's window on the server."
+    ),
 }
 _OLLAMA_FIXES = {
     "start": "Run `ollama serve`, or correct OLLAMA_HOST.",

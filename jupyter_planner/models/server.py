@@ -182,8 +182,8 @@ class ServerModel:
             else:
                 if self._traits.dialect.takes_images and not lasting.takes_images:
                     observer.notice(
-                        f"{self.name} at {self.host} takes no images, so it is told of figures "
-                        "in words."
+                        f"{self.name} at {self.host} takes no images, so figures are described to "
+                        "it in words."
                     )
                 self._traits.dialect = lasting  # Only now is it known to work.
                 self._survey(headers, draft.fingerprint, observer)
@@ -329,7 +329,9 @@ def _feed(draft: Draft, event: dict[str, Any]) -> None:
     try:
         draft.feed(event)
     except (LookupError, TypeError, AttributeError):
-        raise Fault(FaultKind.BROKEN, f"an event of no known shape, {json.dumps(event)}") from None
+        raise Fault(
+            FaultKind.BROKEN, f"an event in an unknown format, {json.dumps(event)}"
+        ) from None
 
 
 def _sharing_items(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:

@@ -203,4 +203,4 @@ def _keep_order(old: Sequence[Step], steps: list[Step], revision: Revision) -> N
         steps[index] = step
     if kept != asked:
         revision.corrections.append("The user's steps stay in the order that the user chose.")
-        revision.notices.append("The model proposed another order. Your own is kept.")
+        revision.notices.append("The model proposed another order. Your order is kept.")

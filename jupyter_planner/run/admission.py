@@ -58,14 +58,14 @@ class Admission(RunPart):
         may_go_unseen = config.options.yes or self.consent.ran_before(cell)
         if verdict == Verdict.ASK and not config.can_ask and not may_go_unseen:
             raise Stopped(
-                "The code is to be shown before it runs, and nobody is attached. Resume it in a "
-                "notebook, or add --yes."
+                "This code needs approval before it runs, and nobody is there to give it. Resume "
+                "the plan in a notebook, or add --yes."
             )
         again = ""
         if cell in self.repeats:
             again = "This risky code has run before."
         elif step.started:
-            again = "Risky code of this step had started before, and may have had its effect."
+            again = "This step's risky code was started earlier, and may already have taken effect."
         return self.gate.admit(
             cell,
             partial(edits.retype, step, cell),

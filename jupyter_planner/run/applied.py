@@ -113,9 +113,11 @@ class AppliedWork(RunPart):
             f"The plan has already changed {', '.join(sorted(names))} in this kernel, and that "
             "cannot be undone, so running it again would apply it twice."
         )
-        stop = Option("Stop", "Run the cells that make them, then this one", recommended=True)
+        stop = Option(
+            "Stop", "Run the cells that create those variables, then this cell", recommended=True
+        )
         if self.questions.choose(text, Option("Run it anyway"), stop, yes_answers=False) is stop:
-            raise Stopped(f"{text} Run the cells that make them first.")
+            raise Stopped(f"{text} First run the cells that create those variables.")
 
     def _remade(self, records: list[Record]) -> set[str]:
         """The variables that they touched, and that later code has made without their work."""

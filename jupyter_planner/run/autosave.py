@@ -22,7 +22,7 @@ _PLAN_PROGRESS = {"status", "reason", "steps", "own_files"}
 _STEP_PROGRESS = {"status", "written", "started", "cells"}
 _VALUES = {"parameters", "setup", "inputs", "provenance", "works_in", "starts_in"}
 """They are saved only with the results that they gave, once all of the code has been repeated."""
-_IN_MEMORY = "It goes on in memory only."
+_IN_MEMORY = "For now, the plan is kept in memory only."
 _REVIEW = {"approved", "step_by_step", "rejected"}
 
 
@@ -68,7 +68,10 @@ class Autosave(RunPart):
             with self.display.lock:
                 self.save()
         if self._problem and not self.config.attended:
-            raise Stopped(f"{self._problem.removesuffix(_IN_MEMORY)}Nothing more runs until it is.")
+            raise Stopped(
+                f"{self._problem.removesuffix(_IN_MEMORY)}Nothing more runs until the plan is "
+                "saved."
+            )
 
     def claim(self) -> None:
         """Become the plan's one owner. Raises `PlannerError` if another kernel is."""

@@ -54,7 +54,7 @@ def offer_stray(finder: Finder, entries: list[Entry]) -> Path | None:
         f"{stray.path.name} has this goal. It was made in a notebook named {stray.notebook}, "
         "which may not be this one."
     )
-    use = Option("Use that plan", "It becomes this notebook's", recommended=True)
+    use = Option("Use that plan", "This notebook takes the plan over", recommended=True)
     if finder.questions.choose(text, use, Option("Draft a new plan"), yes_answers=False) is not use:
         return None
     finder.display.notice(f"This cell has taken over a plan that was made in {stray.notebook}.")

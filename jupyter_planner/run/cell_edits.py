@@ -44,7 +44,7 @@ class CellEdits(RunPart):
         cell = replace(ran, source=ran.source if source is None else source)
         new = _in_place_of(cell.source, code, self.config.options.privacy)
         if error := syntax_error(new):
-            raise PlannerError(f"That was not shown to the user: {error.partition(':')[0]}.")
+            raise PlannerError(f"The edit was not shown to the user: {error.partition(':')[0]}.")
         if not self.config.can_ask:
             return Edited(self._note(cell, new, Fate.UNANSWERED))
 
@@ -80,7 +80,7 @@ class CellEdits(RunPart):
         elif does.will_run:
             text = f"Run cell [{cell.count}] again, as it is?"
         else:
-            raise PlannerError(f"That changes nothing. {does.why}")
+            raise PlannerError(f"The edit changes nothing. {does.why}")
         question = Question(
             text,
             (ACCEPT, DECLINE),

@@ -32,7 +32,7 @@ from .part import RunPart
 from .provenance import ProvenanceTracker
 from .set_up import SetUp
 
-_STEPS_AGAIN = "The finished steps that use what it changes then run again."
+_STEPS_AGAIN = "The finished steps that depend on this cell will then run again."
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ class CellRuns(RunPart):
     def foresee(self, cell: UserCell) -> Foreseen:
         """What running the cell, with this source, would take."""
         if MARK in redact(cell.source):
-            return Foreseen(False, "It holds a credential, so it is left for the user to run.")
+            return Foreseen(
+                False, "The cell holds a credential, so it is left for the user to run."
+            )
         records, live = list(self._workspace.history.records), self._workspace.look(set, self.stop)
         runs = [n for n, r in enumerate(records) if r.cell and user_cells.is_run_of(r.cell, cell)]
         history = [Ran(record.code, record.ok, record.bound) for record in records]
@@ -69,12 +71,17 @@ class CellRuns(RunPart):
         if not first.names:
             return Foreseen(why=again)
         names = listed(first.names)
-        done = f"This cell has already changed {names}, and would do so twice."
+        done = (
+            f"This cell has already changed {names}, and running it again would apply the change "
+            "twice."
+        )
         if not first.is_possible or in_a_step:
-            return Foreseen(False, f"{done} So it is not run: first run what makes {names}.")
+            return Foreseen(
+                False, f"{done} So the cell is not run: first run the code that creates {names}."
+            )
         counts = [one.count for place in first.sources if (one := records[place].cell)]
         lines = f"the lines of {_cells(counts)} that made it" if counts else "the code that made it"
-        why = f"{done} So first, {names} is made anew by {lines}."
+        why = f"{done} So first, {names} is recreated by {lines}."
         if later := user_cells.users_of(records, cell, first.names):
             why += f" You then have to run {_cells(later)} again."
         return Foreseen(True, f"{why} {again}".strip(), first)
@@ -101,7 +108,9 @@ class CellRuns(RunPart):
         """A sentence on the user's later cells, if any used what has now changed."""
         records = self._workspace.history.records
         later = user_cells.users_of(records, cell, {*result.touched, *does.first.names})
-        return f"Run {_cells(later)} again: what they used has changed." if later else ""
+        return (
+            f"Run {_cells(later)} again, because the data used there has changed." if later else ""
+        )
 
     def _follows_the_steps(self, code: str) -> bool:
         """Whether it reads a variable or a file that they wrote, or may call code that they did."""
@@ -121,8 +130,8 @@ class CellRuns(RunPart):
         result = self.set_up.attempt(Cell(cell.source), of_the_user=cell)
         if lost := Rollback(result).lost:
             raise Stopped(
-                f"Cell [{cell.count}] failed, and may have changed what could not be restored: "
-                f"{listed(lost)}. Check or remake that, then resume."
+                f"Cell [{cell.count}] failed, and may have changed data that could not be "
+                f"restored: {listed(lost)}. Check or recreate that data, then resume."
             )
         if result.interrupted:
             raise Stopped(f"Cell [{cell.count}] was interrupted, and its variables were put back.")

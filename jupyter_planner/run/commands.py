@@ -70,7 +70,9 @@ class Commands(RunPart):
         if self.machine.accepts(kind):
             return
         if question := self.display.live.question:
-            raise PlannerError(f"A question is waiting: {question.text} Answer it, or stop.")
+            raise PlannerError(
+                f"A question is waiting: {question.text} Answer it, or stop the plan."
+            )
         if kind is c.Answer:
             raise PlannerError("No question is waiting for that answer.")
         refusal = f"The plan is {self.machine.phase.words}, so {kind.__name__} is not possible now."
@@ -105,7 +107,9 @@ class Commands(RunPart):
             case c.EditCode(text, "") if question:
                 self.questions.edit_code(text)
             case c.EditCode() if question:
-                raise PlannerError(f"A question is waiting: {question.text} Answer it, or stop.")
+                raise PlannerError(
+                    f"A question is waiting: {question.text} Answer it, or stop the plan."
+                )
             case c.Answer() if not question and self.plan.question:
                 self.questions.answer_later(self.plan.question, command)
                 self.news.tell(f"The user has answered: {self.plan.decisions[-1].choice}")

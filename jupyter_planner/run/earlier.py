@@ -63,7 +63,7 @@ class EarlierResults(RunPart):
         except OSError as error:
             raise Stopped(
                 f"The earlier results could not be kept in {self.config.plans.path}: "
-                f"{error.strerror}. Put that right, then resume."
+                f"{error.strerror}. Fix that, then resume."
             ) from None
 
     def conclude(self) -> None:

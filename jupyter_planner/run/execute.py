@@ -275,8 +275,11 @@ class Executor(RunPart):
             self.news.tell(*parts.failure(failure, self.config.options.privacy))
             self.news.tell(*parts.rollback(result))
             if rollback.lost:
-                lost = f"It may have changed what could not be restored: {listed(rollback.lost)}."
-                lifecycle.halt(step, f"{lost} Check or remake that, then retry.")
+                lost = (
+                    "The code may have changed data that could not be restored: "
+                    f"{listed(rollback.lost)}."
+                )
+                lifecycle.halt(step, f"{lost} Check or recreate that data, then retry.")
                 raise Stopped
             self.news.tell("Its variables were put back.")
         also = f" So were: {listed(rollback.put_back)}." if rollback.put_back else ""

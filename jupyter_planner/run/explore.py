@@ -22,8 +22,10 @@ from .risk_gate import Permit, RiskGate
 from .written import Earlier
 
 ONCE = Option("Allow once")
-FOR_THIS_PLAN = Option("Allow for this plan", "Later tries are not shown first")
-DO_NOT_ALLOW = Option("Do not allow", "Planning goes on without it", recommended=True)
+FOR_THIS_PLAN = Option("Allow for this plan", "The agent may try more code without asking")
+DO_NOT_ALLOW = Option(
+    "Do not allow", "Planning goes on without running this code", recommended=True
+)
 _INSTEAD = "Go on without it, or make it a step."
 
 
@@ -99,8 +101,8 @@ class Explorer(RunPart):
         if rollback.lost:
             self._tell("The code that you tried was not all rolled back.", *parts.rollback(result))
             raise Stopped(
-                f"Code that the model tried may have changed what could not be restored: "
-                f"{listed(rollback.lost)}. Check or remake that, then resume."
+                "Code that the model tried may have changed data that could not be restored: "
+                f"{listed(rollback.lost)}. Check or recreate that data, then resume."
             )
         if rollback.not_restored:
             stay = listed(rollback.not_restored)

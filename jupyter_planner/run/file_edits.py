@@ -43,9 +43,13 @@ class FileEdits(RunPart):
 
         def edited(shown: str) -> str:
             if not old or old not in shown:
-                raise PlannerError("old matches nothing. Read the file, and copy its text exactly.")
+                raise PlannerError(
+                    "The text in old matches nothing. Read the file, and copy its text exactly."
+                )
             if shown.find(old) != shown.rfind(old):
-                raise PlannerError("old matches more than once. Add the lines around it.")
+                raise PlannerError(
+                    "The text in old matches more than once. Add the lines around it."
+                )
             return shown.replace(old, new)
 
         file = self._file(path)

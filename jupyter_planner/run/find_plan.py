@@ -117,7 +117,7 @@ class _Search:
         said = not self.goal or any(goals.is_same(one.text, self.goal) for one in last.remarks)
         path = before[-1].path if before else entries[0].path
         if path is None and not self.goal:
-            raise PlannerError("The last run has no plan file. Go on with it by `%plan resume`.")
+            raise PlannerError("The last run has no plan file. Use `%plan resume` to continue it.")
         if path is None or (last.status == PlanStatus.COMPLETED and not said):
             blank.continues, blank.options = last.id, last.options
             return new_plan(blank, config.plans.new(), earlier=last)
@@ -190,7 +190,10 @@ class _Search:
         for entry in fits[:8]:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.modified))
             options[Option(entry.path.stem, f"{entry.status}, {when}", entry is fits[0])] = entry
-        text = "Several plans fit this cell. Which is it? (`%%plan --id ID` pins one.)"
+        text = (
+            "Several plans fit this cell. Which do you want? (`%%plan --id ID` pins the cell to "
+            "one.)"
+        )
         return options[self.finder.questions.choose(text, *options)].path
 
     def _take(self, path: Path, earlier: Plan | None = None) -> Opened:
@@ -245,7 +248,9 @@ class _Search:
             return None
         use = Option("Use that plan as it is", "Only the goal's wording changes", is_typo)
         amend = Option("Amend that plan", "Keep the steps that still fit", not is_typo)
-        anew = Option("Draft a new plan", applied and f"On top of what that one did to {applied}")
+        anew = Option(
+            "Draft a new plan", applied and f"The earlier plan's changes to {applied} stay"
+        )
         options = [amend, anew] if consent.trusted else [anew]
         if is_typo:
             options.insert(0, use)

@@ -40,7 +40,10 @@ class Limits:
         with self.display.lock:
             if reached := self._reached():
                 self.display.record(EventKind.LIMIT, f"Reached the limit of {reached}")
-                raise Stopped(f"It reached the limit of {reached}. Resume to allow as much again.")
+                raise Stopped(
+                    f"The run reached the limit of {reached}. Resume to allow the same amount "
+                    "again."
+                )
             self.usage += Usage(requests=1)
 
     def charge(self, usage: Usage) -> None:
@@ -48,8 +51,8 @@ class Limits:
             self.usage += replace(usage, requests=0)
         if usage.cost is None and self.config.options.max_cost is not None:
             self.display.notice(
-                f"The price of {self.display.live.model} is unknown, so --max-cost cannot hold. "
-                "Use --max-iterations."
+                f"The price of {self.display.live.model} is unknown, so --max-cost cannot be "
+                "enforced. Use --max-iterations."
             )
 
     def _reached(self) -> str:

@@ -97,8 +97,8 @@ class Loop(Assembly):
         if not isinstance(error, Stopped | PlannerError):
             self.display.record(EventKind.ERROR, repr(error), traceback=traceback.format_exc())
             reason = redact(
-                f"jupyter_planner hit a fault of its own: {error!r}. Please report it, with the "
-                "traceback from the events."
+                f"jupyter_planner hit an internal error: {error!r}. Please report it, with the "
+                "traceback from the events (`%plan events --full`)."
             )
         with self.display.lock:
             step, _ = lifecycle.due(self.plan)

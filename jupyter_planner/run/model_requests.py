@@ -98,6 +98,6 @@ class _Observer:
 
     def confirm(self, question: str) -> bool:
         if not self._config.options.yes and not self._config.can_ask:
-            raise Stopped(f"{question} Nobody is attached to agree: add --yes.")
+            raise Stopped(f"{question} Nobody is there to answer. To agree, add --yes.")
         yes = Option("Yes", recommended=True)
         return self._questions.choose(question, yes, Option("No")) is yes

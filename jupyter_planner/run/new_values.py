@@ -117,10 +117,12 @@ class NewValues(RunPart):
             return False
         names, is_an_input = listed(old), name in plan.inputs
         text = f"You have set {name} to {value!r}, but {names} was made before that."
-        remake = Option(f"Make {names} again", "The plan's set-up does it", is_an_input)
+        remake = Option(
+            f"Make {names} again", "Runs the plan's set-up cells with the new value", is_an_input
+        )
         leave = Option("Use it as it is", recommended=not is_an_input)
         if self.questions.choose(text, remake, leave) is remake:
             return True
         self._answered[name] = repr(value)
-        self.display.notice(f"{text} The plan uses it as it is.")
+        self.display.notice(f"{text} The plan uses {names} unchanged.")
         return False

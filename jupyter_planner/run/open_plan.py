@@ -166,9 +166,9 @@ def open_file(finder: Finder, path: Path, start: Start = Start.RESUME) -> Opened
             "To run them, copy that file to another name and `%plan open` it."
         )
     if is_complete(plan) and config.options.draft:
-        display.notice("This goal has a completed plan. With --draft, none of it has run.")
+        display.notice("This goal has a completed plan. Because of --draft, it was not run again.")
     elif is_complete(plan) and not plan.cells and start in (Start.REPLAY, Start.RESUME):
-        display.notice("This answer rests on no code, so nothing has checked that it still holds.")
+        display.notice("This saved answer has no code to run again, so it may be out of date.")
     return Opened(plan, consent, file, start, path)
 
 

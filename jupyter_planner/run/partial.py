@@ -23,7 +23,7 @@ from .written import Written
 
 NOT_ALL_KEPT = (
     "Every step runs again, because the data that they started from did not fit in the undo "
-    "memory. JUPYTER_PLANNER_UNDO_MEMORY_MB gives more."
+    "memory. To keep more, raise JUPYTER_PLANNER_UNDO_MEMORY_MB."
 )
 
 

@@ -102,7 +102,9 @@ class Preparation(RunPart):
         if steps_have_moved(plan) and self.provenance.first_record():
             return
         way = relative(folder, config.working_folder)
-        self.display.notice(f"The plan's code runs in {way}/, where its paths start.")
+        self.display.notice(
+            f"The plan's code runs in {way}/, because its paths are relative to that folder."
+        )
         config.workdir, config.reaches = folder, start_folder(plan, config.folder)
 
     def _start_again(self, parameters: str) -> None:
@@ -148,7 +150,9 @@ class Preparation(RunPart):
         if remade := self.applied.remade_inputs() - self._left_as_they_are:
             again = Option("Run the finished steps again", recommended=True)
             names = ", ".join(sorted(remade))
-            text = f"You have remade {names}, so what the finished steps did to it is gone."
+            text = (
+                f"You have recreated {names}, so the finished steps' changes to that data are gone."
+            )
             if self.questions.choose(text, again, Option("Go on as it is")) is again:
                 self._start_over()
             else:

@@ -69,7 +69,7 @@ class Reruns(RunPart):
 
     def request_an_answer(self) -> None:
         if not self.plan.stale:
-            raise PlannerError("The answer fits the results. Ask a follow-up to have it changed.")
+            raise PlannerError("The answer is up to date. To change it, ask a follow-up.")
         self.wants_a_new_answer = True
         old = parts.Part(f"The old answer: {self.plan.answer}", Privacy.SAMPLES)
         told = (

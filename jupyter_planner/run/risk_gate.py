@@ -124,7 +124,7 @@ class RiskGate(RunPart):
             return self._refuse(to_ask)
 
         if any(risk.kind == RiskKind.REPEAT for risk in to_ask):
-            again = "What this code writes cannot be put back, and would be done twice."
+            again = "This code would repeat a write that cannot be undone."
         question = _question(cell, found, bool(to_ask), again, error)
         heard = self.questions.confirm(question)
         if is_edited := heard.code.strip() != question.code.strip():
@@ -216,13 +216,13 @@ class RiskGate(RunPart):
     def _refuse(self, risks: list[Risk]) -> Failure:
         if repeats := [risk.reason for risk in risks if risk.kind == RiskKind.REPEAT]:
             raise Stopped(
-                f"{' '.join(repeats)} That cannot be put back, so the code did not run again. "
-                "--allow-repeats runs it."
+                f"{' '.join(repeats)} That cannot be undone, so the code did not run again. To "
+                "repeat it, add --allow-repeats."
             )
         reasons = [redact(risk.reason) for risk in risks]
         kinds = ", ".join(dict.fromkeys(risk.kind for risk in risks))
         first = reasons[0].rstrip(".")
-        self.display.notice(f"Risky code was refused ({first}). --allow-risky allows it.")
+        self.display.notice(f"Risky code was refused ({first}). To allow it, add --allow-risky.")
         # A reason can quote a path or a host from the data, so it is no part of the hint.
         failure = Failure("Refused as risky", " ".join(reasons), hint=f"({kinds}) {ADVICE}")
         self.display.record(EventKind.REFUSAL, f"{str(failure).rstrip('.')}. {failure.hint}")

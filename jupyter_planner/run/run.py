@@ -157,7 +157,7 @@ class Run:
         if self.live.untrusted and self.source:
             return how_to_trust(self.source)
         if self.path is None:
-            return "Nothing ran, because nobody is attached to approve it. Add --yes."
+            return "Nothing ran, because nobody is there to approve the plan. Add --yes."
         return (
             f"The draft is saved as {self.path.parent.name}/{self.path.name}, and needs approval: "
             f"add --yes, or run `%plan approve {self.plan.id}`."

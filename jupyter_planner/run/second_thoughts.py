@@ -49,14 +49,14 @@ class SecondThoughts(RunPart):
             lifecycle.redo(plan, step)
             self.executor.recent.clear()
             self.provenance.update()
-            summary = f"The model took back a try at step {number}. {note} {undone}"
+            summary = f"The model undid a try at step {number}. {note} {undone}"
             self.display.record(
                 EventKind.UNDO, summary, code=code, not_restored=undone.not_restored
             )
             self.display.notice(" ".join(summary.split()))
             if undone.lost:
                 lifecycle.halt(
-                    step, f"Not restored: {listed(undone.lost)}. Remake that, then retry."
+                    step, f"Not restored: {listed(undone.lost)}. Recreate that data, then retry."
                 )
                 raise Stopped
         return step, "; ".join(undone.not_restored)
@@ -85,7 +85,7 @@ class SecondThoughts(RunPart):
             self.display.forget_failures({step.id for step in probes})
             code = "\n\n".join(step.code for step in probes)
             self.display.record(
-                EventKind.UNDO, "Took back the code from before the plan", code=code
+                EventKind.UNDO, "Undid the code that ran before the plan", code=code
             )
         return list(dict.fromkeys(names))
 

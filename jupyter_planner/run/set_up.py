@@ -57,7 +57,7 @@ class SetUp(RunPart):
                 to_run = self._cells.setdefault(cell.code, Cell(cell.code))
                 if failure := self.attempt(to_run).failure:
                     why = " ".join(filter(None, [str(failure), failure.where, failure.hint]))
-                    raise Stopped(f"The plan's set-up failed: {why} Put that right, then resume.")
+                    raise Stopped(f"The plan's set-up failed: {why} Fix that, then resume.")
             to_restore = {name: value for name, value in before.items() if name not in names}
         finally:
             self._workspace.look(partial(self._restore, to_restore), StopSignal())
@@ -80,11 +80,13 @@ class SetUp(RunPart):
             cell, on_edit, earlier, pauses=pauses, show=cell.edited, again=again
         )
         if isinstance(permit, Rejection):
-            return Result(failure=Failure("You declined its code.", hint=permit.reason))
+            return Result(failure=Failure("You declined the code.", hint=permit.reason))
         if isinstance(permit, Failure):
             return Result(failure=permit)
         if permit.left_out:
-            return Result(failure=Failure("You left it out.") if of_the_user else None)
+            return Result(
+                failure=Failure("You chose to go on without the code.") if of_the_user else None
+            )
         work = Work(
             cell.code, self.gate.rules(permit, earlier), cell.checks, commands_may_fail=True
         )

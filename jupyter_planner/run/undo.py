@@ -21,7 +21,7 @@ from .questions import Questions
 from .risk_gate import RiskGate
 from .written import Written
 
-KEEP = Option("Keep my changes", "Undo the rest", recommended=True)
+KEEP = Option("Keep my changes", "Undo everything else", recommended=True)
 OVERWRITE = Option("Overwrite them")
 CANCEL = Option("Cancel")
 
@@ -116,7 +116,10 @@ class Undoer(RunPart):
         """Ask about what the user has changed since. Returns the names of what stays."""
         if self._overwrite or not changed:
             return []
-        text = f"You have changed {listed(changed)} since. What should undo do with that?"
+        text = (
+            f"You have changed {listed(changed)} since the step ran. Should undo keep your "
+            "changes or overwrite them?"
+        )
         choice = self.questions.choose(text, KEEP, OVERWRITE, CANCEL, yes_answers=False)
         if choice is CANCEL:
             raise Stopped

@@ -110,8 +110,8 @@ class _Review:
         risks = "" if options.allow_risky else " ".join(risk.reason for risk in found.risks)
         if repeats and self._ask is None:
             raise NeedsConsent(
-                f"{repeats} A scratch copy cannot hold that, so verifying would do it twice. "
-                "Add --allow-repeats to run it."
+                f"{repeats} That happens outside the scratch copy of the project, so verifying "
+                "would do it twice. Add --allow-repeats to run it."
             )
         if risks and self._ask is None:
             raise NeedsConsent(f"The plan has risky code: {risks} Add --allow-risky to run it.")

@@ -145,7 +145,7 @@ class Written(RunPart):
         restored = self.put_back([chain for chain in chains if not chain.is_changed], ledger)
         restored.stays |= {c.target: "it has changed since" for c in chains if c.is_changed}
         entries = [chain.entries[0] for chain in chains]
-        self._report("The earlier plan gives way.", entries, restored)
+        self._report("The new plan replaces the earlier one.", entries, restored)
 
     def name(self, target: Target) -> str:
         return name_of(target, self.project)
@@ -162,8 +162,8 @@ class Written(RunPart):
                 raise Stopped
             if choice is KEEP:
                 self.display.notice(
-                    f"{changed_since}, so your version stays. To have the plan's, run it again "
-                    "and overwrite yours, or move yours away."
+                    f"{changed_since}, so your version stays. To get the plan's version, run the "
+                    "plan again and choose Overwrite them, or move your version elsewhere first."
                 )
             self._choices |= {(chain.target, chain.now.digest): choice for chain in new}
         return [c for c in changed if self._choices[c.target, c.now.digest] is KEEP]

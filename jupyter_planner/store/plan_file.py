@@ -161,7 +161,9 @@ class PlanFile:
         """Begin a new pair of files."""
         while any(self._folder.glob(f"*-{plan.id}.ipynb")):
             taken, plan.id = plan.id, new_id()
-            self._notices.append(f"There is a plan {taken} already, so this one is {plan.id}.")
+            self._notices.append(
+                f"Another plan already has the id {taken}, so this one is saved as {plan.id}."
+            )
         self._id, self._seen = plan.id, []
         self.path = self._saved = self._signatures = None
 

@@ -182,7 +182,7 @@ def _change(change: Change) -> str:
 def _write(write: Write) -> str:
     kind = text("muted", wording.write_kind(write), "span")
     name = tag("code", "", escape(wording.write_name(write)))
-    stays = text("muted", write.stays and f"· undo leaves it: {write.stays}", "span")
+    stays = text("muted", write.stays and f"· cannot be undone: {write.stays}", "span")
     return tag("span", "change", " ".join(filter(None, [kind, name, escape(write.summary), stays])))
 
 

@@ -74,7 +74,7 @@ def events_bundle(events: Sequence[Event], full: bool) -> Bundle:
         spent = f"  ({wording.tokens(event.tokens)})" if event.tokens else ""
         line = f"{_clock(event)}  {event.kind:<10}  {event.summary}{spent}"
         lines.append(f"{line}\n{whole}" if full and whole else line)
-    more = "Some of it is left out here. `%plan events --full` shows everything."
+    more = "Some details are left out here. `%plan events --full` shows everything."
     html = "".join(reversed(rows)) or "No events yet."
     plain = "\n".join(reversed(lines)) or "No events yet."
     if not full and any(event.data for event in events):

@@ -79,7 +79,7 @@ def cell_lines(cell: Cell, *, code: bool, results: bool) -> list[str]:
             lines += [f"⚠ {warning}" for warning in change.warnings]
         writes, more = wording.writes(cell)
         for write in writes:
-            stays = write.stays and f"(undo leaves it: {write.stays})"
+            stays = write.stays and f"(cannot be undone: {write.stays})"
             words = [wording.write_kind(write), wording.write_name(write), write.summary, stays]
             lines.append("  ".join(filter(None, words)))
         lines.append(more)

@@ -17,7 +17,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 _WRITES_SHOWN = 12
 _FIRST_LINE = 50
 _FATES = {
-    Fate.CHANGED: "Cell [{}] is changed, and Undo in that cell takes it back.",
+    Fate.CHANGED: "Cell [{}] is changed. To get your code back, use Undo in that cell.",
     Fate.DECLINED: "You declined this change to cell [{}].",
     Fate.EDITED_MEANWHILE: "You edited cell [{}] meanwhile, so this change was not made.",
     Fate.OUT_OF_REACH: "The page did not confirm the change to cell [{}]. Copy the code into it.",
@@ -135,7 +135,7 @@ def fate(edit: CellEdit) -> str:
     """What became of a change that was proposed to one of the user's cells."""
     said = _FATES[edit.fate].format(edit.count)
     if edit.fate.is_accepted and not edit.diff:
-        said = f"Cell [{edit.count}] is as it was."
+        said = f"Cell [{edit.count}] is unchanged."
     return " ".join(filter(None, [said, "The code ran." * edit.ran, edit.note]))
 
 
@@ -182,7 +182,9 @@ def answer_flags(plan: Plan) -> list[str]:
     if plan.answer_has_no_code:
         flags.append(NOTHING_RAN)
     if plan.ungrounded:
-        flags.append(f"No output holds these numbers, so check them: {', '.join(plan.ungrounded)}")
+        flags.append(
+            f"These numbers appear in no output, so check them: {', '.join(plan.ungrounded)}"
+        )
     return flags
 
 

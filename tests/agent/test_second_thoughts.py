@@ -21,7 +21,7 @@ def test_a_redone_step_leaves_no_trace_and_its_work_is_done_once(planner, server
     assert planner.namespace["rows"] == [1, 2] and "WRONG_LIMIT" not in planner.namespace
     assert (project / "log.txt").read_text() == "right"
     assert "wrong" not in run.path.read_text().lower()
-    assert "took back a try at step 1. The key was not unique." in run.live.notices[-1]
+    assert "undid a try at step 1. The key was not unique." in run.live.notices[-1]
     fresh = restarted(planner)
     assert opened(fresh, run.path, Start.REPLAY).status == "completed"
     assert fresh.namespace["rows"] == [1, 2]

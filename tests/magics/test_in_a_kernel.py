@@ -286,5 +286,5 @@ def test_doctor_reports_without_printing_a_key(start_kernel, server, monkeypatch
     monkeypatch.setenv("JUPYTER_PLANNER_API_KEY", "a-very-private-key")
     server.add(call("report_ready", ready=True))
     text = start_kernel().run("%plan doctor --privacy stats").text
-    assert "private" not in text and "It calls tools." in text and "is writable" in text
+    assert "private" not in text and "The model calls tools." in text and "is writable" in text
     assert "(--privacy)" in text and "(JUPYTER_PLANNER_MODEL)" in text

@@ -40,7 +40,7 @@ def test_no_later_cell_runs_until_the_plan_has_finished(open_in, server, kind):
         return ended.status == "error" and says in ended.text and "Traceback" not in ended.text
 
     server.add(call("ask_user", question="Which?", options=["A", "B"]), plan("One", "Two"))
-    assert is_held_back("%%plan --out run\nWork", "no later cell runs ahead of it")
+    assert is_held_back("%%plan --out run\nWork", "no later cell runs before the plan")
     settle(editor, "waiting")
     assert is_held_back("%plan answer 1", "The plan is waiting for your review.")
     server.add(code("one = 1"), error(401))

@@ -107,7 +107,7 @@ def test_in_a_kernel_beside_the_notebook_it_runs_where_its_files_are(project, no
     with kernel_for(notebooks, notebooks) as kernel:
         finish(kernel, "%plan replay --background")
         assert kernel.value("[total, __import__('os').getcwd()]") == [16, str(notebooks)]
-        assert "The plan's code runs in ../, where" in str(kernel.value("run.live.notices"))
+        assert "The plan's code runs in ../, because" in str(kernel.value("run.live.notices"))
         assert not (notebooks / "total.txt").exists()
 
         (project / "data/sales.txt").write_text("5\n")

@@ -77,7 +77,7 @@ def test_retry_after_is_honoured_and_stop_cuts_it_short(serve):
         (error(400, "Blocked", code="content_filter"), "content filter"),
         (say("Well", finish="content_filter"), "content filter"),
         (Scripted(status=404, body={"error": "no such model"}), "not have some-model.*no such"),
-        (Scripted(body="<html><p>Sign in to the Wi-Fi</p></html>"), "most end in /v1"),
+        (Scripted(body="<html><p>Sign in to the Wi-Fi</p></html>"), "addresses end in /v1"),
         (error(429, retry_after=3600), "60 minutes"),
     ],
 )

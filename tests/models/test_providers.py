@@ -75,7 +75,7 @@ def test_a_call_that_gemini_withheld_is_asked_for_again(serve, heard):
     withheld = raw(ending("I will look.", "function_call_filter: MALFORMED_FUNCTION_CALL"))
     _, model = serve(withheld, call("ls"), *[withheld] * 4)
     assert model.complete(ask(), heard).calls[0].name == "ls"
-    with pytest.raises(ModelError, match=r"malformed call.*MALFORMED_FUNCTION_CALL"):
+    with pytest.raises(ModelError, match=r"malformed tool call.*MALFORMED_FUNCTION_CALL"):
         model.complete(ask(), heard)
 
 

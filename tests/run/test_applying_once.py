@@ -111,7 +111,7 @@ def test_what_an_undo_had_to_leave_is_remembered(done, planner):
 )
 def test_resume_asks_when_the_user_has_remade_an_input(halfway, planner, choice, total):
     cell(planner, LOAD)
-    assert "remade sales" in send(halfway, c.Resume()).live.question.text
+    assert "recreated sales" in send(halfway, c.Resume()).live.question.text
     assert send(halfway, c.Answer(choice)).namespace["total"] == total
 
 
@@ -142,7 +142,7 @@ def test_a_file_that_is_opened_twice_is_applied_once(planner, project):
 
 def test_yes_does_not_draft_a_reworded_goal_on_top_of_the_first(done, planner, server):
     run = attended(planner, GOAL.replace("total", "average"), yes=True)
-    assert "did to sales" in run.live.question.options[1].description
+    assert "changes to sales stay" in run.live.question.options[1].description
 
 
 def test_a_goal_that_is_being_drafted_is_not_started_twice(planner, server):

@@ -133,7 +133,7 @@ def test_data_too_large_to_copy_may_be_read_but_not_changed(planner, server):
     cell(planner, "import numpy as np\nbig = np.ones(2_000_000)")
     server.add(explore("big[:] = 0"), explore("print(big.sum())"))
     planner.run("Work", yes=True, undo_memory_mb=1)
-    assert "big, too large to copy" in last_said(server.requests[1])
+    assert "big, which is too large to copy" in last_said(server.requests[1])
     assert "2000000.0" in last_said(server.requests[2])
 
 

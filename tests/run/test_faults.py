@@ -63,7 +63,7 @@ def test_100_plans_survive_a_fault_in_30_percent_of_requests(project, server, mo
         log = os.open(project / "log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         run = planner.run(f"Goal {number}")
         while run.status == "stopped" and stops < 500:
-            assert "fault of its own" not in run.reason
+            assert "internal error" not in run.reason
             stops += 1
             send(run, c.Resume())
         os.close(log)
@@ -157,4 +157,4 @@ def test_risky_code_that_had_started_is_not_silently_run_again(project, server):
     Planner(ask_user=lambda q, options: asked.append(q) or options[0]["label"], namespace={}).run(
         "Append"
     )
-    assert "had started before" in asked[-1] and (project / "ledger.txt").read_text() == ""
+    assert "was started earlier" in asked[-1] and (project / "ledger.txt").read_text() == ""

@@ -161,7 +161,7 @@ def test_what_the_cell_did_before_it_failed_is_not_done_twice(planner, server, c
     count = max([2, *(notebook.run("c2") for _ in range(runs - 1))])
     server.add(edit_cell(count, f"{change}\n{FIXED}"), say("Done."))
     run = notebook.fix()
-    assert "sales is made anew by the lines of cell [1]" in run.live.question.reasons[0]
+    assert "sales is recreated by the lines of cell [1]" in run.live.question.reasons[0]
     send(run, ACCEPT)
     assert planner.namespace["total"] == 60
 
@@ -174,7 +174,7 @@ def test_it_is_changed_and_not_run_where_its_input_cannot_be_made_anew(planner, 
     assert run.live.question.text == "Change cell [1]?"
     send(run, ACCEPT)
     assert planner.namespace["log"] == [1] and notebook.sources["c1"].endswith("\nlog")
-    assert "first run what makes log" in shown(run) and RunView.of(run).tone == "partial"
+    assert "run the code that creates log" in shown(run) and RunView.of(run).tone == "partial"
 
 
 def test_a_wrong_filter_is_redone_from_all_rows_and_the_later_cells_are_named(planner, server):
@@ -245,7 +245,7 @@ def test_a_second_repair_of_a_cell_that_ran_in_a_step_does_not_compound(planner,
     first, second = (edit_cell(2, f"sales['units'] *= {by}") for by in ("factor", "factor + 1"))
     server.add(plan("Scale"), calls(code("factor = 10", step_done=False), first), second)
     run = send(notebook.plan(yes=True), ACCEPT)
-    assert "would do so twice" in run.live.question.reasons[0]
+    assert "would apply the change twice" in run.live.question.reasons[0]
     send(run, ACCEPT)
     assert list(planner.namespace["sales"].units) == [10, 20, 30]
 

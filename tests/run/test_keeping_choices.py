@@ -56,7 +56,7 @@ def test_step_by_step_holds_in_a_new_kernel_and_shows_the_checks(planner, server
     path = send(attended(planner), c.Approve(step_by_step=True)).path
     server.add(*[code("a = 1", checks=["a > 0"])] * 2)
     unattended = restarted(planner).run("Do the work")
-    assert "nobody is attached" in unattended.reason and "a" not in unattended.namespace
+    assert "nobody is there to give it" in unattended.reason and "a" not in unattended.namespace
     run = opened(restarted(planner), path)
     assert run.live.question.code == "a = 1\nassert a > 0"
     send(run, c.Stop())
@@ -138,7 +138,7 @@ def test_a_replay_of_a_plan_that_owes_an_answer_asks_no_model(planner, server):
 def test_an_answer_with_no_code_says_so_on_replay(planner, server):
     server.add(say("It looks fine."))
     planner.run("Is it fine?")
-    assert "rests on no code" in planner.run("Is it fine?").live.notices[0]
+    assert "has no code to run again" in planner.run("Is it fine?").live.notices[0]
 
 
 def test_an_edited_twin_is_pointed_out(planner, server):

@@ -217,7 +217,7 @@ def test_a_rejected_follow_up_leaves_an_old_answer_marked(march, planner, server
 
 
 def test_the_answer_is_written_anew_in_one_request_and_old_numbers_are_doubted(march, server):
-    with pytest.raises(PlannerError, match="fits the results"):
+    with pytest.raises(PlannerError, match="is up to date"):
         march.apply(c.RewriteAnswer())
     march.rerun({"FACTOR": 41})
     server.add(say("The total is 123."))

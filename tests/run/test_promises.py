@@ -261,7 +261,7 @@ class User:
         if gone := self.finished.items() - completed.items():  # The model may redo the last one.
             assert gone == {list(self.finished.items())[-1]}
             assert gone.pop()[1][1] in [event.data.get("code") for event in undone]
-        self.redone += any("took back a try" in event.summary for event in undone)
+        self.redone += any("undid a try" in event.summary for event in undone)
         assert not self.tried & {*names["log"], *numbers_in(str([k.code for k in run.plan.cells]))}
         assert len(self.tools - {"null"}) <= 1
         self.finished = completed

@@ -227,7 +227,7 @@ def test_the_cost_limit_stops_a_priced_model_and_cannot_hold_for_another(planner
     assert priced.status == "stopped" and priced.usage.cost > 0 and "--max-cost" in priced.reason
     unpriced = planner.run("Another", yes=True, max_cost=1e-9)
     assert unpriced.status == "completed" and unpriced.usage.cost is None
-    assert "cannot hold" in unpriced.live.notices[0]
+    assert "cannot be enforced" in unpriced.live.notices[0]
 
 
 def test_a_bad_key_stops_the_plan_and_it_resumes_on_another_model(planner, server):

@@ -146,7 +146,7 @@ def test_the_open_notebook_and_git_are_never_touched(before, planner, server):
     options = {"yes": True, "allow_risky": True}
     run = planner.for_goal(GOAL, replace(planner.wire(options), notebook="work.ipynb"), options)
     run.wake()
-    assert "work.ipynb (undo never touches it)" in notices(run.wait())
+    assert "work.ipynb (it is in a place that undo never changes)" in notices(run.wait())
     assert {(before / name).read_text() for name in (".git/config", "work.ipynb")} == {"new"}
 
 

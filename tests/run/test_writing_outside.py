@@ -77,7 +77,7 @@ def test_a_failed_attempt_is_remembered_by_the_steps_later_code(planner, server,
 def test_a_repair_asks_a_person(planner, server, post, posts):
     script(server, [post + TYPO, post])
     run = attended(planner, GOAL, yes=True, allow_risky=True)
-    assert "done twice" in run.live.question.text and posts.count == 1
+    assert "would repeat a write" in run.live.question.text and posts.count == 1
     assert send(run, c.Answer("Run it")).status == "completed" and posts.count == 2
 
 
@@ -89,7 +89,7 @@ def test_code_that_is_left_out_says_so_and_does_not_block_undo(planner, server, 
     assert "Not run this time" in last_said(server.requests[-1])
     send(run, c.Undo(run.plan.steps[0].id))
     assert "x" not in run.namespace
-    assert "done twice" in send(run, c.Resume()).live.question.text and posts.count == 1
+    assert "would repeat a write" in send(run, c.Resume()).live.question.text and posts.count == 1
 
 
 def test_a_repair_needs_no_yes_if_nothing_is_sent_twice(planner, server, post, posts):

@@ -104,15 +104,15 @@ def parts_of(value: Any) -> list[Part]:
     if is_lazy(value):
         return [objects.Graph] if package in ("dask", "dask_expr") else []
     if is_a(value, "sqlalchemy", "Result"):
-        return [_outside("it is a query's result, and the rows that were fetched stay fetched")]
+        return [_outside("it is a query's result, and fetching its rows cannot be undone")]
     if is_connection(value) or issubclass(cls, socket.socket) or hasattr(cls, "fetchone"):
         return [databases.state_of]
     if issubclass(cls, io.IOBase):
-        return [_outside("it is an open file, and what was read or written stays so")]
+        return [_outside("it is an open file, and reading or writing it cannot be undone")]
     if package in PLOTTING:
-        return [_unknown("it is a figure, and what was drawn stays drawn")]
+        return [_unknown("it is a figure, and drawing on it cannot be undone")]
     if issubclass(cls, threading.Thread):
-        return [_outside("it is a thread, and what it did stays done")]
+        return [_outside("it is a thread, and its work cannot be undone")]
     found: list[Part] = [objects.Items] if issubclass(cls, objects.CONTAINERS) else []
     estimator = hasattr(cls, "get_params") and hasattr(cls, "fit")
     if is_users(cls) or estimator or module.startswith(_PLAIN) or cls in _RECORDS:

@@ -41,7 +41,9 @@ def _is_closed(connection: Any) -> bool:
 
 def state_of(connection: Any) -> State:
     if not _is_local(connection):
-        return Outside(connection, "it is a connection, and what was done through it stays done")
+        return Outside(
+            connection, "it is a connection, and what was done through it cannot be undone"
+        )
     if is_a(connection, "sqlalchemy", "Session"):
         return Unknown(connection, "it is a session, and its objects and pending changes stay")
     return LocalConnection(connection)

@@ -61,7 +61,7 @@ class Guard:
 
     def before_outside(self, what: str) -> None:
         if not Guard.may_repeat:
-            _refuse(f"it would repeat {what}. --allow-repeats lets it")
+            _refuse(f"it would repeat {what}. To allow that, add --allow-repeats")
 
     def before_write(self, target: Target) -> None:
         """There is nothing to copy."""

@@ -112,7 +112,9 @@ class Recorder:
         if target in self.written:
             return
         if self.rules.forbids(target):
-            self.stop(f"It is about to do this: {self._name(target)}.", is_repeat=True)
+            self.stop(
+                f"The code is about to make this write: {self._name(target)}.", is_repeat=True
+            )
         if target in self.entries:
             return
         if nbytes <= self.largest and self._copied_bytes + nbytes <= 2 * self.largest:
@@ -201,7 +203,11 @@ class Recorder:
             if why and rewind.is_spared:
                 self.stop(f"Your version of {self._name(target)} cannot be kept: {why}.", True)
             if why and rewind.chain.adds_up and not self.rules.may_repeat:
-                self.stop(f"{self._name(target)} cannot be put back first: {why}.", True)
+                self.stop(
+                    f"{self._name(target)} cannot be restored before the code writes to it again: "
+                    f"{why}.",
+                    True,
+                )
 
     def _is_unavailable(self, target: Target) -> bool:
         try:
@@ -225,7 +231,7 @@ class Recorder:
                 return
             entry = Entry(target, "", "", adds_up=adds_up)
             if self.rules.project.is_untouchable(target.place):
-                entry = replace(entry, stays="undo never touches it")
+                entry = replace(entry, stays="it is in a place that undo never changes")
             elif target in self._uncopied:
                 entry = replace(entry, stays=TOO_LARGE)
             else:
@@ -255,7 +261,7 @@ class Recorder:
 def too_large(name: str, nbytes: int) -> str:
     return (
         f"{name} ({in_bytes(nbytes)}) is too large for the undo disk space, so the change to it "
-        "cannot be undone. JUPYTER_PLANNER_UNDO_DISK_MB gives more."
+        "cannot be undone. For more space, raise JUPYTER_PLANNER_UNDO_DISK_MB."
     )
 
 

@@ -60,7 +60,7 @@ class Settlement:
                 and not (target.table and _STARTS_AFRESH.search(code))
             ):
                 name = name_of(target, self._rules.project)
-                self._recorder.stop(f"It changes {name}, and may have done so before.", True)
+                self._recorder.stop(f"The code changes {name}, and may have done so before.", True)
 
     def keep(self) -> Settled:
         """After code that ended well."""

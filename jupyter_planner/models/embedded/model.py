@@ -182,7 +182,7 @@ def _load_first(candidates: tuple[str, ...], wanted_window: int, observer: Obser
         except (JobFailed, OSError) as failure:
             problem = f"The embedded model {source} cannot be used: {failure}."
             is_memory = isinstance(failure, TooLittleMemory)
-            fix = _FIND_MEMORY if is_memory else "Put that right, or use another --model."
+            fix = _FIND_MEMORY if is_memory else "Fix that, or use another --model."
     raise ModelError(f"{problem}\n{fix}")
 
 

@@ -75,7 +75,7 @@ def _make_copy(source: str, wanted_window: int, observer: Observer) -> None:
         size = _size(original)
         fit = _first_fit(_config(original), size, wanted_window)
         observer.progress(
-            f"Preparing {Path(source).name}: once only, in a few minutes and up to "
+            f"Preparing {Path(source).name}: this is done once, and takes a few minutes and up to "
             f"{in_gb(fit.peak)} of memory"
         )
         bits = fit.footprint.bits

@@ -187,7 +187,7 @@ class Session:
 
     def _before_file(self, name: str | None) -> None:
         if name is None:
-            self._watcher.note_loss("a file", "DuckDB's COPY works out its name")
+            self._watcher.note_loss("a file", "its name is not known until DuckDB's COPY runs")
         else:
             before_file(self._watcher, name)
 

@@ -284,7 +284,10 @@ class DuckdbWatch:
     ) -> None:
         if self._is_watching():
             name = table_name if isinstance(table_name, str) else relation.alias
-            self._watcher.note_loss(name, "a relation of DuckDB 1 does not show its connection")
+            self._watcher.note_loss(
+                name,
+                "it was written through a relation, whose connection DuckDB 1.x does not reveal",
+            )
 
     def _before_relation_file(self, _source: object = None, *args: Any, **kwargs: Any) -> None:
         name = args[0] if args else _named(kwargs, "file_name", "filename")
