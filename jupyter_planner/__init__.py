@@ -1,4 +1,9 @@
-"""Plan first: an AI agent for notebooks. Start with `%load_ext jupyter_planner`."""
+"""Plan first: an AI agent for notebooks.
+
+In a notebook, run `%load_ext jupyter_planner` and write a goal in a `%%plan` cell. In Python, call
+`Planner().run(goal)`, which returns a `Run`. `load_plan` reads a saved plan, and
+`create_plan_toolset` gives the planning tools to an OpenAI loop of your own.
+"""
 
 from __future__ import annotations
 
@@ -54,12 +59,14 @@ def __getattr__(name: str) -> Any:
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
+    """Register the `%%plan` and `%plan` magics. IPython calls this for `%load_ext`."""
     from .magics.extension import load
 
     load(shell)
 
 
 def unload_ipython_extension(shell: InteractiveShell) -> None:
+    """Remove the magics. IPython calls this for `%unload_ext`."""
     from .magics.extension import unload
 
     unload(shell)

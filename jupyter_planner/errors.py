@@ -1,10 +1,10 @@
-"""The ways in which work ends early."""
+"""The exceptions that end work early, and the signal that asks a run to stop."""
 
 import threading
 
 
 class PlannerError(Exception):
-    """Something that the user can put right. The message says what happened and what to do."""
+    """An error that the user can fix. The message says what happened and what to do next."""
 
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of a traceback through our code.
@@ -12,7 +12,7 @@ class PlannerError(Exception):
 
 
 class Stopped(Exception):
-    """The run is to pause here, resumably. The message, if any, says why."""
+    """Raised inside a run to pause it, so that it can be resumed. The message, if any, says why."""
 
 
 class Declined(Stopped):
@@ -27,5 +27,6 @@ class StopSignal(threading.Event):
     """Set when a run is to stop as soon as it safely can."""
 
     def check(self) -> None:
+        """Raise `Stopped` if a stop has been requested."""
         if self.is_set():
             raise Stopped

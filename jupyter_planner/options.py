@@ -1,4 +1,4 @@
-"""What one run may do, once options, configuration and the environment have been weighed."""
+"""The final options of one run, resolved from its flags, the configuration and the environment."""
 
 from __future__ import annotations
 

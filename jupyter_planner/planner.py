@@ -28,12 +28,22 @@ _RUN_OPTIONS = ("draft", "step", "fresh", "id", "continue_")
 
 
 class Planner(Settings):
-    """Plans a goal and runs it.
+    """Drafts a plan for a goal, and runs it on your variables.
 
-    `client` is your own `OpenAI` or `AzureOpenAI` client, sync or async. `ask_user(question,
-    options)` returns a label or free text. `approve(plan)` returns True, False, or feedback to
-    revise by. Both may be async. `tools` are your own functions, and `namespace` holds the
-    variables to work on. Any setting is an argument too.
+    All arguments are optional keywords:
+
+    - `approve(plan)` reviews a draft. It returns True, False, or feedback for the model to revise
+      the draft by. Without it or `yes=True`, a run ends in review.
+    - `ask_user(question, options)` answers a question with an option's label or free text. Each
+      option is a dict of `label`, `description` and `recommended`.
+    - `client` is your own `OpenAI` or `AzureOpenAI` client, sync or async.
+    - `tools` are your own functions, for the model to call.
+    - `namespace` holds the variables to work on: by default the notebook's, or an empty dict.
+    - Any of the `Settings`, such as `model="ollama/qwen3"` or `privacy="stats"`.
+
+    Callbacks and tools may be async. An unknown setting or a bad value raises `PlannerError`.
+
+    Use `run`, `arun` and `replay`. The other methods serve the magics and the command line.
     """
 
     def __init__(
@@ -60,14 +70,19 @@ class Planner(Settings):
         self.namespace = namespace
 
     def run(self, goal: str, namespace: dict[str, Any] | None = None, **options: Any) -> Run:
-        """Work on the goal until the plan ends, or needs an approval that nobody gives.
+        """Plan the goal and run it. Return the `Run` once it ends or is left waiting for review.
 
-        The options are those of `%%plan`, such as `yes=True`, `fresh=True` or `continue_=True`.
+        `namespace` replaces the planner's variables for this run. `options` are any setting, and
+        `draft`, `step`, `fresh`, `id` and `continue_`, which mean what they do in `%%plan`. A goal
+        that already has a completed plan is replayed, unless `fresh=True`.
+
+        Raises `PlannerError` for an empty goal or a bad option. A plan that fails or stops does not
+        raise: check `run.status` and `run.reason`.
         """
         return self._start(goal, namespace, options).wait()
 
     async def arun(self, goal: str, namespace: dict[str, Any] | None = None, **options: Any) -> Run:
-        """As `run`, but the event loop stays free while the model thinks."""
+        """The async form of `run`. The event loop stays free while the model is working."""
         return await self._start(goal, namespace, options).wait_async()
 
     def replay(
@@ -76,9 +91,13 @@ class Planner(Settings):
         parameters: Mapping[str, object] | None = None,
         **options: Any,
     ) -> Run:
-        """Run a saved plan's code again, with no model. `plan` is an id or a path.
+        """Run a saved plan's code again with no model, and return the `Run`.
 
-        By default it is the latest plan. `parameters` are other values for the plan's own.
+        `plan` is an id or a path, by default the latest plan. `parameters` gives new values for the
+        plan's parameters, by name. `options` are any setting, and `step`.
+
+        Raises `PlannerError` if the plan cannot be found or read, if it has steps with no code, or
+        if a parameter's name or type is wrong.
         """
         _reject_unknown(options, ("step",))
         library = self.library(options)
@@ -95,7 +114,10 @@ class Planner(Settings):
         return run
 
     def for_goal(self, goal: str, config: Config, options: Mapping[str, Any]) -> Run:
-        """A run that has yet to be woken, so that a view can be shown first."""
+        """Create a run for a goal without starting it, so that a view can be shown first.
+
+        `Run.wake` starts it. Raises `PlannerError` if the goal is empty and no plan is named.
+        """
         from .run.find_plan import find_plan
         from .run.run import Run
 
@@ -106,7 +128,7 @@ class Planner(Settings):
         return Run(goal, config, partial(find_plan, pinned=pinned, fresh=fresh, follow=follow))
 
     def for_fix(self, words: str, config: Config) -> Run | None:
-        """As `for_goal`, to repair the cell that failed last. None if there is none."""
+        """Create an unstarted run that repairs the last failed cell. None if no cell failed."""
         from .agent.intent import goal_to_fix
         from .kernel.user_cells import last_failed
         from .run.open_plan import always_new
@@ -116,7 +138,10 @@ class Planner(Settings):
         return Run(goal_to_fix(cell.count, words), config, always_new) if cell else None
 
     def for_replay(self, path: Path, config: Config) -> Run:
-        """As `for_goal`. A bad file or a wrong parameter is reported before there is a run."""
+        """Create an unstarted run that replays a plan file.
+
+        Raises `PlannerError` for a bad file or a wrong parameter, before any run is created.
+        """
         from .run.open_plan import Start, open_file, require_code
         from .run.run import Run
         from .source.values import checked
@@ -134,7 +159,10 @@ class Planner(Settings):
         attended: bool = False,
         trust: bool = False,
     ) -> Config:
-        """What a run with these options is set up with, by the settings as they are now."""
+        """Build a run's `Config` from these options and the current settings.
+
+        `attended` says that a person can answer questions. `trust` lets an unsigned plan file run.
+        """
         from .data.credentials import remember
         from .run.config import Config
 
@@ -163,7 +191,7 @@ class Planner(Settings):
         )
 
     def options(self, named: Mapping[str, Any], trust: bool = False) -> Options:
-        """The settings as they are now, with the named options in their place."""
+        """Return the current settings as `Options`, overridden by those in `named`."""
         values = {name: value for name, (value, _) in self.resolve(named).items()}
         if not values["planning"]:
             values["mode"] = Mode.OFF
@@ -174,6 +202,7 @@ class Planner(Settings):
         return Options(**{field.name: values[field.name] for field in fields(Options)})
 
     def new_model(self, options: Options) -> Model:
+        """Return the model that these options select. It does not connect or load yet."""
         from .models.choose import choose_model
 
         return choose_model(
@@ -186,14 +215,16 @@ class Planner(Settings):
         )
 
     def frontend(self) -> Frontend:
+        """Detect where this code is running: in a notebook, a terminal or a script."""
         return detect(_running_shell())
 
     def notebook(self, namespace: dict[str, Any] | None = None) -> str:
-        """The notebook's present file name, where it is known. Call it inside a cell."""
+        """Return the notebook's current file name, or "" if unknown. Call this inside a cell."""
         front = self.frontend()
         return self.session(namespace).whereabouts.follow(front.folder, front.notebook, front.cell)
 
     def plans(self, options: Mapping[str, Any] | None = None) -> PlanFolder:
+        """Return the folder in which plans are saved."""
         from .store.folder import PlanFolder
 
         found = self.resolve(options or {})
@@ -201,14 +232,14 @@ class Planner(Settings):
         return PlanFolder(folder, self.frontend().folder, found["save_outputs"][0])
 
     def library(self, options: Mapping[str, Any] | None = None) -> Library:
-        """The plans within this notebook's reach."""
+        """Return the plans that `%plan` can list and open, according to the `scope` setting."""
         from .run.library import Library
 
         whereabouts = self.session().whereabouts
         return Library(self.plans(options), self.notebook(), self.scope == "user", whereabouts)
 
     def session(self, namespace: dict[str, Any] | None = None) -> Session[Run]:
-        """What all runs on this namespace share, whichever planner started them."""
+        """Return the state that is shared by all runs on this namespace, from any planner."""
         from .kernel.standalone import shell_for
         from .kernel.workspace import Workspace
         from .run.config import Session

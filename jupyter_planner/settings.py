@@ -1,4 +1,4 @@
-"""The settings. An option wins over an argument or config, and those over the environment."""
+"""The settings. An option overrides an argument or config, which overrides the environment."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 PREFIX = "JUPYTER_PLANNER_"
 DEFAULT_PLANS_DIR = "plans"
+"""The folder in which plans are saved, relative to the notebook's folder."""
 _CEILING = PREFIX + "MAX_PRIVACY"
 _CEILING_AT_IMPORT = os.environ.get(_CEILING, "")
 
@@ -35,9 +36,11 @@ class Setting(TraitType, Generic[T]):  # type: ignore[type-arg]  # traitlets 5.7
 
     @property
     def variable(self) -> str:
+        """The name of the environment variable for this setting."""
         return f"{PREFIX}{self.name}".upper()
 
     def parse(self, value: Any, called: str) -> T:
+        """Convert a value, or raise a `PlannerError` that refers to the setting as `called`."""
         try:
             return self._parse(value)
         except (TypeError, ValueError) as expected:
@@ -54,7 +57,7 @@ class Setting(TraitType, Generic[T]):  # type: ignore[type-arg]  # traitlets 5.7
         return self.find(obj)[0]
 
     def find(self, obj: Any) -> tuple[T, str]:
-        """Its value, and where that came from."""
+        """Return the setting's value for `obj`, and a description of where the value came from."""
         given: dict[str | None, T] = vars(obj).get("_given", {})
         if self.name in given:
             return given[self.name], "argument or config"
@@ -104,7 +107,7 @@ def _paths(value: Any) -> tuple[str, ...]:
 
 
 class _Uncopied:
-    """traitlets makes a deep copy of each configured value. That of this is the value itself."""
+    """Shields a value from traitlets, which deep-copies all config: a deep copy unwraps it."""
 
     def __init__(self, value: object) -> None:
         self._value = value
@@ -114,6 +117,13 @@ class _Uncopied:
 
 
 class Settings(Configurable):
+    """The settings of a `Planner`. Each has a `help` text, which `%config Planner` lists.
+
+    Set one with an argument (`Planner(privacy="stats")`), an attribute, or `%config Planner.privacy
+    = "stats"`. A setting that is not set is read from its environment variable, such as
+    `JUPYTER_PLANNER_PRIVACY`, each time it is used. `client` has no variable.
+    """
+
     client = AnyTrait(None, help="Your own OpenAI or AzureOpenAI client.").tag(config=True)
     model = Setting("", str, "A model id, ollama/NAME, local, or local/REPO_OR_FOLDER.")
     base_url = Setting("", str, "The address of an OpenAI-compatible server.")
@@ -167,17 +177,22 @@ class Settings(Configurable):
 
     @classmethod
     def all_settings(cls) -> dict[str, Setting[Any]]:
+        """Return every setting except `client`, by name."""
         return {name: s for name, s in vars(Settings).items() if isinstance(s, Setting)}
 
     def _find_my_config(self, cfg: Config) -> Any:
-        """A client holds locks and connections, which cannot be copied."""
+        """Keep traitlets from deep-copying `client`, which holds locks and connections."""
         mine = super()._find_my_config(cfg)
         if "client" in mine:
             mine["client"] = _Uncopied(mine["client"])
         return mine
 
     def resolve(self, options: Mapping[str, Any]) -> dict[str, tuple[Any, str]]:
-        """Each setting's value now, and where it came from."""
+        """Return each setting's current value and where it came from, by name.
+
+        `options` override the settings. Privacy is then limited to the administrator's ceiling.
+        Raises `PlannerError` if a value is invalid.
+        """
         found = {}
         for name, setting in self.all_settings().items():
             if options.get(name) is None:
@@ -192,7 +207,10 @@ class Settings(Configurable):
 
 
 def privacy_ceiling() -> tuple[Privacy, str]:
-    """The strictest that an administrator has set. Changing `os.environ` cannot lift it."""
+    """Return the strictest privacy limit that an administrator has set, and where it is set.
+
+    Changing `os.environ` cannot lift the limit.
+    """
     from jupyter_core import paths
 
     said = [(_CEILING_AT_IMPORT, _CEILING), (os.environ.get(_CEILING, ""), _CEILING)]

@@ -49,6 +49,7 @@ PLANNER_DESCRIPTION = (
     "Plans a piece of work before any code is written: reads the project, asks the user what "
     "is unclear, and saves a step-by-step plan. It runs no code."
 )
+"""Describes a planning sub-agent to its parent agent. See `create_plan_toolset`."""
 
 PLANNER_INSTRUCTIONS = """\
 You plan work; you do not carry it out.
@@ -71,6 +72,7 @@ You plan work; you do not carry it out.
 |---|---|---|
 ## Notes
 """
+"""The system prompt for a model that is given the tools of `create_plan_toolset`."""
 
 SUB_PLANNER = """\
 You only plan. Read what you need, ask what is unclear, then call create_plan once."""

@@ -1,6 +1,7 @@
-"""What a person can tell a run. Buttons, `%plan` and the Python API all send these.
+"""The commands that steer a run. Buttons, `%plan` and the Python API all send these.
 
-`step` is a step's id.
+Pass one to `Run.apply`, which raises `PlannerError` if the command is not possible at that moment.
+A field named `step` takes a step's id, such as `run.plan.steps[0].id`, and not its number.
 """
 
 from __future__ import annotations
@@ -11,28 +12,31 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Approve:
-    """Approve the plan under review, or the code that is waiting for a yes."""
+    """Approve the plan under review, or the code that is waiting for approval."""
 
     step_by_step: bool = False
+    """Show each step's code for approval before it runs."""
 
 
 @dataclass(frozen=True)
 class Reject:
-    """Turn down the plan under review, or the code that is waiting for a yes."""
+    """Reject the plan under review, or the code that is waiting for approval."""
 
     reason: str = ""
-    """Given one, the model tries again with it."""
+    """If a reason is given, the model is told it and tries again."""
 
 
 @dataclass(frozen=True)
 class Revise:
-    """Have the model redraft the plan under review, or adapt an opened one."""
+    """Ask the model to change the plan under review as `feedback` says."""
 
     feedback: str
 
 
 @dataclass(frozen=True)
 class Answer:
+    """Answer the question that the run is waiting on."""
+
     choice: str
     """An option's label, or free text where the question takes it."""
     question: str = ""
@@ -43,7 +47,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class EditStep:
-    """Change the parts that are not None."""
+    """Change a step that has not ended. A field that is None is left unchanged."""
 
     step: str
     title: str | None = None
@@ -54,74 +58,90 @@ class EditStep:
 
 @dataclass(frozen=True)
 class EditCode:
-    """Replace waiting code and its checks with the text of its box, where checks are asserts."""
+    """Replace code that has not run yet. Asserts at the end of `text` become its checks."""
 
     text: str
     step: str = ""
-    """By default, the code that is waiting for a yes."""
+    """By default, the code that is waiting for approval is replaced."""
 
 
 @dataclass(frozen=True)
 class AddStep:
+    """Add a step, for which the model will write the code."""
+
     title: str
     details: str = ""
     position: int | None = None
-    """From 0. By default, the end."""
+    """The index of the new step, from 0. By default it goes at the end."""
 
 
 @dataclass(frozen=True)
 class RemoveStep:
+    """Remove a step that has not run. The model may not add it again."""
+
     step: str
 
 
 @dataclass(frozen=True)
 class MoveStep:
+    """Move a step that has not run."""
+
     step: str
     position: int
-    """From 0, in the list as it will be."""
+    """The step's index after the move, from 0."""
 
 
 @dataclass(frozen=True)
 class Stop:
-    """Abandon a model request at once, and let running code finish."""
+    """Pause the run. A model request is abandoned at once, and running code is left to finish."""
 
 
 @dataclass(frozen=True)
 class Interrupt:
-    """Stop, and interrupt running code too."""
+    """Pause the run as `Stop` does, and also interrupt running code and roll it back."""
 
 
 @dataclass(frozen=True)
 class Resume:
-    """Go on from a stop or a limit. After a failure, try the failed step again."""
+    """Continue after a stop or a limit. After a failure, try the failed step again."""
 
 
 @dataclass(frozen=True)
 class Retry:
-    """Have the model write the failed or current step anew. This also repairs a replay."""
+    """Ask the model to write a step again: by default, the failed or current one.
+
+    This also repairs a step that failed in a replay.
+    """
 
     step: str = ""
 
 
 @dataclass(frozen=True)
 class Skip:
-    """Cancel the failed or current step, and go on."""
+    """Cancel a step and continue with the next. By default it is the failed or current step."""
 
     step: str = ""
 
 
 @dataclass(frozen=True)
 class Undo:
-    """Put the variables back as they were before a step: by default, the last that ran."""
+    """Undo a step and all later ones: by default, the last step that ran.
+
+    Variables, project files and local tables are restored. `Run.reason` names any that were not.
+    """
 
     step: str = ""
     overwrite: bool = False
-    """Do not ask about variables that the user has changed since."""
+    """Also undo the user's own later changes to them, without asking."""
 
 
 @dataclass(frozen=True)
 class Say:
-    """Steer the next turn, say what a stopped plan should do instead, or follow a plan up."""
+    """Send the model a message.
+
+    It steers a running plan, tells a stopped plan what to do instead, or asks a follow-up of a
+    completed plan.
+    """
 
     text: str
 
@@ -133,17 +153,17 @@ class PlanAgain:
 
 @dataclass(frozen=True)
 class Rerun:
-    """Run the plan's code again, with no model. After a change, only what depends on that."""
+    """Run the plan's code again, with no model. After a change, only the affected steps run."""
 
     parameters: dict[str, Any] = field(default_factory=dict)
     """New values, by name. Text is read as the parameter's type."""
     request: str = ""
-    """The follow-up that this is for. Given one, the model then answers it."""
+    """The user's follow-up that led to this rerun, if any. The model answers it afterwards."""
 
 
 @dataclass(frozen=True)
 class RewriteAnswer:
-    """Have the model write an answer that is out of date anew, from the results as they are."""
+    """Ask the model to rewrite an out-of-date answer from the current results."""
 
 
 Edit = EditStep | EditCode | AddStep | RemoveStep | MoveStep

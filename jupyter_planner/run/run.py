@@ -28,10 +28,14 @@ from .stale import marks_by_files
 
 
 class Run:
-    """A plan at work. Read `status`, `answer`, `plan`, `path`, `events` and `usage`."""
+    """One run of a plan, as `Planner.run` returns it and `%%plan --out NAME` stores it.
+
+    Read the outcome from `status`, `reason`, `answer`, `plan`, `path`, `events` and `usage`. To
+    steer the run, pass a command from `jupyter_planner.plan.commands` to `apply`, then `wait`.
+    """
 
     def __init__(self, goal: str, config: Config, opener: Opener) -> None:
-        """`opener` chooses the plan to start from. It runs on the run's thread, as it may ask."""
+        """`opener` finds the plan to start from. It runs on the run's thread, as it may ask."""
         self.config = config
         self.lock = threading.RLock()
         self.closed = False
@@ -51,48 +55,54 @@ class Run:
 
     @property
     def plan(self) -> Plan:
+        """The plan, with its steps, code and outputs. Change it through `apply`, not directly."""
         return self._loop.plan
 
     @property
     def state(self) -> RunState:
+        """The state machine's current state, which is more detailed than `status`."""
         return self._loop.machine.state
 
     @property
     def status(self) -> PlanStatus:
+        """The plan's status. It compares equal to its string, as in `run.status == "completed"`."""
         return self.plan.status
 
     @property
     def answer(self) -> str:
+        """The model's final answer, or "" if there is none yet."""
         return self.plan.answer
 
     @property
     def reason(self) -> str:
-        """Why it stopped or failed."""
+        """Why the run stopped or failed."""
         return self.plan.reason
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The values that can be set, by name."""
+        """The plan's parameters and their current values. `rerun` sets new ones."""
         return parameter_values(self.plan.parameters)
 
     @property
     def stale(self) -> dict[int, str]:
-        """Why a step's result is out of date now, by the step's number."""
+        """The steps whose results are out of date: a reason for each, by step number (from 1)."""
         self.look_for_changes()
         marks = self.live.stale
         return {n: marks[step.id] for n, step in enumerate(self.plan.steps, 1) if step.id in marks}
 
     @property
     def events(self) -> list[Event]:
+        """What has happened in this run, oldest first, including every request to the model."""
         return self._display.events
 
     @property
     def usage(self) -> Usage:
+        """The requests, tokens and cost of this run so far."""
         return self._limits.usage
 
     @property
     def live(self) -> Live:
-        """What it shows now, besides its plan."""
+        """A snapshot of what views show besides the plan: activity, notices and any question."""
         with self.lock:
             return replace(
                 self._display.live,
@@ -105,45 +115,49 @@ class Run:
 
     @property
     def workspace(self) -> Workspace:
+        """The kernel's variables, files and tables, with their undo journal."""
         return self.config.workspace
 
     @property
     def namespace(self) -> dict[str, Any]:
-        """The variables that its code works on."""
+        """The variables that the plan's code reads and writes."""
         namespace: dict[str, Any] = self.workspace.shell.user_ns
         return namespace
 
     @property
     def path(self) -> Path | None:
+        """The notebook file in which the plan is saved, or None if it has not been saved."""
         file = self._loop.opened.file
         return file.path if file else None
 
     @property
     def source(self) -> Path | None:
-        """The file that its plan was read from."""
+        """The file that the plan was read from, or None for a new plan."""
         return self._loop.opened.source
 
     @property
     def folder(self) -> Path:
+        """The notebook's folder."""
         return self.config.folder
 
     @property
     def has_plan(self) -> bool:
-        """It has found the plan to work on."""
+        """Whether the run has found or created the plan that it will work on."""
         return self._loop.opened.start != Start.FIND
 
     @property
     def working(self) -> bool:
-        """Its thread is alive, if only to wait for an answer."""
+        """Whether the run's thread is alive. This is also true while it waits for an answer."""
         return self._thread is not None
 
     @property
     def busy(self) -> bool:
+        """Whether the run is working and is not waiting for an answer."""
         with self.lock:
             return self.working and not self.state.is_asking
 
     def shortfall(self) -> str:
-        """In one line, why the run has not done what was asked of it. Empty if it has."""
+        """Return a line that says why the run did not do what was asked, or "" if it did."""
         if self.status == PlanStatus.COMPLETED:
             return ""
         if self.status != PlanStatus.REVIEW:
@@ -164,10 +178,15 @@ class Run:
         )
 
     def can_edit(self, step: Step) -> bool:
+        """Whether the user may edit this step now."""
         return self._loop.machine.accepts(EditStep) and is_editable(step) and not self.closed
 
     def apply(self, command: Command) -> None:
-        """Never blocks. Raises `PlannerError` if the command is not possible now."""
+        """Send a command from `jupyter_planner.plan.commands`, and return without waiting.
+
+        Call `wait` to let the run carry it out. Raises `PlannerError` if the command is not
+        possible in the run's current state.
+        """
         with self.lock:
             if self.closed:
                 raise PlannerError("A later cell has taken this plan over. Use its checklist.")
@@ -175,7 +194,11 @@ class Run:
             self.wake()
 
     def rerun(self, parameters: Mapping[str, object] | None = None) -> Run:
-        """Run the plan's code again with these values, and wait. Only what has to, runs."""
+        """Run the plan's code again with new parameter values, wait for it, and return this run.
+
+        No model is used. Only the steps that depend on a change run, or all of them if nothing has
+        changed. Raises `PlannerError` if the plan cannot run again, or a parameter is wrong.
+        """
         self.apply(Rerun(dict(parameters or {})))
         return self.wait()
 
@@ -190,7 +213,11 @@ class Run:
             self._display.update(stale=marks)
 
     def wait(self) -> Run:
-        """Serve the run until it ends or needs the person. Ctrl-C stops it."""
+        """Block until the run ends or needs the user, and return the run.
+
+        The steps' code runs during this call. Ctrl-C stops the run, and a second Ctrl-C also
+        interrupts running code.
+        """
         for command in (Stop(), Interrupt(), None):
             try:
                 self.workspace.main.block_until(lambda: not self.busy)
@@ -203,7 +230,7 @@ class Run:
         return self
 
     async def wait_async(self) -> Run:
-        """As `wait`. Cancelling it stops the run."""
+        """The async form of `wait`. Cancelling the task stops the run."""
         try:
             await self.workspace.main.wait_until(lambda: not self.busy)
         except BaseException:
@@ -213,7 +240,7 @@ class Run:
         return self
 
     def close(self) -> None:
-        """Let go of the plan for good, so that another run can take it."""
+        """Stop the run for good and release its plan, so that another run can open the plan."""
         with self.lock:
             if not self.working:
                 self._loop.autosave.release()
@@ -226,25 +253,27 @@ class Run:
         self._display.notify()
 
     def join(self) -> None:
-        """Wait for its thread to end. That may need the main thread, so there it is served."""
+        """Wait for the run's thread to end. On the main thread, serve its requests meanwhile."""
         if threading.current_thread() is threading.main_thread():
             self.workspace.main.block_until(lambda: not self.working)
         if thread := self._thread:
             thread.join()
 
     def subscribe(self, listener: Callable[[], None]) -> Callable[[], None]:
-        """Have any thread call `listener` on every change. Returns what ends that."""
+        """Call `listener` after every change, from any thread. Return a function to stop that."""
         return self._display.subscribe(listener)
 
     def notice(self, text: str) -> None:
+        """Show the user a line of text above the steps."""
         self._display.notice(text)
 
     def show_cancelled_cells(self, cells: CancelledCells | None) -> None:
+        """Show which queued cells were cancelled because of this plan. None clears the message."""
         if cells != self._display.live.cancelled_cells:
             self._display.update(cancelled_cells=cells)
 
     def wake(self) -> None:
-        """Have the run's thread do what there is to do."""
+        """Start the run's thread, unless it is already running."""
         with self.lock:
             if self._thread is None:
                 self._thread = threading.Thread(
@@ -254,7 +283,7 @@ class Run:
         self._display.notify()
 
     def _work(self) -> None:
-        """Move until the run is idle. Whatever a move or a command has changed is saved here."""
+        """The thread's body: advance the run until it is idle, and save after every move."""
         is_idle = False
         while not is_idle:
             try:
@@ -271,7 +300,7 @@ class Run:
         self.workspace.main.stir()
 
     def _weigh_the_marks(self) -> None:
-        """Marks that were made before a move may not hold after it."""
+        """Work out again which steps are out of date, since the last move may have changed that."""
         loop = self._loop
         was_not_run_here = self.state.is_idle and self.source and not loop.applied.records()
         if was_not_run_here:
@@ -280,7 +309,7 @@ class Run:
             self._mark_stale(self.workspace.look(loop.stale.marks, self._stop))
 
     def _take(self, opened: Opened) -> None:
-        """Go on with this plan."""
+        """Switch the run to this plan."""
         with self.lock:
             last = self._loop
             last.autosave.release()
@@ -297,7 +326,7 @@ class Run:
         return Loop(opened, self.config, self._display, self._limits, self._stop)
 
     def _rest(self) -> None:
-        """End the thread. A draft that a person is reviewing stays ours."""
+        """End the thread. Release the plan's lock, unless a person is still reviewing the draft."""
         if self.closed or not (self.status == PlanStatus.REVIEW and self.config.attended):
             self._loop.autosave.release()
         self._display.doing("")

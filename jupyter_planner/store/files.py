@@ -18,7 +18,11 @@ MARKDOWN_LIMIT = 2 * 2**20
 
 
 def load_plan(path: str | Path) -> Plan:
-    """Read a plan notebook, an ordinary notebook, a Markdown plan or a checklist."""
+    """Read a file into a `Plan`, without running any of its code.
+
+    The file can be a plan's notebook, an ordinary notebook, a Markdown plan or a checklist. Raises
+    `PlannerError` if it is missing, too large, damaged, or none of these.
+    """
     file = Path(path).expanduser()
     return parse_plan(file, read_bytes(file))[0]
 
