@@ -186,7 +186,8 @@ def _describe_figures(diversions: _Diversions, shell: InteractiveShell) -> None:
 
 def _divert_widgets(diversions: _Diversions, router: Router, stack: ExitStack) -> None:
     def leave(widget: object, *_: object) -> None:
-        # ipywidgets would swallow an error or an interrupt here, and the step would pass.
+        # ipywidgets would swallow an error or an interrupt here, and the step would pass:
+        # https://github.com/jupyter-widgets/ipywidgets/issues/3208
         router.leave(widget)
 
     wraps = {

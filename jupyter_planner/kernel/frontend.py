@@ -1,4 +1,4 @@
-"""Who is attached, and where the notebook is.
+"""Detect the front end, whether a person is there to answer, and where the notebook is.
 
 Every private IPython or ipykernel API that we use is in this module, with a plain fallback.
 """
@@ -34,6 +34,10 @@ class Frontend:
     attended: bool
     """A person can answer."""
     clicks_while_awaiting: bool
+    """Whether widget messages arrive while a cell awaits, as they do from ipykernel 7.4 on.
+
+    https://github.com/ipython/ipykernel/issues/646
+    """
     folder: Path
     notebook: str
     """The notebook's file name, where it is known. Jupyter does not update it after a rename."""
@@ -42,11 +46,11 @@ class Frontend:
     started_in: Path | None = None
     """The kernel's first working folder."""
     keeps_its_queue: bool = False
-    """It sends the cells of a Run All one by one, and only an error ends that."""
+    """The front end sends the cells of a Run All one by one, and only an error stops it."""
 
 
 def detect(shell: InteractiveShell | None) -> Frontend:
-    """Call it inside the cell: it reads the request that is being served."""
+    """Describe the front end. Call this inside a cell, since it reads the current request."""
     kernel = getattr(shell, "kernel", None)
     if shell is None or kernel is None:
         attended = shell is not None and sys.stdin is not None and sys.stdin.isatty()
@@ -146,12 +150,12 @@ def around_cells(
 
 
 def forwards_subprocess_output(thread: threading.Thread) -> bool:
-    """ipykernel copies what is written to file descriptors 1 and 2 on threads of its own."""
+    """Whether this is a thread on which ipykernel forwards file descriptor 1 or 2."""
     return any(getattr(s, "watch_fd_thread", None) is thread for s in (sys.stdout, sys.stderr))
 
 
 def wait_for_subprocess_output(seconds: float = 1.0) -> None:
-    """Give those threads the time to pass on what has been written so far."""
+    """Wait for ipykernel's forwarding threads to pass on what has been written so far."""
     deadline = time.monotonic() + seconds
     for stream in (sys.stdout, sys.stderr):
         thread, pipe = getattr(stream, "watch_fd_thread", None), getattr(stream, "_fid", None)
@@ -168,7 +172,10 @@ def wait_for_subprocess_output(seconds: float = 1.0) -> None:
 
 @contextmanager
 def keeping_exit_choice(shell: InteractiveShell) -> Iterator[None]:
-    """ipykernel reads the 1 in `exit(1)` as "keep the kernel", and remembers it."""
+    """Restore `keepkernel_on_exit` after the block.
+
+    ipykernel reads the 1 in `exit(1)` as "keep the kernel", and remembers it.
+    """
     kernels_shell: Any = shell
     before = getattr(shell, "keepkernel_on_exit", None)
     try:
@@ -207,7 +214,7 @@ def current(shell: InteractiveShell) -> Iterator[None]:
 
 @contextmanager
 def after_each_statement(shell: InteractiveShell, call: Callable[[], None]) -> Iterator[None]:
-    """IPython runs a cell's top-level statements one by one, each through `run_code`."""
+    """Call `call` after each top-level statement, which IPython runs through `run_code`."""
     run_code: Callable[..., Awaitable[Any]] = shell.run_code
 
     async def run_and_call(*args: Any, **kwargs: Any) -> Any:
@@ -234,12 +241,12 @@ def overriding(shell: InteractiveShell, **methods: Callable[..., Any]) -> Iterat
 
 
 def exit_status(shell: InteractiveShell) -> int:
-    """That of the last `!command`. It is negative for a signal."""
+    """The exit status of the last `!command`. It is negative for a signal."""
     return int(shell.user_ns.get("_exit_code") or 0)
 
 
 def result_hook(shell: InteractiveShell) -> tuple[object, str]:
-    """The object and attribute that hold what shows a cell's last value."""
+    """The object and attribute name of the hook that displays a cell's last value."""
     return shell.display_trap, "hook"
 
 

@@ -1,4 +1,8 @@
-"""Make a step fail when one of its shell commands does. In a cell, the next line would run."""
+"""Make a step fail when one of its shell commands does.
+
+IPython ignores a `!command`'s exit status by default, and runs the next line:
+https://github.com/ipython/ipython/issues/12264
+"""
 
 from __future__ import annotations
 
@@ -32,7 +36,10 @@ _NAME_THE_COMMAND = """trap 'echo "Exit status $?: $BASH_COMMAND" >&2' ERR; """
 
 
 class CommandFailed(BaseException):
-    """Not an `Exception`: a handler would then run in the step that does not run in a cell."""
+    """A shell command failed.
+
+    This is not an `Exception`, or an `except` block would run in the step but not in a plain cell.
+    """
 
     def __init__(self, command: str, status: int) -> None:
         super().__init__(command, status)
@@ -104,7 +111,10 @@ def failed_script(code: str, error: BaseException) -> CommandFailed | None:
 
 
 def _captured(command: str) -> tuple[int, str]:
-    """Run it as IPython's `getoutput` does, which does not tell the exit status."""
+    """Run a command as IPython's `getoutput` does, but return its exit status too.
+
+    `getoutput` drops the status: https://github.com/ipython/ipython/issues/11144
+    """
     ran = subprocess.run(
         command,
         shell=True,

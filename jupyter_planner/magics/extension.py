@@ -47,9 +47,12 @@ class PlanMagics(Magics):
         return self._dispatcher
 
     def make_awaited(self, lines: list[str]) -> list[str]:
-        """A magic cannot await, and a cell that blocks hears no clicks: so rewrite the cell.
+        """Rewrite a call of our magic into an `await`, so that clicks arrive while the cell waits.
 
-        Not inside `%%time`, `%run` and the like, where `await` is not possible.
+        IPython has no async magics: https://github.com/ipython/ipython/issues/11314
+        A cell that blocks gets no widget messages: https://github.com/ipython/ipykernel/issues/65
+
+        Code inside `%%time`, `%run` and the like is left alone, since it cannot await.
         """
         return lines if self._cell else [_CALL.sub(_AWAITED, line) for line in lines]
 
@@ -62,7 +65,10 @@ class PlanMagics(Magics):
 
 
 def _keep_questions(lines: list[str]) -> list[str]:
-    """IPython would read `%plan say why is that?` as a request for help on `that`."""
+    """Keep IPython from reading `%plan say why is that?` as a request for help on `that`.
+
+    https://github.com/ipython/ipython/issues/14258
+    """
     if len(lines) == 1 and (asked := re.fullmatch(r"%plan (.+\?)\s*", lines[0])):
         return [f"get_ipython().run_line_magic('plan', {asked[1]!r})\n"]
     return lines

@@ -44,7 +44,8 @@ def make_room(request: Request, cut: Draft, traits: Traits, window: int | None) 
     had = sent or (cut.tokens.written if cut.tokens else 0)
     if cap is not None and cap > had + _SPARE_TOKENS:
         return True
-    # Ollama's usual window is too small to think in, and only this turns its thinking off.
+    # Ollama's usual window is too small to think in, and on its /v1 endpoint only
+    # `reasoning_effort` turns thinking off.
     quirks = traits.dialect.quirks
     if cut.has_thought and traits.software is Software.OLLAMA and Quirk.NO_THINKING not in quirks:
         traits.dialect = replace(traits.dialect, quirks=quirks | {Quirk.NO_THINKING})

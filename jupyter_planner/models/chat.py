@@ -14,7 +14,8 @@ from .history import paired
 from .interface import Message, Request, ToolCall
 
 PATH = "/chat/completions"
-# What Gemini documents for a call that it did not sign, such as another model's.
+# Gemini rejects a call with no thought signature, such as another model's, unless it carries this:
+# https://ai.google.dev/gemini-api/docs/thought-signatures
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _IN_PLACE_OF_NOTHING = {"assistant": "Working on it.", "tool": "(no output)"}
 _SAME_BLOCK = ("type", "index")
@@ -177,6 +178,8 @@ class ChatDraft(Draft):
         )
         if call and name:
             # Indexes may be missing or all 0, and ids missing, repeated, or new on each piece.
+            # Ollama: https://github.com/ollama/ollama/issues/7881 (missing) and
+            # https://github.com/ollama/ollama/issues/15457 (all 0)
             if call_id and call.id and call_id != call.id:
                 call = next((known for known in self.calls if known.id == call_id), None)
             elif (more and _is_json(call.arguments)) or (follows_another and index is None):

@@ -23,6 +23,7 @@ class Quirk(Enum):
 
     COMPLETION_CAP = r"max_tokens.*max_completion_tokens"
     SHORT_IDS = r"tool.?call.?ids?\b.*(length of 9|length 9|9 char|too long)"
+    # Mistral: https://github.com/mistralai/mistral-vibe/issues/578
     ALTERNATING = r"must alternate|role .{0,2}user.{0,2} after role .{0,2}tool"
     NO_SYSTEM = r"system (role|messages?) (is |are )?not supported|developer instruction is not"
     SIGNED_CALLS = r"missing.{0,20}thought.?signature"

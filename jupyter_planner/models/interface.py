@@ -37,7 +37,11 @@ class ToolCall:
 
     @cached_property
     def arguments_json(self) -> str:
-        """Always valid: llama.cpp and Ollama fail every request whose history holds other text."""
+        """The arguments as JSON that is always valid.
+
+        llama.cpp and Ollama fail every request whose history holds invalid arguments:
+        https://github.com/ggml-org/llama.cpp/issues/25510
+        """
         return json.dumps(self.arguments, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -88,7 +92,7 @@ class Conduct:
 
 
 class Observer(Protocol):
-    """Hears how a request goes, and speaks for the person. Any thread may call it."""
+    """Receives a request's progress, and asks the user on its behalf. Thread-safe."""
 
     @property
     def stopping(self) -> threading.Event:
@@ -106,14 +110,14 @@ class Observer(Protocol):
         """Something slow is going on, such as a download."""
 
     def notice(self, text: str) -> None:
-        """The user should know this, once."""
+        """Show the user a notice, once."""
 
     def confirm(self, question: str) -> bool:
         """Ask the person, and block until they answer. It may raise `Stopped`."""
 
 
 class Model(Protocol):
-    """Building one is instant and imports nothing slow. Threads may share it."""
+    """A language model. Creating one is instant and imports nothing slow. Threads may share it."""
 
     @property
     def name(self) -> str: ...
@@ -140,7 +144,7 @@ class Model(Protocol):
 
     @property
     def sees(self) -> bool:
-        """It may be sent images: nothing so far says that it cannot read them."""
+        """Whether the model may be sent images. True until something shows that it cannot."""
 
     @property
     def conduct(self) -> Conduct: ...
@@ -162,11 +166,11 @@ class ModelError(PlannerError):
 
 
 class RenderAgain(ModelError):
-    """The model has learnt something of itself: the request is to be built anew."""
+    """Something new is known about the model, so the request has to be built again."""
 
 
 class ToolsUnsupported(RenderAgain):
-    """`calls_tools` has just become false."""
+    """The model turned out to have no tool calling. `calls_tools` is now false."""
 
 
 class ContextOverflow(RenderAgain):

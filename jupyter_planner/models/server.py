@@ -243,7 +243,8 @@ class ServerModel:
             if any(message.images for message in request.messages) and may_refuse_images(fault):
                 return replace(dialect, takes_images=False)
             return None
-        # vLLM wants room for the whole cap, and without one gives the reply what is left.
+        # vLLM rejects a request unless the prompt and the whole cap fit. With no cap, the reply
+        # gets what is left: https://github.com/vllm-project/vllm/issues/42474
         blames_cap = re.search(r"in the completion|max_tokens|output tokens", fault.words)
         window = stated_window(fault) or 0
         if blames_cap and CAPS & body.keys() and self._traits.tokens_in(request) + 256 < window:

@@ -54,7 +54,11 @@ class Traits:
             self.window = min(assumed, max(guess, _SMALLEST_WINDOW))
 
     def was_truncated(self, request: Request, read: int) -> bool:
-        """Ollama drops the oldest messages, then the middle of the last, and does not say so."""
+        """Whether the server read only a part of the request.
+
+        Ollama silently drops the oldest messages, then the middle of the last one:
+        https://github.com/ollama/ollama/issues/4967
+        """
         if self.software is not Software.OLLAMA or not self.window or not read:
             return False
         # What an image takes varies too much to be judged by.

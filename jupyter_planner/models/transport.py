@@ -68,7 +68,8 @@ class Exchange:
             ended = piece is None
             *lines, unread = (unread + (b"\n\n" if piece is None else piece)).split(b"\n")
             for line in lines:
-                # Older llama-server builds send a failure in a field of its own.
+                # Older llama-server builds send a failure in a non-standard `error:` field:
+                # https://github.com/ggml-org/llama.cpp/pull/16109
                 if line.startswith((b"data:", b"error:")):
                     name, _, value = line.partition(b":")
                     data.append(value if name == b"data" else b'{"error":%s}' % value)

@@ -1,8 +1,10 @@
-"""Which notebook file a kernel serves.
+"""Track which notebook file a kernel serves, across renames.
 
-Jupyter tells a kernel the notebook's name only as it starts. After a rename that name leads to
-nothing, or to a newer notebook, so the file is followed by its inode and by its cells' ids.
-Of a cell that is not saved yet, only the page knows the notebook.
+Jupyter tells a kernel the notebook's name only when the kernel starts:
+https://github.com/jupyter-server/jupyter_server/pull/1341
+
+After a rename that name leads to nothing, or to a newer notebook, so the file is followed by its
+inode and by its cells' ids. For a cell that is not saved yet, only the browser knows the notebook.
 """
 
 from __future__ import annotations
@@ -23,7 +25,7 @@ from .user_notebook import (
 
 
 def lasting_id(cell: str) -> str:
-    """The id, if it is one that a notebook saves. VS Code sends a URI with the file's path."""
+    """The cell's id if the notebook saves it, else "". VS Code sends a URI instead."""
     return cell if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", cell) else ""
 
 
@@ -55,7 +57,10 @@ class Whereabouts:
         return file.name if file else first_name
 
     def hear(self, folder: Path, path: str) -> str:
-        """Take the page's word, a path from the server's root. Returns the name if it is news."""
+        """Accept the notebook's path from the browser, relative to the server's root.
+
+        Returns the notebook's name if that is new information.
+        """
         file = folder / PurePosixPath(path).name
         is_here = file.as_posix().endswith(f"/{path}") and file.is_file()
         if self._is_certain or not is_here:
@@ -102,7 +107,7 @@ class Whereabouts:
         return last if last.is_file() and is_rewritten else None
 
     def _found_by_cells(self, folder: Path) -> Path | None:
-        """None if a duplicate has the cells too, since either could be ours."""
+        """Find the notebook by its cells' ids. None if a duplicate notebook has them too."""
         began = _kernel_start()
         touched = [path for path in notebooks_in(folder) if _last_touched(path) >= began]
         holders = [path for path in touched if self._has_our_cells(path)]
@@ -115,7 +120,10 @@ class Whereabouts:
 
 
 def agreed_result(folder: Path, goal: str) -> SavedResult | None:
-    """For a kernel that is told of no notebook: the result that each one with this goal shows."""
+    """The saved result for this goal, if all the folder's notebooks with the goal agree on it.
+
+    This is for a kernel that is not told its notebook's name.
+    """
     notebooks = map(read_user_notebook, notebooks_in(folder))
     cells = [cell for notebook in notebooks for cell in notebook.goal_cells]
     results = [cell.result for cell in cells if goals.is_same(cell.goal, goal)]

@@ -100,7 +100,8 @@ class Checklist(PacedView):
         self._draw_static(view, commands=not reported or view.plan.status != PlanStatus.COMPLETED)
 
     def _draw_static(self, view: RunView, commands: bool) -> None:
-        # A page that was reloaded ignores display updates, so there the widget applies them.
+        # A page that was reloaded ignores display updates, so there the widget applies them:
+        # https://github.com/ipython/ipython/issues/12215
         if self._static.draw(view, commands) and len(self._pages) > 1:
             self._send({"kind": "saved", "bundle": self._static.bundle})
 

@@ -76,7 +76,8 @@ def _from_pandas(values: Any) -> tuple[Any, Holds]:
         return values, _in_arrow(dtype.pyarrow_dtype)
     if is_a(dtype, "pandas", "StringDtype"):
         if dtype.name == "str" and sys.modules["duckdb"].__version__.startswith("1."):
-            # Early releases do not know the text type of pandas 3.
+            # Early releases of DuckDB do not know the text type of pandas 3:
+            # https://github.com/duckdb/duckdb-python/issues/278
             values = values.to_numpy(object, na_value=None)
         return values, Holds.TEXT
     if is_a(dtype, "pandas", "PeriodDtype", "IntervalDtype"):

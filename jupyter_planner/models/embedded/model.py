@@ -57,7 +57,11 @@ class _Engine:
         return self.token_bytes * min(read + (request.max_tokens or _USUAL_REPLY), self.window)
 
     def is_usable(self, request: Request | None) -> bool:
-        """On a CPU, mistralrs never drops a cached prefix: only a new process frees them."""
+        """Whether this process can serve the request, or has to be replaced by a new one.
+
+        On a CPU, mistralrs never evicts a cached prefix, so only a new process frees that memory:
+        https://github.com/EricLBuehler/mistral.rs/issues/1961
+        """
         grown, free = self.child.memory - self.loaded_bytes, available_memory()
         if request and free < self.memory_for(request) + SPARE <= free + grown:
             return False

@@ -1,7 +1,7 @@
-"""Making objects of a DuckDB database as their copies have them: all of them, or none.
+"""Restore objects of a DuckDB database from their copies: all of them, or none.
 
-Each is dropped and made again, since DuckDB cannot empty and refill a table with foreign keys in
-one transaction. What depends on a dropped object is copied and made again with it.
+Each is dropped and created again, and so is whatever depends on it. DuckDB cannot empty and refill
+tables with foreign keys in one transaction: https://github.com/duckdb/duckdb/issues/13819
 """
 
 from __future__ import annotations
@@ -153,7 +153,7 @@ def _in_order(objects: Catalog) -> list[Key]:
 
 @contextmanager
 def _as_default(database: Database) -> Iterator[None]:
-    """The statements in a definition do not name their database."""
+    """Make this the default database for the block, as definitions do not name theirs."""
     if database.name == "temp":
         yield
         return

@@ -59,7 +59,8 @@ class Session:
         self._users_transaction = None if is_aborted(connection) else transaction_id(connection)
         live.known(connection).may_be_in_transaction = self._users_transaction is not None
         if self._users_transaction is not None:
-            # Any error aborts it, even a typo in a query, and DuckDB does not tell what it holds.
+            # Any error aborts the user's transaction, even a typo in a query, and DuckDB does not
+            # tell what the transaction holds.
             try:
                 self._targets(connection).copy_everything()
             finally:
