@@ -104,7 +104,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _configuration() -> Any:
-    """What the user's `ipython_config.py` says holds here too."""
+    """Load the user's `ipython_config.py`, so that its settings apply on the command line too."""
     from IPython.paths import get_ipython_dir
     from IPython.terminal.ipapp import load_default_config
 

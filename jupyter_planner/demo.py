@@ -21,7 +21,7 @@ _INSTALL = "pip install jupyterlab pandas matplotlib"
 
 
 def unpack(folder: Path) -> Path:
-    """Copy what the folder lacks, and return the notebook."""
+    """Copy the quickstart's files that the folder lacks, and return the notebook's path."""
     package = Path(__file__).parent
     source = next(p for p in (package / "quickstart", package.parent / "notebooks") if p.is_dir())
     try:

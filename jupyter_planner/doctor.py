@@ -1,4 +1,4 @@
-"""Checking the set-up: settings, the model, the widget and the plans folder."""
+"""`%plan doctor`: check the settings, the model, the widget and the plans folder."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class Report:
 
 @dataclass
 class _Bystander:
-    """Watches the doctor's requests. It sits out no long wait, and downloads nothing unasked."""
+    """Observes the doctor's requests. It gives up on long waits, and downloads only with --yes."""
 
     yes: bool
     stopping: threading.Event = field(default_factory=threading.Event)
@@ -129,7 +129,7 @@ def _model(planner: Planner, options: Options) -> Iterator[Finding]:
 
 
 def _ping(model: Model, bystander: _Bystander) -> bool:
-    """Whether it called the tool."""
+    """Send the model a test request. Return whether it called the test tool."""
     if model.calls_tools:
         ask = (Message("user", "Call report_ready."),)
         with suppress(ToolsUnsupported):
@@ -139,7 +139,7 @@ def _ping(model: Model, bystander: _Bystander) -> bool:
 
 
 def widget_finding(heard: bool | None) -> Finding:
-    """`heard`: whether a test widget reported in, or None if none could have."""
+    """Report on the widget. `heard`: whether a test widget replied, or None if not testable."""
     fix = (
         "Install the same anywidget and ipywidgets in the Jupyter server's environment as in the "
         "kernel's, and reload the page. Until then, use the %plan commands."

@@ -1,4 +1,4 @@
-"""How much memory there is. In a container that is its limit, not the machine's."""
+"""Measure the total and the free memory. In a container, its limit counts."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 
 class _Files(NamedTuple):
-    """What one version of cgroups calls things."""
+    """The file and field names of one version of cgroups."""
 
     mount: str
     limit: str
@@ -42,7 +42,7 @@ def available_memory(root: Path = Path("/")) -> int:
 
 
 def _groups(root: Path) -> Iterator[tuple[int, int]]:
-    """The limit and the use of each cgroup that holds this process: a parent's binds it too."""
+    """Yield the limit and the usage of this process's cgroup, and of each parent cgroup."""
     try:
         memberships = (root / "proc/self/cgroup").read_text().splitlines()
     except OSError:

@@ -1,4 +1,4 @@
-"""Where a project begins."""
+"""Find a project's root folder."""
 
 from __future__ import annotations
 

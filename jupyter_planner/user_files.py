@@ -1,4 +1,4 @@
-"""The folder of the user's own that is outside every project, and the line files in it."""
+"""The user's private folder, outside every project, and the append-only files in it."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def make_folder(path: Path) -> None:
 
 
 def append_line(path: Path, line: bytes, *, durable: bool = False) -> None:
-    """The one way to write a private file. Raises OSError. Processes may append at once."""
+    """Append a line to a private file. Safe across processes. Raises `OSError`."""
     if is_new := not path.exists():
         make_folder(path.parent)
     with open(path, "a+b", opener=partial(os.open, mode=0o600)) as file:

@@ -1,4 +1,4 @@
-"""One turn of the main agent: ask the model, then run its calls or weigh its answer."""
+"""One turn of the main agent: ask the model, then run its calls or check its answer."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Agent:
         self._doubted = False
 
     def tell(self, news: Parts, afresh: bool) -> None:
-        """Something happened between turns. `afresh`: the conversation no longer holds true."""
+        """Pass on what happened between turns. With `afresh`, rebuild the conversation."""
         self._notes += news
         self._missteps = self._idle_turns = 0
         self._failed_calls.clear()
@@ -197,7 +197,7 @@ class Agent:
 
     @property
     def _cure(self) -> str:
-        """What the model can do, at this moment, about numbers that it has made up."""
+        """Advice to the model about numbers in its answer that appear in no output."""
         if self._leading.is_needed:
             return "Answer again without them."
         if self._steps.may_run_code:

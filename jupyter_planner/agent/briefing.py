@@ -1,7 +1,7 @@
-"""Where the work stands, told from the plan alone.
+"""Brief the model on where the work stands, from the plan alone.
 
-It opens a conversation, and reopens one after a resume, an undo or a compaction. The goal, the
-decisions and the steps are always whole; variables, cells and old outputs share what room is left.
+The briefing opens a conversation, and reopens it after a resume, an undo or a compaction. The goal,
+decisions and steps are never cut. Variables, cells and old outputs share the remaining room.
 """
 
 from __future__ import annotations
@@ -78,7 +78,7 @@ def wishes(plan: Plan, budget: Budget = LED) -> list[Part | str]:
 
 
 def brief(host: Host, reading: Reading, room: int) -> list[Part | str]:
-    """In about `room` bytes."""
+    """Build the briefing, in about `room` bytes."""
     plan, privacy, pages = host.plan, host.options.privacy, reading.pages
     budget = Budget.for_window(host.model.window)
     ending = [*(checklist(plan) if plan.steps and not plan.one_shot else []), next_move(plan)]

@@ -1,4 +1,4 @@
-"""The messages of one agent. It only grows at its end, until it has to be compacted."""
+"""The messages of one agent. The list is only appended to, until it has to be compacted."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Conversation:
 
     @property
     def size(self) -> int:
-        """Roughly, in bytes."""
+        """The approximate size of the messages, in bytes."""
         return sum(map(_size, self.messages))
 
     @property
@@ -67,7 +67,7 @@ class Conversation:
         return replies[-1] if replies else len(self.messages)
 
     def start_over(self, opening: Message, keep_bytes: int = 0) -> None:
-        """Open anew, and keep the last reply with its results if they fit in `keep_bytes`."""
+        """Restart from `opening`. The last reply and its results stay, if within `keep_bytes`."""
         if sum(map(_size, self.messages[self.last_reply :])) > keep_bytes:
             self.drop_images(len(self.messages))
         tail = self.messages[self.last_reply :]

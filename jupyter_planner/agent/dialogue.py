@@ -32,7 +32,7 @@ MAX_OVERFLOWS = 4
 
 class Dialogue:
     def __init__(self, host: Host, pages: Pages, opening: Callable[[int], Parts]) -> None:
-        """`opening` tells where the work stands, in about that many bytes."""
+        """`opening(size)` builds the briefing that starts the conversation, in that many bytes."""
         self.conversation = Conversation()
         self._host, self._pages, self._opening = host, pages, opening
         self._fixed = 0
@@ -62,7 +62,7 @@ class Dialogue:
         news: Parts = (),
         streams: bool = True,
     ) -> Reply | None:
-        """None if the request did not fit: the next one will be smaller."""
+        """Ask the model. Return None if the request did not fit: the next will be smaller."""
         host, conversation = self._host, self.conversation
         system = render(instructions, host.options.privacy)
         self._fixed = len(system) + sum(len(json.dumps(vars(tool))) for tool in tools)
@@ -135,7 +135,7 @@ class Dialogue:
         return text
 
     def _is_another_ones_turn(self) -> bool:
-        """What comes next is stored code, or a failed step that halts the plan."""
+        """Whether the model must wait: stored code runs next, or a failed step halts the plan."""
         step, cell = lifecycle.due(self._host.plan)
         is_running = self._host.plan.status == PlanStatus.RUNNING
         return is_running and bool(step and (cell or step.written or step.halts))

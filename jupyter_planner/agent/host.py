@@ -64,7 +64,7 @@ class Edited:
 
 
 class Host(Protocol):
-    """Any method that waits may raise `Stopped`."""
+    """The run, as the agent sees it. Any method that waits may raise `Stopped`."""
 
     @property
     def plan(self) -> Plan: ...
@@ -84,16 +84,16 @@ class Host(Protocol):
 
     @property
     def planned(self) -> bool:
-        """An approved plan is running."""
+        """Whether an approved plan is running."""
 
     def changing(self) -> AbstractContextManager[Plan]:
-        """Change the plan inside this. It is then shown and saved."""
+        """A block in which to change the plan. Afterwards the plan is shown and saved."""
 
     def submit_draft(self) -> None:
-        """The steps are a draft, and go to review. Call it inside `changing`."""
+        """Send the steps to review as a draft. Call this inside `changing`."""
 
     def go_without_a_plan(self) -> None:
-        """Code is to run with no plan, each piece on its own yes. Call it inside `changing`."""
+        """Work without a plan, with each piece of code approved. Call this inside `changing`."""
 
     def notice(self, text: str) -> None:
         """Show the user a line above the steps."""
@@ -104,7 +104,7 @@ class Host(Protocol):
 
     @property
     def stopping(self) -> threading.Event:
-        """It is set once the user has asked to stop."""
+        """An event that is set once the user has asked to stop."""
 
     def complete(self, request: Request, activity: str, streams: bool = True) -> Reply:
         """Ask the model, within the run's limits."""
@@ -133,7 +133,7 @@ class Host(Protocol):
         """
 
     def drop_probes(self) -> list[str]:
-        """Take back the code that only looked, before a plan. Returns the names that it had set."""
+        """Undo code that only inspected data before the plan. Return the names it had set."""
 
     def look(self, see: Callable[[dict[str, Any]], T]) -> T:
         """Call `see` with the user's namespace, on the kernel's thread."""
@@ -142,13 +142,13 @@ class Host(Protocol):
         """Call one of the user's functions, sync or async, on the kernel's thread."""
 
     def user_cells(self) -> list[UserCell]:
-        """Those that have run in this kernel, each as it last ran, in that order."""
+        """The user's cells that have run in this kernel: each one's latest run, in order."""
 
     def hint_for(self, cell: UserCell) -> str:
         """Advice on the cell's failure, with only names and types in it."""
 
     def notebook_cells(self) -> list[tuple[str, dict[str, Any]]]:
-        """Every cell of the notebook, as nbformat has it, after what it is to be called."""
+        """Every cell of the notebook, as a label and the cell in nbformat."""
 
     def edit_cell(self, count: int, code: str) -> Edited:
         """Propose new source for a cell. Raises `PlannerError` if that cannot be shown."""
@@ -157,7 +157,7 @@ class Host(Protocol):
         """The cell that makes this change to a file. Raises `PlannerError` if it may not."""
 
     def code_to_write(self, path: str, text: str) -> str:
-        """The same, for the whole of a file's text."""
+        """As `code_to_edit`, for a cell that writes the whole of a file's text."""
 
     def show_worker(self, name: str, prompt: str, status: StepStatus, note: str = "") -> None: ...
 

@@ -1,4 +1,4 @@
-"""Deciding, from how a model behaves, that it has to be led through its work."""
+"""Decide, from a model's behaviour, whether it needs the small-model guide (`guide.py`)."""
 
 from __future__ import annotations
 
@@ -49,7 +49,10 @@ class Leading:
         return is_work and is_about_data and not text.endswith("?")
 
     def wrote_prose(self) -> None:
-        """A model that has never made a call is unlikely to start, however often it is told."""
+        """Note a reply that described work instead of calling a tool.
+
+        A model that has never made a call is unlikely to start, however often it is told.
+        """
         allowed = MAX_LAPSES if self._host.model.conduct.is_proven else 1
         self._lapse("wrote its work as text, and nothing of it ran", allowed)
 
@@ -78,6 +81,6 @@ class Leading:
 
 
 def _writes_a_call(text: str, tools: Collection[str]) -> bool:
-    """Only names such as `run_code` count: `query` and `inspect` are ordinary words."""
+    """Whether the text names a tool such as `run_code`. Plain words like `query` do not count."""
     names = "|".join(re.escape(name) for name in tools if "_" in name and name != "read_file")
     return bool(re.search(rf"(?<![\w.])(?:{names})(?:\s*[({{]|[\"']\s*,)", text))

@@ -8,7 +8,7 @@ from .host import Host
 
 
 def wants_a_plan_first(host: Host) -> bool:
-    """No code at all is to run before a plan is approved."""
+    """Whether no code at all may run before a plan is approved."""
     options = host.options
     if options.mode != Mode.AUTO:
         return options.mode == Mode.ALWAYS
@@ -16,7 +16,7 @@ def wants_a_plan_first(host: Host) -> bool:
 
 
 def mode_of(host: Host, direct: bool) -> Mode:
-    """`direct`: the user has said of a goal like this one that it is to run with no plan."""
+    """The mode for this goal. `direct`: the user has asked to run a similar goal with no plan."""
     plan = host.plan
     if wants_a_plan_first(host):
         return Mode.ALWAYS

@@ -1,4 +1,4 @@
-"""What has happened between the model's turns, until the model has been told."""
+"""A queue of what has happened between the model's turns, to tell it on the next one."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from .parts import Part
 
 
 class News:
-    """The caller holds the run's lock."""
+    """What the model has not been told yet. The caller holds the run's lock."""
 
     def __init__(self) -> None:
         self.items: list[Part | str] = []
@@ -25,7 +25,7 @@ class News:
         self.user_spoke = True
 
     def take(self) -> tuple[list[Part | str], bool]:
-        """The items and `afresh`, which are then no longer news."""
+        """Return the queued items and the `afresh` flag, and empty the queue."""
         taken = self.items, self.afresh
         self.items, self.afresh, self.user_spoke = [], False, False
         self.queued_notes = []

@@ -76,7 +76,10 @@ def _outcome(cell: UserCell) -> str:
 
 
 def _line(frame: Frame, source: str) -> str:
-    """The source is masked from its top, since a line alone may be the inside of a string."""
+    """A traceback's line with its values masked.
+
+    The whole source is masked first, since a line by itself may be the inside of a string.
+    """
     place = f"{frame.place}, line {frame.number}" if frame.number else frame.place
     code = parts.last_line(source)
     return f"{place}: {code}" if code else place

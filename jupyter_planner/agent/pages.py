@@ -17,7 +17,7 @@ _MARK_BYTES = 110
 
 
 class Pages:
-    """It keeps only text that may be sent at this privacy level, and that has been redacted."""
+    """Cuts long texts and keeps the rest. It holds only redacted text that may be sent."""
 
     def __init__(self, privacy: Privacy) -> None:
         self._privacy = privacy
@@ -89,7 +89,7 @@ def _share(sizes: list[int], budget: int) -> int:
 
 
 def _start(text: str, budget: int) -> str:
-    """Up to the end of a line or a word where that costs little: half a number is another one."""
+    """The start of the text, cut at a line or word if possible, so that no number is split."""
     start = text.encode()[:budget].decode(errors="ignore")
     if start == text:
         return text

@@ -1,4 +1,4 @@
-"""The one outbound filter: all that a model is told is made of parts, and rendered here."""
+"""Render messages for a model from typed parts, applying privacy and redaction to each."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ def from_the_data(text: str) -> Part:
 
 
 def source(code: str, privacy: Privacy, label: str = "") -> Part:
-    """Code that the model did not just write: its literals may be data."""
+    """A part for code that the model did not just write, whose literals may be private data."""
     if change := change_in(code):
         said = f"A change to {change.path}"
         return Part(f"{said}:\n{change.diff}", Privacy.SAMPLES, said, data=True)
@@ -102,7 +102,7 @@ def outputs(shown: Sequence[Output]) -> Part:
 
 
 def changes(changed: Sequence[Change]) -> Part:
-    """Those with a warning come first, where a cut spares them."""
+    """A part for changed variables. Those with a warning come first, to survive a cut."""
     warned = sorted(changed, key=lambda change: not change.warnings)
     full = [" ".join([f"{c.name} {c.kind}: {c.summary}", *_warnings(c)]) for c in warned]
     plain = [f"{c.name} {c.kind} {c.schema}".strip() for c in changed]
@@ -117,7 +117,7 @@ def writes(written: Sequence[Write]) -> Part:
 
 
 def rollback(result: Result) -> list[Part | str]:
-    """What is left of a failed attempt."""
+    """Parts that tell the model what a failed attempt's rollback did and did not restore."""
     told: list[Part | str] = []
     if put_back := Rollback(result).put_back:
         told += ["Its writes to these were put back, so write them again if they are needed:"]

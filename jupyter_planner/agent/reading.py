@@ -96,7 +96,7 @@ class Reading:
         return self._found(self.files.read_file(asked.path, asked.offset, asked.limit, budget.page))
 
     def _is_the_notebook(self, path: str) -> bool:
-        """The open one is read as it is now, which its file may not be."""
+        """Whether the path is the open notebook, which is read live and not from its file."""
         folder, name = self._host.places.folder, self._host.places.notebook
         if path == notebook.NO_NAME:
             return not (self.files.folder / path).is_file()

@@ -15,7 +15,7 @@ _NOT_AGAIN = "Do not propose it again, and do not say that the cell is fixed."
 
 
 def of_a_step(written: str, result: Result, privacy: Privacy) -> ToolResult:
-    """`written` is the code as the model sent it."""
+    """Tell the model how its code for a step ran. `written` is the code as the model sent it."""
     if result.failure:
         return _failed(result, privacy)
     told = ["It ran.", *_edit(result, privacy), *_lifted(written, result, privacy)]

@@ -19,7 +19,7 @@ _FENCED = re.compile(r"\s*(`{3,})[\w+-]*[ \t]*\r?\n(?P<code>.*?)(?:\s*\1)?\s*", 
 
 
 def _listed(value: object) -> object:
-    """Models send a list as JSON in a string, or one item bare."""
+    """Accept a list sent as JSON in a string, or as one bare item, as models often do."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         try:
             return json.loads(value)
@@ -33,7 +33,7 @@ def _bare(key: str) -> Callable[[object], object]:
 
 
 def _unfenced(value: object) -> object:
-    """Models wrap code in a Markdown fence, even as an argument."""
+    """Remove the Markdown fence that models put around code, even in an argument."""
     fenced = isinstance(value, str) and _FENCED.fullmatch(value)
     return dedent(fenced["code"]) if fenced else value
 
@@ -199,7 +199,7 @@ class Advance(Arguments):
 
 
 def _pairs(value: object) -> object:
-    """Models send the values as an object too."""
+    """Accept the values as an object too, and turn them into NAME=VALUE strings."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         with suppress(ValueError):
             value = json.loads(value)
@@ -255,7 +255,7 @@ def spec(arguments: type[BaseModel], name: str) -> ToolSpec:
 
 
 def terse(schema: dict[str, Any]) -> dict[str, Any]:
-    """Without `required` where that names only the first field, which goes without saying."""
+    """Shorten a schema by dropping `required` where it names only the first field."""
     short = dict(schema)
     if "items" in schema:
         short["items"] = terse(schema["items"])

@@ -1,4 +1,4 @@
-"""Skills and standing instructions, as they lie in folders."""
+"""Load skills and standing instructions from their folders."""
 
 from __future__ import annotations
 

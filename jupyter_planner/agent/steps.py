@@ -46,7 +46,7 @@ def title_from(text: str) -> str:
 
 
 def _unquoted(value: str) -> str:
-    """A model writes a value as it has seen it in code."""
+    """Remove the quotes that a model copies from code around a value."""
     quoted = re.fullmatch(r"""\s*(["'])((?:(?!\1).)*)\1\s*""", value)
     return quoted[2] if quoted else value.strip()
 
@@ -128,7 +128,7 @@ class Steps:
         return ToolResult(told, waited=True)
 
     def close_one_shot(self, plan: Plan) -> None:
-        """Code outside a plan has no step to finish: it ends when the model moves on."""
+        """End the step that holds code run without a plan, once the model moves on."""
         if step := plan.active:
             went_well = step.has_run and not self._failures[step.id]
             lifecycle.end(step, StepStatus.COMPLETED if went_well else StepStatus.FAILED)

@@ -116,7 +116,7 @@ class Subagents:
         tools: Callable[[Budget], Sequence[Tool]],
         result: Callable[[], str],
     ) -> str:
-        """Until it replies in words, or `result` has something."""
+        """Run a sub-agent until it replies in words, or until `result` has a value."""
         host = self._host
 
         def opening(room: int) -> list[Part | str]:

@@ -36,7 +36,7 @@ class ToolResult:
 
     @property
     def ends_the_turn(self) -> bool:
-        """The reply's other calls may count on what did not happen."""
+        """Whether to skip the reply's remaining calls, which may rely on this one's success."""
         return self.waited or not (self.ok or self.only_read)
 
 
@@ -55,7 +55,7 @@ class Tool:
 
     @property
     def short_spec(self) -> ToolSpec:
-        """For the first request's sake. A user's function is described in full."""
+        """A shorter spec, to keep requests small. A user's function is described in full."""
         if not issubclass(self.arguments, Arguments):
             return self.spec
         return replace(self.spec, parameters=terse(self.spec.parameters))
@@ -71,12 +71,12 @@ def reader(arguments: type[A], run: Callable[[A], ToolResult]) -> Tool:
 
 
 def signature(call: ToolCall) -> str:
-    """What two calls share if they are the same call."""
+    """A key that is equal for two calls of the same tool with the same arguments."""
     return call.name + json.dumps(call.arguments, sort_keys=True, default=str)
 
 
 def run_call(host: Host, call: ToolCall, tools: Sequence[Tool]) -> ToolResult:
-    """A call that is refused, or whose arguments are bad, gives an error for the model."""
+    """Run one call. If it is refused or its arguments are bad, the result is an error."""
     chosen = next((t for t in tools if t.name == call.name), None)
     try:
         if chosen is None:

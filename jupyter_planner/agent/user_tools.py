@@ -18,7 +18,10 @@ from .toolbox import Tool, ToolResult
 
 
 def user_tool(host: Host, function: Callable[..., Any], seen: list[str]) -> Tool:
-    """Its name, docstring and annotations describe it to the model. Results join `seen`."""
+    """Make a tool of a function, described by its name, docstring and annotations.
+
+    Its results are added to `seen`.
+    """
     name = getattr(function, "__name__", "")
     if not name.isidentifier():
         raise PlannerError(f"A tool must be a function with a name, and {function!r} is not.")

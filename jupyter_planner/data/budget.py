@@ -16,7 +16,7 @@ WHOLE = 250_000
 
 @dataclass(frozen=True)
 class Budget:
-    """Sizes are in UTF-8 bytes, unless they say otherwise."""
+    """The sizes of what a model is sent, in UTF-8 bytes unless they say otherwise."""
 
     result: int
     """One tool's result."""
@@ -28,37 +28,37 @@ class Budget:
         return cls(round(_SMALL_RESULT * growth))
 
     def within(self, room: int) -> Budget:
-        """The same, scaled down if a result would not fit in `room`."""
+        """This budget, scaled down if a result would not fit in `room`."""
         return Budget(max(min(self.result, room), _LEAST_RESULT))
 
     @property
     def page(self) -> int:
-        """What one text may fill of a result. The rest is for our own lines around it."""
+        """The size of one text in a result. The rest is left for our own lines around it."""
         return self.result * 7 // 8
 
     @property
     def variables(self) -> int:
-        """The overview of the live variables."""
+        """The size of the overview of the live variables."""
         return self.result // 2
 
     @property
     def preview(self) -> int:
-        """A file that the goal names, or the notebook's last cells."""
+        """The size of a preview of a file that the goal names, or of the notebook's last cells."""
         return self.result * 3 // 8
 
     @property
     def excerpt(self) -> int:
-        """One cell, one error or one earlier answer."""
+        """The size of one cell, one error or one earlier answer."""
         return self.result // 3
 
     @property
     def rules(self) -> int:
-        """The project's standing instructions."""
+        """The size of the project's standing instructions."""
         return self.result * 3 // 4
 
     @property
     def history(self) -> int:
-        """A plan's code and outputs so far."""
+        """The size of a plan's code and outputs so far."""
         return self.result * 3
 
     @property

@@ -40,7 +40,7 @@ def same(one: Any, other: Any) -> bool:
 
 
 def digest(array: Any, *, sampled: bool = False) -> object:
-    """Stands for the values of an array, in comparisons, where there is no room for a copy."""
+    """A digest of an array's values, for comparing it when there is no room for a copy."""
     total, frozen = 0, []
     for part in parts(array):
         if _is_arrow(part):
@@ -54,7 +54,7 @@ def digest(array: Any, *, sampled: bool = False) -> object:
 
 
 class _Frozen:
-    """Arrow memory never changes, so it can stand for itself."""
+    """Serves as the digest of an Arrow array, whose memory never changes."""
 
     def __init__(self, part: Any) -> None:
         self.part = part

@@ -121,7 +121,7 @@ def _add_duckdb_keys(cursor: Any, found: Tables) -> None:
 
 
 def _add_duckdb_rows(cursor: Any, found: Tables, depth: Depth) -> None:
-    """Only DuckDB's own tables are counted. An attached database may be a server."""
+    """Add the row counts of DuckDB's own tables. An attached database may be a server."""
     listing = f"""SELECT {_DUCKDB_NAME}, type, database_name, schema_name, table_name
                   FROM duckdb_tables() JOIN duckdb_databases() USING (database_name)"""
     stored = {name: rest for name, *rest in cursor.execute(listing).fetchall()}
@@ -187,7 +187,7 @@ def count_reflected_rows(engine: Any, found: Tables, depth: Depth) -> None:
 
 
 def _count_rows(found: Tables, depth: Depth, count: Callable[[str, int], int], most: int) -> None:
-    """`count` is given a table's name, and the number at which it may stop."""
+    """Add the row counts. `count` takes a table's name, and a number at which it may stop."""
     if not depth.rows:
         return
     deadline = time.monotonic() + SECONDS

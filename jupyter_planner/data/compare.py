@@ -99,7 +99,7 @@ class _Comparison:
         )
 
     def _rows_of_input(self, name: str, table: TableView) -> int:
-        """A table that the code loaded may have been replaced since, by the very join."""
+        """The rows of a join's input, which the join's own result may since have replaced."""
         loaded_once = name in self.lineage.first_loaded and self.lineage.loads[name] == 1
         replaced = loaded_once and self.origins[name].source == name
         return self.first_rows.get(name, table.rows) if replaced else table.rows

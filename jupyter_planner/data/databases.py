@@ -19,7 +19,7 @@ _SHORTEST_COLUMN_LIST = 120
 
 
 def database_line(connection: Any, goal: str, budget: int) -> str:
-    """What follows the type's name in the overview. It asks no server."""
+    """Describe a database for the overview, after its type's name. No server is contacted."""
     head = _head(connection)
     tables = engines.tables(connection, Depth())
     if tables is None:

@@ -43,7 +43,7 @@ def visible_lines(path: Path, privacy: Privacy) -> tuple[list[str], bool]:
 
 
 def lines_of_cells(cells: Iterable[tuple[str, dict[str, Any]]], privacy: Privacy) -> list[str]:
-    """The same for a Python notebook's cells, each with what it is called."""
+    """As `visible_lines`, for a Python notebook's cells, each of which comes with a label."""
     is_open = privacy.allows(Privacy.SAMPLES)
     try:
         parts = [part for name, cell in cells for part in _cell(name, cell, is_open, True)]
@@ -59,7 +59,7 @@ def _names_credentials(table: str) -> bool:
 
 
 def _lines(text: str) -> list[str]:
-    """Redacted as a whole, since a private key spans lines."""
+    """The text's lines, redacted as a whole, since a private key spans lines."""
     whole = redact(text, keep_lines=True)
     return whole.removesuffix("\n").split("\n") if whole else []
 

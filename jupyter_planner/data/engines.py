@@ -53,7 +53,7 @@ def advice(value: object) -> str:
 
 
 def lazy_schema(value: object) -> Schema:
-    """Even a schema may need a word with a server, which may be gone."""
+    """A lazy collection's schema. Even this may contact a server, which may be gone."""
     return _patiently(lambda: schema(value)) or []
 
 
@@ -107,7 +107,10 @@ def _patiently(work: Callable[[], T]) -> T | None:
 
 
 def _sqlalchemy_sqlite_tables(connection: Any, depth: Depth) -> Tables:
-    """Reflection ends with a rollback, and in memory it would share the user's transaction."""
+    """List the tables without SQLAlchemy's reflection.
+
+    Reflection ends with a rollback, which in memory would discard the user's transaction.
+    """
     bind = bind_of(connection)
     if is_a(bind, "sqlalchemy", "Connection"):
         return sqlite_tables(bind.connection.dbapi_connection, depth)
@@ -121,7 +124,7 @@ def _sqlalchemy_sqlite_tables(connection: Any, depth: Depth) -> Tables:
 
 
 def _server_tables(engine: Any, depth: Depth) -> Tables | None:
-    """Each stage has its own time, so a slow server still gives its columns."""
+    """List a server's tables. Each stage has its own timeout, so a slow one still gives columns."""
     found = _patiently(lambda: reflected_tables(engine))
     if found and depth.keys:
         stored = _patiently(lambda: add_reflected_keys(engine, found))

@@ -20,7 +20,7 @@ _COMMONEST = 3
 def facts(
     summary: Summary, name: str, privacy: Privacy, width: int, secrets: Collection[str] = ()
 ) -> str:
-    """A minimum or a commonest value is a sample of the data, and not a statistic.
+    """Put a summary into words. A minimum or a commonest value needs `samples` privacy.
 
     Text is cut at `width` characters, and `secrets` are values that are never shown.
     """
@@ -62,7 +62,7 @@ def facts(
 
 
 def _commonest_first(counted: tuple[object, int]) -> tuple[int, str]:
-    """The libraries give values that tie in no fixed order, so text goes by the alphabet."""
+    """A sort key. Ties are sorted alphabetically, as the libraries give no fixed order."""
     value, count = counted
     return -count, value if type(value) is str else ""
 

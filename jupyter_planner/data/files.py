@@ -74,7 +74,10 @@ class Files:
         return listed.strip() or "The folder is empty."
 
     def glob(self, pattern: str) -> str:
-        """A pattern that starts from no folder that is here matches anywhere."""
+        """List the matching files.
+
+        A pattern that starts with no existing folder matches anywhere.
+        """
         parts = Path(pattern.strip() or "*").parts or ("*",)
         fixed = next((n for n, part in enumerate(parts) if re.search(r"[*?\[]", part)), None)
         fixed = len(parts) - 1 if fixed is None else fixed
@@ -96,7 +99,7 @@ class Files:
         return (listed or "No file matches.") + ("" if complete else f"\n{_PARTIAL}")
 
     def grep(self, pattern: str, path: str = ".") -> str:
-        """With no path, searches the whole project, since `../src` is where the code is."""
+        """Search files by regex. With no path, search the whole project, `../src` included."""
         if not pattern:
             raise PlannerError("The pattern is empty. Give some text to search for.")
         with _explained(path):

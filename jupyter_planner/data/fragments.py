@@ -25,7 +25,7 @@ _BLOCK = TELLING // 2
 
 
 def turns(text: str) -> int:
-    """How often it goes from lower case to upper, or between letters and digits."""
+    """How often the text goes from lower case to upper, or between letters and digits."""
     return len(_TURN.findall(text))
 
 
@@ -50,7 +50,7 @@ class KnownSecret:
         yield from self._pieces_of_keys(text)
 
     def _from_its_start(self, text: str) -> Iterator[Span]:
-        """All of it, or its start before an ellipsis. A mere start may be an ordinary word."""
+        """Find the whole secret, or its start before an ellipsis. A start alone may be a word."""
         enough = min(TELLING, max(6, len(self._value) // 2))
         for start in self._start.finditer(text):
             end, matched = self._follow(text, start.start(), 0)
@@ -81,7 +81,7 @@ class KnownSecret:
         return start, self._past_the_cut(text, end)
 
     def _follow(self, text: str, place: int, position: int) -> tuple[int, int]:
-        """How far the text goes on to spell the secret: where that ends in each of the two."""
+        """Follow the match between text and secret, and return where it ends in each."""
         while position < len(self._value):
             spellings = _spellings(self._value[position])
             match = spellings.match(text, place)
@@ -95,7 +95,7 @@ class KnownSecret:
         return place, position
 
     def _past_the_cut(self, text: str, end: int) -> int:
-        """`reprlib` shows the end of a value too, after the ellipsis."""
+        """Extend a match past an ellipsis, after which `reprlib` shows the value's end."""
         if not (cut := _ELLIPSIS.match(text, end)):
             return end
         tails = (self._value[-size:] for size in range(min(len(self._value), 200), 0, -1))

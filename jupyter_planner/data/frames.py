@@ -42,7 +42,7 @@ def label(name: object) -> str:
 
 
 def _as_python(name: object) -> str:
-    """It is never cut, since half a label is of no use in code."""
+    """A label as Python writes it, never shortened: half a label is of no use in code."""
     if isinstance(name, str):
         return repr(redact(str(name)))
     if type(name) is tuple:
@@ -74,7 +74,7 @@ def schema_list(
 
 
 def type_width(budget: int) -> int:
-    """The characters that one type may take. That of a nested column can run to pages."""
+    """The most characters for one column's type, since a nested type can run to pages."""
     return max(60, budget // 100)
 
 

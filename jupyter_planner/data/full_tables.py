@@ -26,7 +26,7 @@ _UNWRAPPED = 65_535
 
 
 def of_pandas(table: Any, shown: str) -> str | None:
-    """For a DataFrame or a Series."""
+    """The full text of a pandas DataFrame or Series."""
     import pandas
 
     is_abridged = ".." in shown or "\\\n" in shown or shown.startswith("<class ")
@@ -57,7 +57,7 @@ def of_pandas(table: Any, shown: str) -> str | None:
 
 
 def of_index(index: Any, shown: str) -> str | None:
-    """For a pandas Index, such as `df.columns`."""
+    """The full text of a pandas Index, such as `df.columns`."""
     if ".." not in shown or len(index) > MOST_ITEMS or _any_is_credentials_label(index.names):
         return None
     import pandas
@@ -67,7 +67,7 @@ def of_index(index: Any, shown: str) -> str | None:
 
 
 def of_polars(table: Any, shown: str) -> str | None:
-    """For a DataFrame or a Series."""
+    """The full text of a Polars DataFrame or Series."""
     import polars
 
     is_wrapped = re.search(r"(?m)^│ +┆|┆ +[│┆]", shown.partition("╞")[2])
@@ -97,7 +97,7 @@ def of_polars(table: Any, shown: str) -> str | None:
 
 
 def of_array(array: Any, shown: str) -> str | None:
-    """For a NumPy array of numbers. `shown` is its text from `[` to `]`."""
+    """The full text of a NumPy array of numbers. `shown` is its text from `[` to `]`."""
     import numpy
 
     if "..." not in shown or array.dtype.kind not in "biuf" or array.ndim > 2:
@@ -111,7 +111,7 @@ def of_array(array: Any, shown: str) -> str | None:
 
 
 def _rows_to_give(rows: int, columns: int, asked_for: int) -> int:
-    """Never fewer than the user's own display shows."""
+    """How many rows the model gets: never fewer than the user's own display shows."""
     is_small = rows <= MOST_ROWS and rows * min(columns, MOST_COLUMNS) <= MOST_CELLS
     if is_small or rows <= max(asked_for, 2 * END_ROWS):
         return rows

@@ -100,7 +100,7 @@ def engine_url(value: Any) -> Any:
 
 
 def bind_of(value: Any) -> Any:
-    """The SQLAlchemy engine or connection behind a session. Anything else is its own."""
+    """The SQLAlchemy engine or connection behind a session. Other values are returned as is."""
     return value.bind if is_a(value, "sqlalchemy", "Session") else value
 
 
@@ -138,7 +138,7 @@ def plain_type(dtype: object) -> str:
 
 
 def _dbapi_host(connection: Any) -> str:
-    """DB-API has no word for the host, so try where the common drivers keep it."""
+    """A connection's host. DB-API has no attribute for it, so try the common drivers' own."""
     for path in ("info.host", "host", "server_host", "_host", "account"):
         with suppress(Exception):
             if isinstance(found := attrgetter(path)(connection), str) and found:

@@ -1,4 +1,4 @@
-"""Find the cells of a displayed table that a label stands over or beside, in text and in HTML."""
+"""Find the cells under or beside a given label in a displayed table, in text and in HTML."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Labelled:
 
 
 def labelled_cells(text: str, is_wanted: IsWanted) -> Iterator[Labelled]:
-    """`is_wanted` picks the labels."""
+    """Yield the cells that are under or beside a label for which `is_wanted` is true."""
     if "<tr" in text:
         yield from _in_grid(_html_rows(text), is_wanted)
     lines = [Cell(line.start(), line[0]) for line in re.finditer(r"(?m)^.*$", text)]
@@ -46,7 +46,7 @@ def labelled_cells(text: str, is_wanted: IsWanted) -> Iterator[Labelled]:
 
 
 def _html_rows(markup: str) -> Iterator[list[Cell]]:
-    """An empty row ends a table."""
+    """Yield the rows of the HTML tables, with an empty row at the end of each table."""
     for row, following in pairwise(_HTML_ROW.finditer(markup)):
         cells = _HTML_CELL.finditer(markup, row.end(), following.start())
         yield [] if row[0] == "</table>" else [_cell(c.start(1), c[1]) for c in cells]
@@ -82,7 +82,7 @@ def _in_grid(rows: Iterable[list[Cell]], is_wanted: IsWanted) -> Iterator[Labell
 
 
 def _beside(lines: list[Cell], number: int, is_wanted: IsWanted) -> Iterator[Labelled]:
-    """As pandas prints a Series, or a table of names and values."""
+    """The cells beside a label, as pandas prints a Series or a table of names and values."""
     line = lines[number]
     cells = list(_SPACED_CELL.finditer(line.text))
     if len(cells) < 2 or line.text[0] == " " or not is_wanted(cells[-2][0]):
@@ -93,7 +93,7 @@ def _beside(lines: list[Cell], number: int, is_wanted: IsWanted) -> Iterator[Lab
 
 
 def _beneath(lines: list[Cell], number: int, is_wanted: IsWanted) -> Iterator[Labelled]:
-    """As pandas prints a DataFrame: each value ends where its column's label does."""
+    """The cells under a label, as pandas prints a DataFrame: right-aligned with the label."""
     header = lines[number].text.rstrip(" \\")
     if not header.startswith("  ") or re.search(r"[=:#,]", header):
         return

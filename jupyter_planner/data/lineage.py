@@ -96,7 +96,10 @@ def _assignments(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
 
 
 def _trace(node: ast.expr, known: dict[str, Origin]) -> Origin:
-    """Follow the receivers only: a `mean` inside a filter's condition reshapes nothing."""
+    """Trace an expression's origin through method receivers only, ignoring their arguments.
+
+    A `mean` inside a filter's condition does not reshape the table.
+    """
     match node:
         case ast.Name(name):
             return known.get(name) or Origin(name)

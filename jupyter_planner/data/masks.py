@@ -1,4 +1,4 @@
-"""A model edits text as it was shown it. This puts back what was hidden from it."""
+"""Restore hidden values in text that a model has edited, since it saw only their masks."""
 
 from __future__ import annotations
 
@@ -24,9 +24,10 @@ def as_shown(text: str, privacy: Privacy) -> str:
 
 
 def unmasked(real: str, edited: str, privacy: Privacy) -> str:
-    """`edited` is a new version of `as_shown(real)`. Each mask that it kept gets its text back.
+    """Put the real text back for each mask that is left in `edited`.
 
-    Raises `PlannerError` for a mask that stands for nothing in `real`.
+    `edited` is a new version of `as_shown(real)`. Raises `PlannerError` for a mask that stands for
+    nothing in `real`.
     """
     if privacy == Privacy.SAMPLES and MARK not in edited and redact(real) == real:
         return edited

@@ -80,7 +80,7 @@ def joined_scales(text: str) -> tuple[str, dict[str, str]]:
 
 
 def _joined(parts: list[tuple[str, str]]) -> str | None:
-    """In the unit of the last part, so that it is as roughly rounded. None if it is two numbers."""
+    """Join the parts in the unit of the last, to keep its rounding. None for two numbers."""
     total = below_10_000 = Decimal(0)
     last_large = 99
     for digits, scale in parts:

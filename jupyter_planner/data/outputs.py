@@ -153,7 +153,7 @@ def _without_markup(markup: str) -> str:
 
 
 def _joined(text: Any) -> str:
-    """On disk, nbformat keeps text as a list of lines."""
+    """The text as one string. On disk, nbformat keeps it as a list of lines."""
     return "".join(map(str, text)) if isinstance(text, list) else str(text)
 
 

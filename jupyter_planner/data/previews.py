@@ -27,7 +27,7 @@ _FEW_ROWS, _FEW_COLUMNS, _FEW_CHARACTERS = 3, 12, 40
 
 
 def is_table_file(path: Path) -> bool:
-    """By its suffix. A `.json` file has to hold records as well."""
+    """Whether the suffix is that of a table file. A `.json` file also has to hold records."""
     suffix = path.suffix.lower()
     if suffix != ".json":
         return suffix in TABLE_SUFFIXES
@@ -80,7 +80,7 @@ def _read(path: Path, table: TableFile) -> TableFile:
 
 
 def _text(shown: str, load: str, table: TableFile, privacy: Privacy, budget: int) -> str:
-    """The load line is never cut. Questions, notes, columns and rows share what it leaves."""
+    """The preview's text. The load line is never cut, and the other parts share the rest."""
     head = _heading(shown, table, privacy)
     types, how = table.types, f"Load with: {load}"
     if size(head) + size(how) >= budget:  # Half an expression would be worse than a plain one.

@@ -1,4 +1,4 @@
-"""Put first the names that a goal mentions."""
+"""Order names so that those which the goal mentions come first."""
 
 from __future__ import annotations
 

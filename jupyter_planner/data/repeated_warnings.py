@@ -1,4 +1,4 @@
-"""Give each warning of stderr once, with how often it came."""
+"""Collapse repeated warnings in stderr into one each, with a count."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ LONGEST_KEY = 60
 
 
 def names_credentials(label: str) -> bool:
-    """Whether all that goes by this name is secret. A `token` may be a word, so it is not."""
+    """Whether every value under this label is secret. Not so for `token`, which may be a word."""
     name = re.sub(r"[\W_]+", "_", label.lower()).strip("_")
     is_about_one = name.startswith(("has_", "is_", "n_", "num_"))
     return bool(_SECRET_NAME.search(name[-LONGEST_KEY:])) and not is_about_one

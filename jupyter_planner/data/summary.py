@@ -41,7 +41,7 @@ class Summary:
 
 
 def summarise(column: Column) -> Summary:
-    """Uses the column's own library where it can, which is many times faster than Python."""
+    """Summarise a column, with its own library where possible, which is much faster."""
     summary = None
     if isinstance(column, PandasColumn):
         summary = _of_pandas(column.values)
@@ -53,7 +53,7 @@ def summarise(column: Column) -> Summary:
 
 
 def summarise_array(array: Any) -> Summary:
-    """Of all the values of a NumPy array. Masked ones are missing."""
+    """Summarise all the values of a NumPy array. Masked ones count as missing."""
     is_masked = is_a(array, "numpy", "MaskedArray")
     values = array.compressed() if is_masked else sys.modules["numpy"].asarray(array).ravel("K")
     if values.dtype.kind in "biufmM":
@@ -112,7 +112,7 @@ def _never_repeats(length: int, texts_between: Callable[[int, int], Any]) -> boo
 
 
 def _kind(cls: type) -> str:
-    """NumPy's `int64` is an `int` here."""
+    """The name of a value's kind. NumPy's `int64` counts as `int`."""
     if issubclass(cls, Decimal) or cls.__module__ != "numpy":
         return cls.__name__
     return cls.__name__.rstrip("0123456789_").removeprefix("u")
@@ -213,7 +213,7 @@ def _of_arrow(array: Any) -> Summary | None:
 
 
 def _has_numpy() -> bool:
-    """Polars and Arrow work without it."""
+    """Whether NumPy is there. Polars and Arrow can be installed without it."""
     with suppress(ImportError):
         import numpy  # noqa: F401
     return "numpy" in sys.modules
@@ -258,7 +258,10 @@ def _by_sorting(
 
 
 def _moments_of_array(numbers: Any) -> tuple[float, float] | None:
-    """None if there is an infinity. It goes by blocks, since `std` would copy the array."""
+    """The mean and the standard deviation, or None if there is an infinity.
+
+    They are computed in blocks, since `std` would copy the array.
+    """
     numpy = sys.modules["numpy"]
     with numpy.errstate(all="ignore"):
         mean = numbers.mean(dtype="float64")

@@ -90,7 +90,7 @@ class PolarsColumn(Column):
         return {self._place(): int(self.values.estimated_size())}
 
     def _place(self) -> int | None:
-        """Polars shows where its memory is only by lending it to NumPy."""
+        """The address of the column's memory, which Polars reveals only through NumPy."""
         if "numpy" in sys.modules and self.values.dtype.is_numeric():
             with suppress(Exception):  # It has nulls, or is in several pieces.
                 return int(self.values.to_numpy(allow_copy=False).__array_interface__["data"][0])

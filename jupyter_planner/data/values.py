@@ -120,7 +120,7 @@ class _Writer:
         return shorten(str(value), self.width)
 
     def _text(self, text: str, name: str) -> str:
-        """Line breaks and tabs are escaped, as Python writes them, and never flattened."""
+        """Write text with its line breaks and tabs escaped, as Python does."""
         read = text[: self.width + _LONGEST_CREDENTIAL]
         (safe,) = redact_json({name: read}).values()
         if len(safe) <= self.width:

@@ -67,7 +67,7 @@ class _Diversions:
         self._router, self._stack = router, stack
 
     def is_step(self) -> bool:
-        """Whether the caller works for the step."""
+        """Whether the calling thread or task belongs to the step."""
         if not self._router.is_running():
             return False
         if _capturing.get() is self._router:

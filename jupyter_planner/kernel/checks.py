@@ -9,7 +9,7 @@ from ..data.outputs import clip
 
 
 def failure(check: str, namespace: dict[str, Any]) -> str | None:
-    """None if the check holds. Otherwise the values that it was about, or its error."""
+    """Test a check. Return None if it holds, else the values that it compared or its error."""
     seen: list[tuple[str, object]] = []
 
     def note(source: str, value: object) -> object:

@@ -1,4 +1,4 @@
-"""Short stand-ins for what a variable or a file holds, to tell later whether it is the same."""
+"""Fingerprints of variables and files, for telling later whether they have changed."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Fingerprint:
 
 
 def of_value(value: object) -> Fingerprint:
-    """The same for equal values, as far as they can be read without running the user's code."""
+    """A fingerprint that is equal for equal values. It runs none of the user's code."""
     reader = _Reader()
     try:
         reader.add(value)
@@ -46,7 +46,7 @@ def of_value(value: object) -> Fingerprint:
 
 
 def of_module(name: str) -> Fingerprint:
-    """Its code as it is loaded, which differs after a reload of an edited file."""
+    """A fingerprint of a module's loaded code, which changes when an edited file is reloaded."""
     members = attributes(sys.modules.get(name)).values()
     own = [m for m in members if _is_code(m) and m.__module__ == name]
     nested = [m for one in own if isinstance(one, type) for m in vars(one).values() if _is_code(m)]
@@ -157,7 +157,7 @@ class _Reader:
             self.add(item)
 
     def _add_array(self, array: Any) -> None:
-        """One of NumPy's or Arrow's."""
+        """Add a NumPy or Arrow array to the fingerprint."""
         is_numpy = is_a(array, "numpy", "ndarray")
         if is_numpy and array.dtype.hasobject:
             return self._add_objects(array.ravel())
@@ -173,7 +173,7 @@ class _Reader:
         return None
 
     def _add_objects(self, cells: Any) -> None:
-        """Strings, which most are, are read all at once."""
+        """Add an array of objects. Strings, the common case, are read all at once."""
         if len(cells) <= self._items and classify.SCALARS.issuperset(map(type, cells)):
             self._items -= len(cells) // 10
             self._note(cells.tolist())

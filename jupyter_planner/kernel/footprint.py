@@ -1,4 +1,4 @@
-"""What a cell read, or what it wrote."""
+"""A footprint: the variables, objects, files and packages that a cell read, or wrote."""
 
 from __future__ import annotations
 
@@ -55,5 +55,5 @@ class Footprint:
 
 
 def covers(read: str, written: str) -> bool:
-    """Whether a read of this file, folder or pattern takes in the written file."""
+    """Whether a read of this file, folder or pattern includes the written file."""
     return PurePath(written).is_relative_to(read) or fnmatch(written, read.replace("**/", "*"))

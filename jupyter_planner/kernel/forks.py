@@ -21,7 +21,7 @@ _OPEN = b"\n"
 
 
 class Mailbox:
-    """One for the process, since a pool that one step starts may work for the next."""
+    """Carries workers' output. There is one for the process, as a pool can outlive its step."""
 
     def __init__(self) -> None:
         self.in_worker = False
@@ -54,7 +54,7 @@ class Mailbox:
         return self._descriptor is not None and os.pread(self._descriptor, 1, 0) == _OPEN
 
     def send(self, message: list[Any]) -> None:
-        """From a worker."""
+        """Send a message from a worker to the kernel."""
         if self._descriptor is not None:
             os.write(self._descriptor, to_json(message).encode() + b"\n")
 

@@ -26,12 +26,12 @@ class Ripple:
         return record.reads.is_affected_by(self.changes)
 
     def pass_by(self, record: Record) -> None:
-        """The cell gives what it gave before, so the names that it binds are as they were."""
+        """Note that a cell gave the same result as before, so its names count as unchanged."""
         if record.overwrites & self.changes.variables:
             self.changes = self.changes.without(record.overwrites)
 
     def spread(self, before: Record, now: Record | None = None) -> None:
-        """The cell may give something else. `now` is its new record, once it has run again."""
+        """Note that a cell's results may differ. `now` is its new record, if it has run again."""
         if now is None:
             same = {name for name, value in before.values.items() if is_imported(value)}
             self.changes |= before.writes.without(frozenset(same))
@@ -46,7 +46,7 @@ _NOTHING = object()
 
 
 def is_imported(value: object) -> bool:
-    """Among a record's `values`, all but the literals."""
+    """Whether one of a record's `values` is an import, as opposed to a literal."""
     return isinstance(value, ModuleType) or callable(value)
 
 
@@ -68,7 +68,7 @@ def dependents(records: Sequence[Record], changes: Footprint, first: Record) -> 
 
 
 def data_written(record: Record) -> frozenset[str]:
-    """The variables that it wrote, less its imports."""
+    """The variables that the record wrote, without its imports."""
     imports = {name for name, value in record.values.items() if is_imported(value)}
     return record.writes.variables - imports
 
@@ -85,7 +85,7 @@ def changed_inputs(records: Sequence[Record]) -> frozenset[str]:
 
 
 def remade(history: Sequence[Record], records: Collection[Record]) -> set[str]:
-    """The variables that these records wrote, and that later code has made without their work."""
+    """The variables that these records wrote, and that later code has recreated afresh."""
     own = set(records)
     written: set[str] = set()
     derived: set[str] = set()
@@ -131,7 +131,7 @@ class FileWriters:
             self._records.setdefault(path, []).append(record)
 
     def read_by(self, reader: Record) -> list[Record]:
-        """Those that wrote a file which the reader names or opened, and does not write itself."""
+        """The records that wrote a file which `reader` reads, and does not write itself."""
         found = []
         for read in sorted(reader.reads.files - reader.writes.files):
             start = re.split(r"[*?[]", read)[0]

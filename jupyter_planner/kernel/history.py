@@ -70,7 +70,7 @@ class Record:
 
     @property
     def may_work(self) -> bool:
-        """It is more than a command to us."""
+        """Whether the cell does anything besides controlling jupyter_planner."""
         return not self.code.lstrip().startswith(("%%plan", "%plan"))
 
     @property
@@ -103,7 +103,7 @@ class History:
         return self.records[-1] if self.records else None
 
     def _note_earlier_failures(self, kinds: Mapping[int, str]) -> None:
-        """Cells may have failed before we were loaded. Python still holds the last error."""
+        """Record the cells that failed before the extension was loaded."""
         errors = {max(kinds): getattr(sys, "last_value", None)} if kinds else {}
         if (last := self._shell.last_execution_result) and last.execution_count:
             errors[last.execution_count] = last.error_before_exec or last.error_in_exec
@@ -161,12 +161,12 @@ class History:
         self.records = [r for r in self.records if r.plan not in plans or r.key not in keys]
 
     def move_to_the_end(self, records: Collection[Record]) -> None:
-        """These count as having just run, since running them now would give the same."""
+        """Count these records as having just run, since running them now would change nothing."""
         moved = set(records)
         self.records = sorted(self.records, key=lambda record: record in moved)
 
     def recode(self, key: str, code: str) -> None:
-        """A step's kept code now reads so, and does the same."""
+        """Replace a record's code with new text that does the same."""
         for record in self.records:
             if record.key == key:
                 record.code = code

@@ -48,7 +48,7 @@ class Input:
 
     @property
     def footprint(self) -> Footprint:
-        """What counts as written if it changes."""
+        """The footprint that counts as written when this input changes."""
         if self.source is Source.FILE:
             return Footprint(files=frozenset([self.name]))
         if self.source is Source.MODULE:

@@ -26,7 +26,7 @@ class Interrupter:
 
     @contextmanager
     def guarding(self) -> Iterator[None]:
-        """Around a whole attempt: an interrupt is noted, and cannot break a rollback."""
+        """Wrap a whole attempt: an interrupt is only noted, so that it cannot break a rollback."""
         self.asked = False
         with interruptible(lambda *_: self._strike()):
             self._handling = threading.current_thread() is threading.main_thread()
@@ -37,7 +37,7 @@ class Interrupter:
 
     @contextmanager
     def armed(self) -> Iterator[None]:
-        """Around the step's own code."""
+        """Wrap the step's own code, which an interrupt may stop."""
         self._task, self._armed = current_task(), True
         try:
             if self.asked:
@@ -50,7 +50,7 @@ class Interrupter:
             self._task = None
 
     def interrupt(self) -> None:
-        """From any thread."""
+        """Interrupt the step's code. Any thread may call this."""
         main = threading.main_thread()
         if not self._handling or threading.current_thread() is main:
             self.asked = True
@@ -77,7 +77,7 @@ class Interrupter:
 
 @contextmanager
 def interruptible(handler: Callable[..., Any] = signal.default_int_handler) -> Iterator[None]:
-    """Around work that blocks without awaiting, in a cell that may be an awaiting one."""
+    """Let SIGINT interrupt blocking work, even inside a cell that awaits."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -103,7 +103,7 @@ class MainThread:
         return self.call(finish, stopping, awaits=True) if inspect.isawaitable(result) else result
 
     def stir(self) -> None:
-        """Have `block_until` look at its condition now."""
+        """Wake `block_until`, so that it tests its condition now."""
         self._stirred.set()
 
     def block_until(self, done: Callable[[], bool]) -> None:
@@ -175,7 +175,7 @@ class MainThread:
 
 
 async def _outcome(job: _Job) -> Callable[[], None]:
-    """Do the job. What is returned hands its result over."""
+    """Do the job, and return a function that delivers its result."""
     try:
         value = await job.work()
     except (KeyboardInterrupt, asyncio.CancelledError):

@@ -1,4 +1,4 @@
-"""The project's modules that the kernel has imported, and keeping them true to their files."""
+"""Keep the project's imported modules in step with their files."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def names_from(
 
 
 def follow(path: str) -> list[str]:
-    """A file has been put back, so reload what came from it. Returns what the user should know."""
+    """Reload the modules of a file that has been restored. Return notes for the user."""
     if not path.endswith(".py"):
         return []
     file, modules = Path(path), loaded_from(path)
@@ -82,9 +82,10 @@ def follow(path: str) -> list[str]:
 
 
 def after_writes(result: Result, code: str, home: Path, imported: Collection[str]) -> Result:
-    """Note the modules that kept code has left out of step. `imported` are those from before it.
+    """Note the modules whose files the code changed without reloading them.
 
-    A file change's cell reloads by itself, but for modules imported since it was written.
+    `imported` are the modules from before the code ran. A file edit's cell does its own reloading,
+    except for modules that were imported after the cell was written.
     """
     files = [os.path.realpath(home / w.place) for w in result.writes if w.place.endswith(".py")]
     changed = [name for file in files for name in loaded_from(file) if name in imported]

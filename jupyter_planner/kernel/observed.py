@@ -1,4 +1,4 @@
-"""What was seen of a plan's code as it ran."""
+"""The record of what a plan's code was seen to do as it ran."""
 
 from __future__ import annotations
 

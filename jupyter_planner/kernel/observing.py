@@ -69,7 +69,7 @@ class Observer:
         ]
 
     def finish(self, result: Result, recorder: Recorder) -> Record:
-        """After code that is kept."""
+        """Complete the record, once the code has run and is kept."""
         record, snapshot, namespace = self._record, self._snapshot, self._namespace
         own = record.parameters.keys() - bound_names(record.code)
         self._strings |= set(_texts(namespace.get(name) for name in self._names))
@@ -111,7 +111,7 @@ class Observer:
         return record
 
     def _modules(self) -> list[str]:
-        """Those that the code imports, or whose functions, classes or objects it uses."""
+        """The modules that the code imports, or whose functions, classes or objects it uses."""
         found = imported_modules(self._codes)
         for value in self._values:
             if isinstance(value, types.ModuleType):
@@ -132,7 +132,7 @@ class Observer:
         )
 
     def _files(self, recorder: Recorder) -> list[str]:
-        """Those that it opened or listed, and those that it names, which compiled code may read."""
+        """The files that the code opened or listed, and those it names: C code may read them."""
         paths = {n: self._namespace.get(n) for n in self._names}
         lines = [f"{name} = {value!r}" for name, value in paths.items() if is_literal(value)]
         named = [text for text in self._strings if "." in text and len(text) < 4000]
@@ -151,7 +151,7 @@ class Observer:
 
 
 def _found(name: str, known: Input | None, namespace: dict[str, Any]) -> Input:
-    """A large table is read once for each plan, and not by each step."""
+    """Fingerprint an input. A large table is read once for each plan, and not by each step."""
     if known and known.identity == id(namespace[name]) and not known.fingerprint.is_whole:
         return known
     return Input.now(Source.VARIABLE, name, namespace)

@@ -122,7 +122,7 @@ class _Item:
 
 
 class Outputs:
-    """Any thread may write to it."""
+    """Collects an attempt's outputs. Any thread may write to it."""
 
     def __init__(self) -> None:
         self.changed = False
@@ -173,7 +173,7 @@ class Outputs:
             self.changed = True
 
     def note_table(self, shown: str, full: str) -> None:
-        """Where the text `shown` turns up, the model is to read `full`, which is redacted."""
+        """Have the model read `full`, already redacted, wherever the text `shown` appears."""
         with self._lock:
             self._tables.add(shown, full)
 
@@ -277,7 +277,7 @@ def _both_ends(text: str) -> str:
 
 
 def _redact_coloured(text: str, before: int | None = None) -> str:
-    """Colour codes can split a credential, so text that holds one loses its colours."""
+    """Redact text. Colour codes can split a credential, so text with one loses its colours."""
     plain = ANSI.sub("", text)
     if plain == text:
         return redact(text, before=before)

@@ -47,7 +47,7 @@ class _Widget:
 
 
 class Router:
-    """Any thread or forked worker of the step may call it."""
+    """Sends output to the step or to a widget. The step's threads and forks may call it."""
 
     def __init__(self, outputs: Outputs) -> None:
         self._outputs = outputs
@@ -59,7 +59,7 @@ class Router:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Around the step. Workers' output and widgets are kept up to date while its code runs."""
+        """Wrap the step, and keep workers' output and widgets up to date while it runs."""
         ended = threading.Event()
 
         def keep_refreshing() -> None:
@@ -96,7 +96,7 @@ class Router:
             getattr(self._target(), method)(*arguments)
 
     def update_display(self, data: dict[str, Any], metadata: Any, display_id: str) -> bool:
-        """False if it is not a display of this step's."""
+        """Update one of this step's displays. Return False if the id is not one of them."""
         arguments = ("display_data", data, metadata, display_id, True)
         if self.in_worker:
             self.send("display", *arguments)

@@ -1,4 +1,4 @@
-"""Which inputs of a plan's cells are no longer as those cells found them."""
+"""Find the inputs of a plan's cells that have changed since those cells ran."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .undo.reach import Access, reach
 
 @dataclass(frozen=True)
 class Drift:
-    """One input of one cell, held against what it is now."""
+    """One input of one cell, compared with its current state."""
 
     record: Record
     input: Input
@@ -28,7 +28,10 @@ class Drift:
 
 
 class Staleness:
-    """Reads a variable again only after code that may have changed it. Main thread only."""
+    """Finds changed inputs. It rereads a variable only after code that may have changed it.
+
+    Use it on the main thread only.
+    """
 
     def __init__(self, history: History, namespace: dict[str, Any]) -> None:
         self._history, self._namespace = history, namespace
@@ -39,7 +42,7 @@ class Staleness:
         """The inputs that later code may have changed in place."""
 
     def drifts(self, records: Sequence[Record], home: str, *, afresh: bool = False) -> list[Drift]:
-        """`records` are one plan's. With `afresh`, every variable is read again."""
+        """Compare the inputs of one plan's records. With `afresh`, reread every variable."""
         self._examine_new_cells()
         if afresh:
             self._latest.clear()

@@ -98,7 +98,7 @@ async def _execute(shell: InteractiveShell, code: str) -> ExecutionResult:
 
 
 def _ends_in_semicolon(code: str) -> bool:
-    """Comments aside."""
+    """Whether the code ends in a semicolon, ignoring comments."""
     last = ""
     with suppress(tokenize.TokenError, SyntaxError):
         for token in tokenize.generate_tokens(io.StringIO(code).readline):

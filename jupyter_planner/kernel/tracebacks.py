@@ -22,7 +22,7 @@ _FRAMES_AT_EACH_END = 5
 
 
 def trace_of(error: BaseException, cells: Sequence[UserCell], shell: InteractiveShell) -> Trace:
-    """The last of `cells` raised it. Of the libraries' frames, only the last is kept."""
+    """The trace of an error that the last of `cells` raised, with one library frame at most."""
     walked = list(traceback.walk_tb(error.__traceback__))
     in_cells = [number for frame, number in walked if frame.f_globals is shell.user_ns]
     own = [(frame, number) for frame, number in walked if _is_the_users(frame, shell)]
@@ -59,13 +59,13 @@ def _users_frame(
 
 
 def _cell_name(python: str, cells: Sequence[UserCell]) -> str:
-    """A cell is known by its text, since each kernel has its own file names for cells."""
+    """Name a frame's cell by matching its text, since file names for cells vary by kernel."""
     same = (cell for cell in reversed(cells) if to_python(cell.source).split() == python.split())
     return next((f"cell [{cell.count}]" for cell in same), "a cell")
 
 
 def _message(error: BaseException) -> str:
-    """Its own words, after those of the error that caused it."""
+    """The error's message, after that of the error which caused it."""
     chain = filter(None, [error.__cause__, error])
     said = dict.fromkeys("".join(traceback.format_exception_only(one)).strip() for one in chain)
     return clip("\nwhich caused ".join(said), _MESSAGE_BYTES)

@@ -41,7 +41,7 @@ def is_run_of(earlier: UserCell, later: UserCell) -> bool:
 
 
 def latest_runs(records: Sequence[Record]) -> list[UserCell]:
-    """Each cell as it last ran, in that order, without those that only drive us."""
+    """Each cell's latest run, in order, without cells that only control jupyter_planner."""
     runs = [r.cell for r in records if r.cell and not only_drives_us(r.cell.source)]
     by_count = {cell.count: cell for cell in runs}
     latest: dict[str, UserCell] = {}
@@ -85,7 +85,7 @@ def hint_for(cell: UserCell, namespace: Mapping[str, Any]) -> str:
 
 
 def users_of(records: Sequence[Record], cell: UserCell, names: Collection[str]) -> list[int]:
-    """The counts of the cells that ran after this one, and used these variables of its."""
+    """The execution counts of later cells that used these variables from this cell."""
     ran = [n for n, r in enumerate(records) if r.cell and r.cell.count == cell.count]
     ripple, counts = Ripple(Footprint(frozenset(names))), set()
     for record in records[ran[0] + 1 :] if ran else ():

@@ -1,4 +1,4 @@
-"""The user's variables, files and tables, as a run's thread may use them: look, attempt, undo."""
+"""A run's access to the user's variables, files and tables: inspect, run an attempt, undo."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ class Workspace:
         stopping: threading.Event,
         aside: SetAside | None = None,
     ) -> list[Loss]:
-        """Returns what could not be restored."""
+        """Undo these attempts, except for the names in `keep`. Return what was not restored."""
 
         def restore(namespace: dict[str, Any]) -> list[Loss]:
             names = set(namespace)
@@ -126,7 +126,7 @@ class Workspace:
         return losses
 
     def _note_undone(self, keys: Sequence[str], left: Collection[str]) -> None:
-        """Drop these records. Inputs that they changed, and that were `left` so, stay on record."""
+        """Drop these records from the history, but remember changed inputs that were `left`."""
         undone = [record for record in self.history.records if record.key and record.key in keys]
         self.history.forget({record.plan for record in undone}, keys)
         if names := graph.changed_inputs(undone).intersection(left):

@@ -1,4 +1,4 @@
-"""From a magic's words to a run, its view, and the commands that it is sent."""
+"""Carry out a `%%plan` or `%plan` magic: find or start a run, show it, and send it commands."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class Dispatcher:
         self._widgets: dict[Run, Checklist] = {}
 
     def begin(self, line: str, cell: str | None, awaited: bool) -> Waiting | None:
-        """Do what the magic says. What is returned is for the cell to wait on."""
+        """Carry out the magic. Return what the cell should wait on, if anything."""
         try:
             if cell is None:
                 return self._line(*parsing.line_options(line, self._lookup.finds), awaited)
@@ -198,7 +198,7 @@ class Dispatcher:
 
 
 def _correct_notebook(run: Run, folder: Path, path: str) -> None:
-    """The page has named the notebook, which may have been renamed before any cell was saved."""
+    """Correct the notebook's name from the browser, in case it was renamed before any save."""
     config = run.config
     if not config.notebook or not (name := config.session.whereabouts.hear(folder, path)):
         return

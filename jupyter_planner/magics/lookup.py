@@ -1,4 +1,4 @@
-"""Which run or plan file a `%plan` command means."""
+"""Find the run or the plan file that a `%plan` command refers to."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reading the words after `%%plan` and `%plan`."""
+"""Parse the options and words after `%%plan` and `%plan`."""
 
 from __future__ import annotations
 
@@ -121,7 +121,7 @@ def line_options(line: str, is_plan: Callable[[str], bool]) -> tuple[str, dict[s
 
 
 def _options_and_text(rest: str) -> tuple[str, str]:
-    """Options come first. What follows is the user's own words, quotes and all."""
+    """Split a line into its leading options and the user's own words, which keep their quotes."""
     with_value = "|".join(name for name, option in OPTIONS.items() if "metavar" in option)
     options = re.match(rf"\s*(?:(?:(?:{with_value})[ =]\s*\S+|--[a-z-]+|-h)(?:\s+|$))*", rest)
     assert options
@@ -131,7 +131,7 @@ def _options_and_text(rest: str) -> tuple[str, str]:
 
 
 def _names_a_plan(text: str, is_plan: Callable[[str], bool]) -> bool:
-    """Whether the words after `reject` are a plan's id or path, and so no reason."""
+    """Whether the words after `reject` are a plan's id or path, rather than a reason."""
     name = re.split(r"\s+--", text)[0].strip("'\"")
     looks_like_one = re.fullmatch(r"[0-9a-f]{6}|\S+\.(ipynb|md)", name)
     return bool(name) and bool(looks_like_one or is_plan(name))

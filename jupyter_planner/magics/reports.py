@@ -83,7 +83,7 @@ def _verify(lookup: Lookup, options: Options, awaited: bool) -> None:
 
 @dataclass
 class _Examination:
-    """The doctor's report waits for its widget to be heard from."""
+    """Holds the doctor's report back until the test widget has replied or timed out."""
 
     lookup: Lookup
     options: Options

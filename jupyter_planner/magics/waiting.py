@@ -115,7 +115,7 @@ class RunWaiting:
             raise PlannerError(f"{state} {_WHY_AN_ERROR}")
 
     def _hold_back(self) -> bool:
-        """Cancel the cells that are queued behind this one. False if only an error can."""
+        """Cancel the cells queued behind this one. Return False if only an error can do that."""
         from ..ui.cancelled_cells import report_cancelled_cells
 
         shell = self.run.workspace.shell

@@ -1,4 +1,4 @@
-"""The cap on a reply's tokens: which to send, and what a reply that reached it teaches."""
+"""Choose the cap on a reply's tokens, and adjust it after a reply is cut off."""
 
 from __future__ import annotations
 

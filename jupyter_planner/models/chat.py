@@ -198,7 +198,7 @@ class ChatDraft(Draft):
 
 
 def _add_detail(details: list[dict[str, Any]], detail: dict[str, Any]) -> None:
-    """OpenRouter streams a signed block of reasoning in pieces, and wants it back whole."""
+    """Join the pieces in which OpenRouter streams signed reasoning: it wants it back whole."""
     key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
     if key and details and all(details[-1].get(same) == detail.get(same) for same in _SAME_BLOCK):
         text = (details[-1].get(key) or "") + (detail.get(key) or "")

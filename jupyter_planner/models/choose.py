@@ -1,4 +1,4 @@
-"""From the settings to a model. Nothing here is slow, and nothing connects."""
+"""Choose a model from the settings. Nothing here is slow, and nothing connects."""
 
 from __future__ import annotations
 

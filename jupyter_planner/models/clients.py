@@ -1,4 +1,4 @@
-"""What sends a request: the SDK where it has to sign it, and otherwise the HTTP library alone.
+"""The clients that send requests: the openai SDK if it must sign them, else plain HTTP.
 
 Importing the SDK takes longer than all the rest of a run's start.
 """
@@ -58,7 +58,7 @@ def open_client(endpoint: Endpoint) -> Client:
 
 @functools.cache
 def _pool(kind: Callable[..., Any], remote: bool, network: frozenset[tuple[str, str]]) -> Any:
-    """Runs share their connections, until the proxy or certificate variables change."""
+    """The connection pool that runs share, until the proxy or certificate variables change."""
     return kind(mounts=None if remote else _NO_PROXY, follow_redirects=True)
 
 
@@ -91,7 +91,7 @@ class _Direct:
 
 @dataclass
 class _ThroughSdk:
-    """It bypasses the typed methods, whose transform of a long conversation is slow."""
+    """Sends through the SDK, but not its typed methods, which are slow on a long conversation."""
 
     sdk: Any
 

@@ -1,4 +1,4 @@
-"""How a server wants to be spoken to, learnt from the requests that it rejects."""
+"""Adapt requests to a server's quirks, which are learnt from the requests that it rejects."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Api(StrEnum):
 
 
 class Quirk(Enum):
-    """Each with the words of the error that reveals it, or None if no error does."""
+    """A server's deviation from the API. The value matches the error that reveals it, if any."""
 
     COMPLETION_CAP = r"max_tokens.*max_completion_tokens"
     SHORT_IDS = r"tool.?call.?ids?\b.*(length of 9|length 9|9 char|too long)"

@@ -61,14 +61,17 @@ class Draft(ABC):
 
     @abstractmethod
     def echo(self, text: str, calls: tuple[ToolCall, ...]) -> dict[str, Any]:
-        """What must come back with this reply. `calls` begins with `self.calls`, as read."""
+        """The data that the server wants sent back with this reply in later requests.
+
+        `calls` begins with `self.calls`, as parsed.
+        """
 
     def shown(self) -> str:
         text = self.refusal or self._said()[0]
         return before_any_call(text) if self.request.tools else text
 
     def reply(self) -> Reply:
-        """Without its usage. Raises `Fault` for a reply that cannot be used."""
+        """The finished reply, without its usage. Raises `Fault` if it cannot be used."""
         finish = read_finish(self.finish)
         detail = self.finish.partition(":")[2].strip()
         if self.refusal or finish is Finish.REFUSED:

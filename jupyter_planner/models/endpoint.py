@@ -1,4 +1,4 @@
-"""Where a server is, and which credentials may go there."""
+"""A model server's address, and the credentials that may be sent to it."""
 
 from __future__ import annotations
 
@@ -147,7 +147,7 @@ def _plain(url: str, key: str, key_source: str, *, openai_account: bool = False)
 
 
 def _account_headers() -> dict[str, str]:
-    """Those that the SDK's variables add to each request to OpenAI."""
+    """The headers that the SDK's environment variables add to each request to OpenAI."""
     headers = {
         "openai-organization": os.environ.get("OPENAI_ORG_ID", "").strip(),
         "openai-project": os.environ.get("OPENAI_PROJECT_ID", "").strip(),

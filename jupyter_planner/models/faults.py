@@ -1,4 +1,4 @@
-"""What went wrong with a request, whichever way the server said it, and what to do about it."""
+"""Classify a failed request, however the server worded it, and advise the user on a fix."""
 
 from __future__ import annotations
 
@@ -177,7 +177,7 @@ _BY_STATUS = {
 
 
 def from_report(body: Any, status: int = 0, headers: Mapping[str, str] | None = None) -> Fault:
-    """An error's body, from an HTTP failure or (with no status) from within a stream."""
+    """Make a fault from the body of an HTTP error or, with no status, an error in a stream."""
     if isinstance(body, list) and body:
         body = body[0]
     if isinstance(body, dict) and body.get("error"):
@@ -210,7 +210,7 @@ def from_failed_response(error: Any) -> Fault:
 
 
 def from_exception(error: Any) -> Fault:
-    """What a client raised, whether it is ours or the SDK's."""
+    """Make a fault from an exception that our client or the SDK raised."""
     if isinstance(error, Fault):
         return error
     if any(kind.__name__ == "APIStatusError" for kind in type(error).__mro__):

@@ -6,7 +6,7 @@ from enum import Enum
 
 
 class Finish(Enum):
-    """Each with its names, in lower case. Gateways pass on those of the model's maker."""
+    """Why a reply ended. Each value lists the lower-case names that servers have for it."""
 
     WHOLE = ()
     CUT = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
@@ -33,6 +33,6 @@ class Finish(Enum):
 
 
 def read_finish(reason: str) -> Finish:
-    """Gemini adds a detail after a colon, as in `content_filter: RECITATION`."""
+    """Parse a finish reason. Gemini adds a detail, as in `content_filter: RECITATION`."""
     name = reason.partition(":")[0].strip().lower()
     return next((finish for finish in Finish if name in finish.value), Finish.WHOLE)

@@ -43,7 +43,7 @@ def is_closed(model: str) -> bool:
 
 
 def may_be_listed(endpoint: Endpoint, model: str) -> bool:
-    """Spares a local model the half second that the table takes to load."""
+    """Whether to look in the price table. Local models skip the half second it takes to load."""
     return endpoint.remote or bool(_CLOSED.match(model))
 
 

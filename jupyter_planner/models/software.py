@@ -1,4 +1,4 @@
-"""What a self-hosted server says of itself. It is asked only once a reply has shown what it is."""
+"""Ask a self-hosted server about its model, once a reply has shown which software it runs."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Facts(NamedTuple):
 
 
 def recognise(endpoint: Endpoint, headers: Mapping[str, str], signs: str) -> Software | None:
-    """`signs` is a reply's fingerprint or an error's words."""
+    """Identify the server's software. `signs` is a reply's fingerprint or an error's text."""
     server = headers.get("server", "").lower()
     if endpoint.ollama or "ollama" in signs:
         return Software.OLLAMA

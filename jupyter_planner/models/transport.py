@@ -27,7 +27,7 @@ _loop_lock = threading.Lock()
 
 @functools.cache
 def _loop(process: int) -> asyncio.AbstractEventLoop:
-    """By process, since a fork does not inherit the thread."""
+    """The event loop for requests. Each process has its own, as a fork loses the thread."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="planner-http", daemon=True).start()
     return loop

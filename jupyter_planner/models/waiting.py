@@ -43,7 +43,7 @@ def holding(lock: threading.Lock, stopping: threading.Event) -> Iterator[None]:
 
 
 def aside(work: Callable[[], T], stopping: threading.Event) -> T:
-    """Do work that cannot be interrupted, such as an import. After Stop it finishes alone."""
+    """Run work that cannot be interrupted on another thread, so that Stop need not wait for it."""
     outcome: queue.SimpleQueue[tuple[T] | Exception] = queue.SimpleQueue()
 
     def attempt() -> None:

@@ -1,4 +1,4 @@
-"""How an attempt ended."""
+"""The result of an attempt, which is one try at running a piece of code."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Pause:
-    """Code was stopped, and rolled back, because of a write that needs the user's yes."""
+    """Code was stopped and rolled back, because one of its writes needs the user's approval."""
 
     reason: str
     is_repeat: bool

@@ -43,5 +43,5 @@ class CellEdit:
 
     @property
     def is_proven(self) -> bool:
-        """The cell holds the new code, and that has run."""
+        """Whether the user's cell holds the new code, and that code has run."""
         return self.ran and (self.fate == Fate.CHANGED or not self.diff)

@@ -1,4 +1,4 @@
-"""Waiting code as the user sees and edits it: the code, then an `assert` for each check."""
+"""Convert between a cell and its editable text: the code, then an `assert` for each check."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def box_text(cells: Sequence[Cell]) -> str:
 
 
 def take_text(cell: Cell, text: str) -> None:
-    """Make the cell what its box holds now. The asserts at the end are its checks."""
+    """Set a cell's code and checks from edited text. The asserts at the end become checks."""
     code, checks = "\n" + text.rstrip(), list[str]()
     while check := _last_check(code, cell.checks):
         code = code.removesuffix(f"\nassert {check}").rstrip()

@@ -9,7 +9,7 @@ from .model import Cell, Plan, Step, StepStatus
 
 
 def apply_edit(plan: Plan, edit: Edit) -> None:
-    """Raises `PlannerError`, and changes nothing, if the edit is not allowed."""
+    """Apply the user's edit. If it is not allowed, raise `PlannerError` and change nothing."""
     match edit:
         case EditStep():
             _change(plan, edit)
@@ -38,7 +38,7 @@ def apply_edit(plan: Plan, edit: Edit) -> None:
 
 
 def retype(step: Step, cell: Cell, text: str) -> None:
-    """Make a cell what the user typed in its box. A check of theirs that they deleted is gone."""
+    """Replace a cell with the text that the user typed. Checks that they deleted are dropped."""
     shown = cell.checks
     code_box.take_text(cell, text)
     step.checks = [check for check in step.checks if check in cell.checks or check not in shown]
@@ -50,7 +50,10 @@ def wording(plan: Plan) -> dict[str, tuple[str, str]]:
 
 
 def note_direct_edits(plan: Plan, before: dict[str, tuple[str, str]]) -> None:
-    """Record as the user's what an `approve` callback has done to the steps since `wording`."""
+    """Mark the steps that an `approve` callback changed as edited by the user.
+
+    `before` is the result of `wording` from before the callback ran.
+    """
     now = wording(plan)
     reordered = [key for key in now if key in before] != [key for key in before if key in now]
     for step in plan.steps:
@@ -84,7 +87,7 @@ def _change(plan: Plan, edit: EditStep) -> None:
 
 
 def _replace_waiting_code(step: Step, cell: Cell) -> None:
-    """With no code in the cell, the model writes the step."""
+    """Replace the step's code that has not run. An empty cell leaves the step to the model."""
     lifecycle.drop_waiting_code(step)
     step.edited, step.passed_over = True, False
     if cell.code.strip():
@@ -114,6 +117,6 @@ def _movable(plan: Plan, step_id: str) -> Step:
 
 
 def _place(plan: Plan, step: Step, position: int) -> None:
-    """Insert it there, but never ahead of work that is done."""
+    """Insert the step at this position, but never ahead of finished work."""
     done = [n for n, s in enumerate(plan.steps, 1) if s.has_run or s.status == StepStatus.COMPLETED]
     plan.steps.insert(max([position, 0, *done]), step)

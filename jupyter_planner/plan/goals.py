@@ -13,7 +13,7 @@ _COMPARED = 2000
 
 
 def is_same(goal: str, other: str) -> bool:
-    """Line breaks and spacing do not count."""
+    """Whether two goals are the same, ignoring line breaks and spacing."""
     return goal.split() == other.split()
 
 
@@ -24,7 +24,7 @@ def is_similar(goal: str, other: str) -> bool:
 
 
 def is_respelt(goal: str, other: str) -> bool:
-    """Whether they seem to differ only in spelling: no number differs, and no word is new."""
+    """Whether two goals seem to differ only in spelling: no new word, and no changed number."""
     words, others = (re.findall(r"\w+", text[:_COMPARED].casefold()) for text in (goal, other))
     edits = SequenceMatcher(None, words, others).get_opcodes()
     for kind, start, end, other_start, other_end in edits:

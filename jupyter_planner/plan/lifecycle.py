@@ -82,13 +82,13 @@ def add_waiting_code(step: Step, cell: Cell, ends_step: bool) -> None:
 
 
 def drop_waiting_code(step: Step) -> None:
-    """Leave the rest of the step to the model."""
+    """Discard the step's code that has not run, so that the model writes the rest."""
     step.cells = [cell for cell in step.cells if cell.ran]
     step.written = False
 
 
 def add_users_checks(step: Step, cell: Cell) -> None:
-    """The user's checks on a step join those of the cell that ends it."""
+    """Add the user's checks on a step to the cell that ends the step."""
     cell.checks = list(dict.fromkeys([*cell.checks, *step.checks]))
 
 
@@ -97,7 +97,7 @@ def note_risky_start(step: Step, code: str) -> None:
 
 
 def keep(step: Step, cell: Cell, code: str, result: Result) -> None:
-    """Make a cell that has run, as this code, a part of its step."""
+    """Add a cell that has run to its step, with the code that ran and its result."""
     cell.code, cell.ran, cell.edited = code, True, False
     show(cell, result)
     step.started = ""
@@ -111,7 +111,7 @@ def show(cell: Cell, result: Result) -> None:
 
 
 def rewind(plan: Plan, first: int = 0) -> None:
-    """Make the code of the steps from this index on wait to run again."""
+    """Mark the code of the steps from index `first` on as not run, so that it runs again."""
     for step in plan.steps[first:]:
         if step.status == StepStatus.COMPLETED:
             step.written = True
@@ -143,7 +143,7 @@ def remove(plan: Plan, steps: Collection[Step]) -> None:
 
 
 def forget_writes(plan: Plan, cells: Iterable[Cell], put_back: Collection[str]) -> None:
-    """The files and tables with these names no longer hold what these cells wrote."""
+    """Drop these cells' writes to the files and tables in `put_back`, which were restored."""
     for cell in cells:
         made = {write.place for write in cell.writes if write.action == "made" and not write.table}
         plan.own_files = [name for name in plan.own_files if name not in made & set(put_back)]
@@ -151,7 +151,7 @@ def forget_writes(plan: Plan, cells: Iterable[Cell], put_back: Collection[str]) 
 
 
 def inherit(plan: Plan, earlier: Plan) -> None:
-    """A follow-up starts with the decisions of the plan that it follows."""
+    """Start a follow-up with the decisions of the plan that it follows."""
     plan.decisions = list(dict.fromkeys([*earlier.decisions, *plan.decisions]))
 
 
@@ -184,7 +184,7 @@ def note_answers_values(plan: Plan, values: list[str]) -> None:
 
 
 def mark_answer_stale(plan: Plan, results: str = UNKNOWN_RESULTS) -> None:
-    """`results` is a digest of those that the answer was written from."""
+    """Mark the answer as out of date. `results` is a digest of the results that it was based on."""
     if plan.answer:
         plan.stale, plan.answered_from = True, results
 

@@ -16,7 +16,7 @@ _ALIKE = 0.7
 
 
 def repeated(title: str, removed: Sequence[str]) -> str:
-    """The removed title that this one says again, perhaps in other words or with more of them."""
+    """Return the removed title that this one repeats, perhaps in other words, or ""."""
     words = set(_words(title))
     for other in removed:
         others = set(_words(other))
@@ -26,7 +26,7 @@ def repeated(title: str, removed: Sequence[str]) -> str:
 
 
 def resembled(title: str, removed: Sequence[str]) -> str:
-    """A removed title that is so like this one that the user should look at both."""
+    """Return a removed title that is similar enough for the user to compare the two, or ""."""
     for other in removed:
         new, old = (" ".join(sorted(_words(text))) for text in (title, other))
         if SequenceMatcher(None, new, old).ratio() >= _ALIKE:

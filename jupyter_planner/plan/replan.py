@@ -28,7 +28,7 @@ class Item:
 
 @dataclass
 class Revision:
-    """What became of the model's list."""
+    """The outcome of applying the model's list of steps: what changed and what was corrected."""
 
     changes: list[str] = field(default_factory=list)
     corrections: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""What the rollback of a failed attempt put back, and what it had to leave, in words."""
+"""Describe what the rollback of a failed attempt restored, and what it could not."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Rollback:
 
     @property
     def put_back(self) -> list[str]:
-        """The files and tables, by name."""
+        """The names of the files and tables that were restored."""
         return [write.name for write in self.result.writes if not write.stays]
 
     @property
@@ -26,9 +26,9 @@ class Rollback:
 
     @property
     def lost(self) -> list[str]:
-        """The data that a second attempt would change twice, with nothing to stop it first.
+        """The data that was not restored, and that a second attempt would change twice.
 
-        A write to a server is not among them, because other code for it asks before it runs.
+        Writes to a server are not included, because code that would repeat one asks first.
         """
         writes = [w for w in self.result.writes if w.stays and w.adds_up and w.kind != "outside"]
         return [*self.result.lost, *map(_with_reason, writes)]

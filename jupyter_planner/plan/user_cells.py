@@ -1,4 +1,4 @@
-"""The user's own cells: how each ran. `%load_ext` imports this, so it stays small."""
+"""Records of how the user's own cells ran. `%load_ext` imports this, so it stays small."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Whether a step's code may run now: the plan's consent first, and then the risk gate."""
+"""Decide whether a step's code may run now: check the plan's approval, then the code's risks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The agent's side of a run: starting it, giving it turns, and serving what it asks for."""
+"""Connect the agent to a run: start it, give it turns, and serve its requests."""
 
 from __future__ import annotations
 

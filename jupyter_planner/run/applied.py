@@ -1,4 +1,4 @@
-"""What a plan has done to this kernel's variables, so that none of it is applied twice."""
+"""Track what a plan has done to this kernel's variables, so that nothing is applied twice."""
 
 from __future__ import annotations
 
@@ -30,12 +30,15 @@ class AppliedWork(RunPart):
         self._workspace = self.config.workspace
 
     def register(self) -> None:
-        """One piece of work can have several ids: imported twice, planned again, or saved anew."""
+        """Record this plan's id under its origin, so that related plans find each other's work.
+
+        The same work has several ids if it was imported twice, planned again, or saved as a copy.
+        """
         for origin in (self._origin(None), self._origin(self.imported_from)):
             self.config.session.origins.setdefault(origin, set()).add(self.tag)
 
     def key_of(self, cell: Cell) -> str:
-        """What the undo journal knows a cell by."""
+        """The cell's key in the undo journal."""
         return f"{self.tag}:{cell.id}"
 
     def undoable_steps(self) -> frozenset[str]:
@@ -49,7 +52,7 @@ class AppliedWork(RunPart):
         return frozenset(undoable)
 
     def is_in_effect(self) -> bool:
-        """This kernel has run the plan's kept code, and no other code for it."""
+        """Whether this kernel has run exactly the code that the plan has kept."""
         kept = {self.key_of(cell): cell.code for cell in self.plan.cells if cell.ran}
         return kept == {record.key: record.code for record in self.records()}
 
@@ -58,7 +61,7 @@ class AppliedWork(RunPart):
         return self._workspace.conflicts(_keys(self.records()), self.stop)
 
     def remade_inputs(self) -> frozenset[str]:
-        """The inputs that the plan changed, and that the user has since made anew."""
+        """The input variables that the plan changed, and that the user has since recreated."""
         records = [record for record in self.records() if record.key]
         return changed_inputs(records) & self._remade(records)
 
@@ -120,14 +123,14 @@ class AppliedWork(RunPart):
             raise Stopped(f"{text} First run the cells that create those variables.")
 
     def _remade(self, records: list[Record]) -> set[str]:
-        """The variables that they touched, and that later code has made without their work."""
+        """The variables that these records wrote, and that later code has recreated afresh."""
         return graph.remade(self._workspace.history.records, records)
 
     def _origin(self, path: Path | None) -> str:
         return str(path.resolve()) if path else f"{self.plan.continues}:{self.plan.goal.split()}"
 
     def records(self) -> list[Record]:
-        """Those of the plan's code that are in effect here, under any of its ids."""
+        """The history's records of the plan's code that is in effect, under any of its ids."""
         others = self.config.session.origins.get(self._origin(self.imported_from), set())
         return self._workspace.history.of_plans({self.plan.id, *others})
 

@@ -1,4 +1,4 @@
-"""Making the parts that work on one plan, and handing each the others that it uses."""
+"""Create the parts of a run that work on one plan, and connect them to each other."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ from .written import Written
 
 
 class Assembly:
-    """The arguments after `opened` belong to the run, and outlive a plan that is planned again."""
+    """The parts for one plan. Arguments after `opened` are the run's, and survive Plan again."""
 
     def __init__(
         self, opened: Opened, config: Config, display: Display, limits: Limits, stop: StopSignal

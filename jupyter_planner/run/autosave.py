@@ -28,9 +28,9 @@ _REVIEW = {"approved", "step_by_step", "rejected"}
 
 @dataclass(eq=False)
 class Autosave(RunPart):
-    """Saves the plan after every change, but not for the mere repeating of its stored code.
+    """Saves the plan after every change, except while it only repeats stored code.
 
-    So a replay that fails or is killed leaves the good file alone.
+    A replay that fails or is killed therefore leaves the good file alone.
     """
 
     file: PlanFile | None
@@ -48,7 +48,7 @@ class Autosave(RunPart):
         self._log_of = cache(EventLog)
 
     def opened(self, *, for_review: bool) -> None:
-        """The plan is as its file has it. Reviewing it, whatever the verdict, changes no file."""
+        """Note that the plan matches its file. Approving or rejecting it then causes no save."""
         is_own = self.file is not None and self.file.path is not None and self.consent.trusted
         self._owes_completion = not is_own or self.plan.status != PlanStatus.COMPLETED
         self._ignored = _PLAN_PROGRESS | _REVIEW if for_review else _PLAN_PROGRESS
@@ -56,7 +56,7 @@ class Autosave(RunPart):
 
     @contextmanager
     def changing(self) -> Iterator[Plan]:
-        """Change the plan inside this. It is then saved and shown."""
+        """A block in which to change the plan. Afterwards the plan is saved and shown."""
         with self.display.lock:
             yield self.plan
             self.save()
@@ -74,7 +74,7 @@ class Autosave(RunPart):
             )
 
     def claim(self) -> None:
-        """Become the plan's one owner. Raises `PlannerError` if another kernel is."""
+        """Take the plan's lock. Raises `PlannerError` if another kernel holds it."""
         if self.file and self.file.path:
             self.file.claim(self.plan)
 
@@ -83,11 +83,11 @@ class Autosave(RunPart):
             self.file.release()
 
     def log(self, event: Event) -> None:
-        """A save may give the plan a new id, and so a new log."""
+        """Append an event to the log of the plan's current id, which a save may have changed."""
         self._log_of(self.plan.id).append(event)
 
     def save(self) -> None:
-        """The caller holds the run's lock."""
+        """Save the plan if it has changed. The caller holds the run's lock."""
         plan, file = self.plan, self.file
         if file is None or not self._is_worth_saving(file):
             return
@@ -120,7 +120,10 @@ class Autosave(RunPart):
         return not self.is_as_opened or self._content() != self._saved_content
 
     def _content(self) -> tuple[str, str]:
-        """The plan as text, without anything that repeating its code changes, and its values."""
+        """Two texts that show whether a save is due: the plan, and its parameters and set-up.
+
+        Both leave out whatever changes merely because stored code runs again.
+        """
         fields = {name: v for name, v in vars(self.plan).items() if name not in self._ignored}
         said: list[object] = [value for name, value in fields.items() if name not in _VALUES]
         for step in self.plan.steps:

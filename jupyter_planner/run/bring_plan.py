@@ -1,4 +1,4 @@
-"""Bringing a cell its plan, when its notebook is a duplicate, has moved, or came without it."""
+"""Find or copy a cell's plan when its notebook was duplicated, moved, or shared without it."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ def require_file(finder: Finder, saved: SavedResult | None) -> None:
 
 
 def is_this_cells(finder: Finder, entry: Entry, saved: SavedResult | None) -> bool:
-    """The plan was made in this cell, or the cell shows its result."""
+    """Whether the plan was made in this cell, or the cell shows the plan's result."""
     if entry.cell and entry.cell == finder.plan.cell:
         return True
     return saved is not None and saved.names(entry.path, entry.id)
@@ -101,7 +101,7 @@ def _in_this_folder(finder: Finder, saved: SavedResult | None) -> _Source | None
 
 
 def _in_another_folder(finder: Finder, saved: SavedResult | None) -> _Source | None:
-    """Only a folder that has a file with one of the likely ids is read."""
+    """Look for the plan in other plans folders. Only those with a likely id are read."""
     plans, inode = finder.config.plans, finder.config.ownership().notebook.inode
     ids = {saved.plan_id} if saved else set()
     for seen in sightings():
@@ -121,7 +121,7 @@ def _in_another_folder(finder: Finder, saved: SavedResult | None) -> _Source | N
 
 
 def _candidates(finder: Finder, entries: list[Entry], saved: SavedResult | None) -> list[Entry]:
-    """The plans for about this goal. The one that the cell shows is first, even if replaced."""
+    """The plans with this goal or a close one. The one that the cell shows comes first."""
     shown = [entry for entry in entries if saved and saved.names(entry.path, entry.id)]
     found, goal = [*in_use(shown), *in_use(entries)], finder.plan.goal
     return [entry for entry in found if not goal or goals.is_similar(goal, entry.goal)]
@@ -132,7 +132,10 @@ def _fits_the_cell(finder: Finder, entry: Entry, saved: SavedResult | None) -> b
 
 
 def _copy(finder: Finder, source: _Source, copying: tuple[str, ...] = ()) -> Path:
-    """It keeps its trust, and its id unless this folder has that. `copying` are its follow-ups."""
+    """Copy a plan into this notebook's folder. It keeps its trust, and its id if that is free.
+
+    `copying` holds the follow-ups of this plan that are being copied.
+    """
     config = finder.config
     plan, _, consent = read(config, source.entry.path, source.folder)
     plan.notebook, plan.replaces = config.notebook, ""
@@ -162,7 +165,7 @@ def _own_parent(finder: Finder, source: _Source, copying: tuple[str, ...]) -> st
 
 
 def _spell(finder: Finder, folder: PlanFolder) -> str:
-    """From the notebook's folder, so that a saved notebook does not tell where it was."""
+    """A folder's path relative to the notebook, so that saved output reveals no absolute path."""
     with suppress(ValueError):  # On another Windows drive.
         return Path(os.path.relpath(folder.path, finder.config.folder)).as_posix()
     return folder.path.as_posix()

@@ -1,4 +1,4 @@
-"""A change to one of the user's cells: proposed, accepted, made in the page, and then run."""
+"""Propose a change to one of the user's cells and, once it is accepted, make it and run it."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class CellEdits(RunPart):
     autosave: Autosave
 
     def propose(self, count: int, code: str) -> Edited:
-        """Raises `PlannerError` if there is nothing to put to the user."""
+        """Ask the user about new code for a cell. Raises `PlannerError` if it cannot be shown."""
         ran = self._cell(count)
         source = self.config.page.source(ran, self.stop)
         self.stop.check()
@@ -112,7 +112,7 @@ class CellEdits(RunPart):
 
 
 def _in_place_of(source: str, code: str, privacy: Privacy) -> str:
-    """The code with its hidden values back. Blank ends stay as the user had them."""
+    """The new code with its hidden values restored, and the source's blank lines at both ends."""
     body = source.strip()
     return source.replace(body, unmasked(body, code.strip(), privacy), 1)
 

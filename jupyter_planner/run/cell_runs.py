@@ -1,7 +1,7 @@
-"""Running a cell of the user's whose change they have accepted, which shows that it works.
+"""Run one of the user's cells after they accept a change to it, to prove that it works.
 
-It runs as their own cell, and so joins the plan's set-up. But a cell that uses what the steps have
-done has to come after them, and so runs as code of a step.
+It normally runs as the user's own cell, and so joins the plan's set-up. A cell that uses the steps'
+results has to come after them, so it runs as the code of a step.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ class CellRuns(RunPart):
         self._workspace = self.config.workspace
 
     def foresee(self, cell: UserCell) -> Foreseen:
-        """What running the cell, with this source, would take."""
+        """Work out whether the cell can run safely, and what has to be recreated first."""
         if MARK in redact(cell.source):
             return Foreseen(
                 False, "The cell holds a credential, so it is left for the user to run."
@@ -87,7 +87,7 @@ class CellRuns(RunPart):
         return Foreseen(True, f"{why} {again}".strip(), first)
 
     def run(self, cell: UserCell, edit: CellEdit) -> Edited:
-        """Run it, if that is safe, and note in `edit` how that went."""
+        """Run the cell if that is safe, and record the outcome in `edit`."""
         does = self.foresee(cell)
         if not does.will_run:
             self._conclude(cell, edit, None, does.why)
@@ -105,7 +105,7 @@ class CellRuns(RunPart):
         return edited
 
     def _left_behind(self, cell: UserCell, result: Result, does: Foreseen) -> str:
-        """A sentence on the user's later cells, if any used what has now changed."""
+        """A sentence that names the user's later cells which used the changed data, or ""."""
         records = self._workspace.history.records
         later = user_cells.users_of(records, cell, {*result.touched, *does.first.names})
         return (
@@ -113,7 +113,7 @@ class CellRuns(RunPart):
         )
 
     def _follows_the_steps(self, code: str) -> bool:
-        """Whether it reads a variable or a file that they wrote, or may call code that they did."""
+        """Whether the code uses a variable, a file or a module that the steps wrote."""
         records = self.applied.records()
         files = [os.path.basename(path) for record in records for path in record.writes.files]
         variables = {name for record in records for name in graph.data_written(record)}

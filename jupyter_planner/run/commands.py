@@ -1,4 +1,4 @@
-"""Applying a command: the one way in which a person changes a run."""
+"""Apply the user's commands. This is the only way in which a person changes a run."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from .undo import Undoer
 
 @dataclass(eq=False)
 class Commands(RunPart):
-    """The caller holds the run's lock."""
+    """Applies commands to a run. The caller holds the run's lock."""
 
     machine: Machine
     consent: Consent
@@ -39,7 +39,7 @@ class Commands(RunPart):
     news: News
 
     def apply(self, command: c.Command) -> None:
-        """Raises `PlannerError`, and changes nothing, if the command is not possible now."""
+        """Apply a command. If it is not possible now, raise `PlannerError` and change nothing."""
         command = type(command)(**redact_json(asdict(command)))
         self._check(type(command))
         meant, before = self._meant_by(command), self.machine.state
@@ -59,7 +59,7 @@ class Commands(RunPart):
             self.display.record(EventKind.COMMAND, type(command).__name__, **asdict(command))
 
     def drop_follow_up(self) -> None:
-        """A follow-up that is turned down before any of it ran leaves the plan as it was."""
+        """Remove a rejected follow-up, if none of it has run, and so restore the earlier plan."""
         if lifecycle.drop_follow_up(self.plan):
             self.consent.end_follow_up()
             self.machine.fire(Cause.FINISHED)
@@ -81,7 +81,7 @@ class Commands(RunPart):
         raise PlannerError(refusal + advice)
 
     def _meant_by(self, command: c.Command) -> c.Command:
-        """At review, any words are feedback, but for "just run it"."""
+        """Interpret a message sent during review: "just run it" approves, the rest is feedback."""
         if not self.machine.accepts(c.Revise):
             return command
         match command:
@@ -165,9 +165,9 @@ class Commands(RunPart):
         self.news.quote_user("The user now says:", text)
 
     def _hand_back_open_steps(self) -> None:
-        """Stored code would ignore the user's words, so the model writes it anew.
+        """Have the model rewrite the open steps' stored code, so that it heeds the user's message.
 
-        Not code that they have just typed, nor code that only rebuilds the finished steps' work.
+        Code that the user has just typed is kept, and so is code that rebuilds the finished steps.
         """
         failed = [step for step in self.plan.steps if step.halts]
         lifecycle.reopen_failed(self.plan)
@@ -189,7 +189,7 @@ class Commands(RunPart):
         self.news.tell("The run had stopped, and the user has resumed it.")
 
     def _step_to_force(self, step_id: str) -> Step:
-        """By default, the step that halts the plan, else one that failed, else the current one."""
+        """The step to retry or skip: by default a halting one, else a failed or the current one."""
         plan = self.plan
         failed = [step for step in plan.steps if step.status == StepStatus.FAILED]
         candidates = [*(step for step in failed if step.halts), *failed, *plan.open_steps]

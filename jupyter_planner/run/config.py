@@ -1,4 +1,4 @@
-"""What the runs in one kernel share, and what one run is set up with."""
+"""`Session`, the state that a kernel's runs share, and `Config`, the set-up of one run."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .page import NoPage, Page
 
 
 class OtherRun(Protocol):
-    """What a run that is finding its plan needs of the others in the kernel."""
+    """What a run needs to know about the kernel's other runs while it looks for its plan."""
 
     @property
     def plan(self) -> Plan: ...
@@ -99,7 +99,7 @@ class Config:
 
     @property
     def working_folder(self) -> Path:
-        """Where relative paths in its code start now."""
+        """The folder from which relative paths in the plan's code start now."""
         try:
             return self.workdir or Path.cwd()
         except FileNotFoundError:  # It has been deleted.
@@ -115,12 +115,12 @@ class Config:
 
     @property
     def can_ask(self) -> bool:
-        """A person or a callback is there to answer a question."""
+        """Whether a person or a callback is there to answer a question."""
         return self.attended or self.ask_user is not None
 
     @property
     def has_a_box(self) -> bool:
-        """Questions go to a person, who can edit the code in them."""
+        """Whether questions go to a person, who can edit the code that a question shows."""
         return self.attended and self.ask_user is None
 
     @property
@@ -135,18 +135,18 @@ class Config:
         return {name: value for name, value in chosen.items() if value}
 
     def ownership(self) -> Ownership:
-        """Whose each plan is, by the files as they are now."""
+        """Work out which notebook each plan belongs to, from the files as they are now."""
         return Ownership(self.plans, self.notebook, self.session.whereabouts)
 
     def note_whose(self, plan: Plan, cell: str = "") -> None:
-        """Remember that the plan is this notebook's, so that it can follow the file."""
+        """Record that the plan belongs to this notebook, so that it survives a rename."""
         if self.notebook:
             file = self.session.whereabouts.file
             folder, inode = str(self.folder.resolve()), inode_of(file) if file else 0
             remember_sighting(Sighting(plan.id, folder, cell or plan.cell, inode))
 
     def refresh(self, plan: Plan, **named: Any) -> None:
-        """Read the settings again. Only a named option loosens the privacy that the plan had."""
+        """Read the settings again. Only an explicit option can loosen the plan's saved privacy."""
         named = {**self.named, **named}
         options = self.resolve(named)
         if named.get("privacy") is None:

@@ -1,4 +1,4 @@
-"""What the user has agreed to run. All code is weighed here first: steps, set-up and verifying."""
+"""Track what the user has agreed to run. Steps, set-up and verifying all check here first."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Verdict(Enum):
 
 
 class Consent:
-    """Alone writes the plan's `approved`, `step_by_step` and `one_shot`.
+    """The only writer of the plan's `approved`, `step_by_step` and `one_shot`.
 
     It starts untrusted: those fields mean nothing until the plan is known to be the user's own.
     """
@@ -42,22 +42,22 @@ class Consent:
 
     @property
     def covers_the_plan(self) -> bool:
-        """The user has approved a plan, so the model may write and run code for its steps."""
+        """Whether a plan is approved, so that the model may write and run its steps' code."""
         return self._trusted and self._plan.approved and not self._plan.one_shot
 
     @property
     def may_ask_for_code(self) -> bool:
-        """The model may write an open step's code, which `may_run` then weighs."""
+        """Whether the model may write code for an open step. `may_run` still checks that code."""
         return self._trusted and (self._plan.approved or self._plan.one_shot)
 
     @property
     def may_prepare(self) -> bool:
-        """The kernel may be got ready for the plan's code, which may run its set-up cells."""
+        """Whether the kernel may be prepared for the plan, which can run its set-up cells."""
         has_run = bool(self._ran_before) or any(cell.ran for cell in self._plan.cells)
         return self._trusted and (self._plan.approved or has_run)
 
     def may_run(self, cell: Cell, options: Options) -> Verdict:
-        """Weigh stored code, or new code from the model. Its risks are weighed afterwards."""
+        """Decide whether stored or new code runs, asks or is refused. Risks are checked later."""
         plan = self._plan
         if not self._trusted:
             return Verdict.REFUSE
@@ -72,7 +72,7 @@ class Consent:
         return Verdict.ASK if self.shows_all_code(options) else Verdict.RUN
 
     def may_explore(self, options: Options) -> Verdict:
-        """Weigh code that the model wants to try, and that will be rolled back."""
+        """Decide the same for code that the model wants to try, and that will be rolled back."""
         if not self._trusted:
             return Verdict.REFUSE
         if self.shows_all_code(options):
@@ -91,21 +91,21 @@ class Consent:
         return self._plan.one_shot and cell not in self._plan.cells
 
     def trust(self) -> None:
-        """The plan was made in this run, or its file is signed or consented to."""
+        """Trust the plan: this run made it, or its file is signed, or the user allowed it."""
         self._trusted = True
 
     def approve(self, step_by_step: bool = False) -> None:
-        """The user has seen the plan, with any code that it holds, and has said yes."""
+        """Record that the user has seen and approved the plan, with any code that it holds."""
         self._trusted = self._plan.approved = True
         self._plan.step_by_step = step_by_step
 
     def allow_exploring(self) -> None:
-        """It lasts while this plan is open in this kernel."""
+        """Let the model try code without asking, while this plan is open in this kernel."""
         self._may_explore = True
 
     @contextmanager
     def accepted(self, code: str) -> Iterator[None]:
-        """Inside this, code that the user has accepted for their cell needs no second yes."""
+        """Within this block, code that the user accepted for their own cell needs no approval."""
         self._accepted = code
         try:
             yield
@@ -113,7 +113,7 @@ class Consent:
             self._accepted = None
 
     def withdraw(self) -> None:
-        """The plan holds something that the user has not said yes to."""
+        """Withdraw the approval, because the plan holds something that the user has not seen."""
         self._plan.approved = False
 
     def allow_again(self, steps: Iterable[Step]) -> None:
@@ -121,19 +121,19 @@ class Consent:
         self._ran_before |= {cell.id for step in steps for cell in step.cells if cell.ran}
 
     def use(self, cell: Cell) -> None:
-        """The cell is about to run. With no plan, its yes is what later lets it replay."""
+        """Note that a cell is about to run. With no plan, its approval also allows a replay."""
         self._plan.approved |= self.needs_its_own_yes(cell)
 
     def spend(self, cell: Cell) -> None:
-        """The cell has run, so `allow_again` no longer covers it."""
+        """Note that a cell has run, so that `allow_again` no longer covers it."""
         self._ran_before.discard(cell.id)
 
     def begin_one_shot(self) -> None:
-        """The model goes on with no plan, so each piece of code needs its own yes."""
+        """Start working without a plan: each piece of code then needs its own approval."""
         self._plan.one_shot = True
 
     def begin_draft(self) -> None:
-        """The steps are drafted anew, and have to be approved as a plan."""
+        """Start a new draft, which has to be approved as a plan."""
         self._plan.approved = self._plan.one_shot = False
 
     def begin_follow_up(self) -> None:
@@ -141,7 +141,10 @@ class Consent:
         self.withdraw()
 
     def end_follow_up(self) -> None:
-        """The earlier approval holds again. A yes to single pieces never becomes a plan's."""
+        """Restore the approval from before the follow-up.
+
+        Approval of single pieces of code never turns into approval of a plan.
+        """
         approved, one_shot = self._before_follow_up
         self._plan.approved |= approved and (self._plan.one_shot or not one_shot)
         self._before_follow_up = (False, False)

@@ -89,7 +89,7 @@ class Live:
 
 
 class Display:
-    """Alone writes `live` and `events`, and tells its listeners of every change."""
+    """The only writer of `live` and `events`. It tells its listeners of every change."""
 
     def __init__(self, lock: threading.RLock) -> None:
         self.live = Live()
@@ -113,7 +113,7 @@ class Display:
         self.notify()
 
     def clear(self) -> None:
-        """Show nothing more of the last plan."""
+        """Clear what was shown for the previous plan."""
         self.update(failed=(), workers=(), notices=(), replay=False, reused=frozenset(), stale={})
 
     def doing(self, activity: str, fraction: float | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The results from before a plan ran again: keeping them, and weighing the answer against them."""
+"""Keep the results from before a plan ran again, and check whether the answer still fits."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class EarlierResults(RunPart):
         """The copy of each file that it wrote, with the ledger's entry for that write."""
 
     def remember(self) -> None:
-        """Before kept code is made to wait. After a failed try, the first results stay in mind."""
+        """Remember the results before a rerun clears them. A failed rerun keeps the first set."""
         if self._before is None or not self.repeats.pending:
             steps = [replace(s, cells=[copy(c) for c in s.cells]) for s in self.plan.steps]
             self._before, self._is_saved = replace(self.plan, steps=steps), False
@@ -56,7 +56,7 @@ class EarlierResults(RunPart):
             self._copies = {}
 
     def keep(self) -> None:
-        """Before code runs with other values: copy the plan, and the files that it wrote."""
+        """Copy the plan and the files that it wrote, before it runs with other values."""
         try:
             if folder := self._save_the_plan():
                 self._copy_files(folder)
@@ -67,7 +67,10 @@ class EarlierResults(RunPart):
             ) from None
 
     def conclude(self) -> None:
-        """Once the last of the kept code has run again, and before that is saved."""
+        """Compare the new results with the old, and mark the answer if it is out of date.
+
+        Call this once the last stored code has run again, and before the plan is saved.
+        """
         before, plan = self._before or self.plan, self.plan
         if self.repeats.differences or before.parameters != plan.parameters:
             self.provenance.update()
@@ -95,7 +98,7 @@ class EarlierResults(RunPart):
         return plan.answered_from == results_digest(plan)
 
     def _save_the_plan(self) -> Path | None:
-        """Returns the folder, the first time."""
+        """Save a copy of the earlier plan, once. Return its folder if this call saved it."""
         before, path = self._before, self.file and self.file.path
         if self._is_saved or not (before and path and any(cell.ran for cell in before.cells)):
             return None
@@ -127,7 +130,7 @@ class EarlierResults(RunPart):
             self.display.notice(f"Too large to keep with the earlier results: {listed(too_large)}.")
 
     def _put_back_files(self) -> None:
-        """A file such as report-march.csv stays where it was, unless a step would take it in."""
+        """Restore earlier results such as report-march.csv, unless a step would read them."""
         records, code = self.applied.records(), "\n".join(sources(self.plan.cells))
         for kept, entry in self._copies.items():
             place = Path(entry.target.place)

@@ -1,4 +1,4 @@
-"""Executing an attempt: the transaction in the kernel, and the record of how it ended."""
+"""Execute an attempt: run code as a transaction in the kernel, and record how it ended."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ class Executor(RunPart):
             return lifecycle.halt(step)
 
     def hand_back(self, step: Step) -> None:
-        """Have the model write a step's waiting code anew. It is shown the old code."""
+        """Have the model rewrite a step's code that has not run. It is shown the old code."""
         changes, number = "\n".join(self.provenance.changed_inputs), self.plan.number(step)
         with self.display.lock:
             if old := box_text(step.waiting):
@@ -138,7 +138,7 @@ class Executor(RunPart):
         return result
 
     def _execute(self, step: Step, cell: Cell, proposal: Proposal) -> Result:
-        """If the user's own edit fails, they get it back in its box, beside the error."""
+        """Get consent for the cell and run it. If the user's own edit fails, ask them again."""
         written, error = box_text([cell]), ""
         pauses: list[Pause] = []
         while True:

@@ -39,7 +39,7 @@ class Explorer(RunPart):
     news: News
 
     def explore(self, code: str, may_precede_a_plan: bool) -> Result:
-        """Raises `PlannerError` if the code may not run."""
+        """Run the code and roll it back. Raises `PlannerError` if the code may not run."""
         verdict = self.consent.may_explore(self.config.options)
         is_early = not self.consent.covers_the_plan
         cannot_ask = verdict == Verdict.ASK and not self.config.can_ask

@@ -1,4 +1,4 @@
-"""Turning the model's edit of a project file into a cell. That then runs as any code does."""
+"""Turn the model's edit of a project file into a cell, which then runs like any other code."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 @dataclass(eq=False)
 class FileEdits(RunPart):
-    """Its methods raise `PlannerError`, with what the model should do instead."""
+    """Builds cells that edit files. A `PlannerError` tells the model what to do instead."""
 
     applied: AppliedWork
     written: Written
@@ -62,9 +62,10 @@ class FileEdits(RunPart):
         return self._cell(self._file(path), lambda _: _with_plain_endings(text))
 
     def keep_repeatable(self, cell: Cell) -> None:
-        """A change may hide an earlier one, whose cell would then fail on a second run.
+        """Keep earlier edits of the same file safe to run twice, now that this one follows.
 
-        That cell is given the checksum of the file as it is now, by which it knows to do nothing.
+        An earlier cell would fail if its text has since been replaced. It is given the checksum of
+        the file as it is now, and does nothing when the file matches that.
         """
         last = change_in(cell.code)
         if last is None or (text := last.text_in(self.config.working_folder)) is None:
@@ -173,9 +174,9 @@ def _with_plain_endings(text: str) -> str:
 
 
 def _like(before: str, plain: str) -> str:
-    """The new text with the old one's byte order mark, and each line that stays with its ending.
+    """Give the new text the old text's byte order mark and line endings.
 
-    A new line ends as most do.
+    An unchanged line keeps its own ending, and a new line gets the most common one.
     """
     mark = _BYTE_ORDER_MARK if before.startswith(_BYTE_ORDER_MARK) else ""
     old, new = lines_of(before.removeprefix(mark)), lines_of(plain.removeprefix(mark))
@@ -190,7 +191,7 @@ def _like(before: str, plain: str) -> str:
 
 
 def _without_credentials(path: str, before: str, after: str) -> FileChange:
-    """The cell is saved and shown, so it may quote no line that holds a credential."""
+    """Find a change that quotes no line with a credential, as its cell is saved and shown."""
     pairs = zip(lines_of(before), lines_of(redact(before, keep_lines=True)), strict=False)
     hidden = {number for number, (line, shown) in enumerate(pairs) if line != shown}
     for change, quoted in changes_between(path, before, after):

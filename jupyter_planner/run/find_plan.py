@@ -1,4 +1,4 @@
-"""Which plan is a `%%plan` cell's? It is found by its goal, what it continues, and its notebook."""
+"""Find a `%%plan` cell's plan, by its goal, its notebook, and the plan that it follows up."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ from .open_plan import (
 
 
 def find_plan(finder: Finder, pinned: str, fresh: bool, follow: bool) -> Opened:
-    """The last three are the options `--id`, `--fresh` and `--continue`."""
+    """Find or start the plan. The options are `--id`, `--fresh` and `--continue`, in order."""
     config, blank = finder.config, finder.plan
     for other in finder.others:
         # Until its first draft, a plan has no file by which to find it.
@@ -139,7 +139,7 @@ class _Search:
         return [e for e in fits if e.continues == last.id or e.id in (*line, *here)]
 
     def _with_goal(self) -> list[Entry]:
-        """The folder's plans that fit the cell, whichever notebook's they are."""
+        """The folder's plans that have the cell's goal, whichever notebook they belong to."""
         entries = in_use(self.config.plans.entries())
         fits = [entry for entry in entries if goals.is_same(entry.goal, self.goal)]
         return [entry for entry in fits if bool(entry.continues) == self.follow]
@@ -149,7 +149,7 @@ class _Search:
         return [entry for entry in entries if ownership.tie(entry) == Tie.OWN]
 
     def _look_further(self) -> Opened | None:
-        """The notebook has no plan for this very goal. The cell may have had one all the same."""
+        """Look for the cell's plan elsewhere, when this notebook has none with this exact goal."""
         finder = self.finder
         if not any(map(self._is_this_cells, self._similar())):
             bring_plan(finder, self.saved)
@@ -197,12 +197,12 @@ class _Search:
         return options[self.finder.questions.choose(text, *options)].path
 
     def _take(self, path: Path, earlier: Plan | None = None) -> Opened:
-        """Go on with a plan as this cell's own."""
+        """Open a plan as this cell's own."""
         self._relabel(path)
         return self._reuse(path, earlier)
 
     def _relabel(self, path: Path) -> None:
-        """Have a plan's file give the notebook's present name, and the goal as it now reads."""
+        """Update a plan's file with the notebook's current name and the goal's current wording."""
         config = self.config
         plan, _, signed = config.plans.open(path)
         config.note_whose(plan, self.blank.cell)

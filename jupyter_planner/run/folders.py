@@ -21,12 +21,12 @@ def steps_have_moved(plan: Plan) -> bool:
 
 
 def steps_folder(plan: Plan, home: Path) -> Path:
-    """Where the steps were written to run. `home` is the notebook's folder."""
+    """The working folder that the steps were written for. `home` is the notebook's folder."""
     return Path(os.path.realpath(home / plan.works_in))
 
 
 def start_folder(plan: Plan, home: Path) -> Path:
-    """Where the set-up was written to run."""
+    """The working folder that the set-up was written for."""
     way = plan.starts_in if set_up_moves(plan) else plan.works_in
     return Path(os.path.realpath(home / way))
 
@@ -36,7 +36,7 @@ def note_working_folder(plan: Plan, config: Config) -> None:
 
 
 def note_start_folder(plan: Plan, config: Config) -> None:
-    """Call it when the set-up has been written anew from this kernel's history."""
+    """Record the set-up's working folder. Call this after rebuilding the set-up."""
     if not set_up_moves(plan):
         plan.starts_in = plan.works_in
         return
@@ -46,7 +46,7 @@ def note_start_folder(plan: Plan, config: Config) -> None:
 
 
 def way_to_the_start(plan: Plan, cells: list[SetupCell], config: Config) -> list[SetupCell]:
-    """What has to run before these set-up cells, so that a `%cd ..` in them is not done twice."""
+    """A cell that changes to the set-up's start folder, so that a `%cd ..` is not done twice."""
     if config.workdir or plan.starts_in == plan.works_in:
         return []
     if not changes_folder(_codes(cells), after=_codes(plan.setup)):
@@ -55,9 +55,9 @@ def way_to_the_start(plan: Plan, cells: list[SetupCell], config: Config) -> list
 
 
 def better_folder(plan: Plan, config: Config) -> Path | None:
-    """The folder that the code was written for, if it is to run there and not where it is.
+    """The folder that the code was written for, if it should run there instead of here.
 
-    The data files decide. Failing that, a user who has changed folder is taken to mean it.
+    The location of the data files decides. Failing that, a user's own change of folder is kept.
     """
     here, there = config.working_folder.resolve(), steps_folder(plan, config.folder)
     if here == there or not os.path.isdir(there):

@@ -1,4 +1,4 @@
-"""The plans within reach: this notebook's, or with `SCOPE=user` all of this user's."""
+"""The plans that `%plan` can list: this notebook's, or with `SCOPE=user` all of the user's."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Library:
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
 
     def entries(self) -> list[Entry]:
-        """Newest first, with the files that cannot be opened."""
+        """List the plans, newest first, including files that cannot be opened."""
         if not self.user_scope:
             ownership = self._ownership()
             entries = [e for e in self.plans.entries() if ownership.tie(e) != Tie.FOREIGN]
@@ -31,7 +31,7 @@ class Library:
         return sorted(found, key=lambda entry: entry.modified, reverse=True)
 
     def locate(self, reference: str) -> Path:
-        """By default, this notebook's latest plan."""
+        """Find a plan's file by its id or path. By default, this notebook's latest plan."""
         if not reference:
             return self._latest().path
         try:
@@ -47,7 +47,7 @@ class Library:
         return next(same, self.plans)
 
     def config_for(self, path: Path, config: Config) -> Config:
-        """A plan from another of the user's folders stays there, and its code runs there."""
+        """The config for a plan. One from another folder is saved there, and runs there."""
         folder = self.folder_of(path)
         if folder is self.plans:
             return config

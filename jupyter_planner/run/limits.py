@@ -1,4 +1,4 @@
-"""What a run has spent on the model, and how much more it may."""
+"""Count a run's model requests and cost, and enforce the limits on them."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Limits:
         return self.config.options.max_iterations - made
 
     def renew(self) -> None:
-        """Allow as much again."""
+        """Allow the same number of requests, and the same cost, again."""
         self._counted_from = self.usage
 
     def warn_if_short(self, plan: Plan) -> None:
@@ -36,7 +36,7 @@ class Limits:
             )
 
     def count_request(self) -> None:
-        """Raises `Stopped` if a limit allows no more."""
+        """Count one more request. Raises `Stopped` if a limit has been reached."""
         with self.display.lock:
             if reached := self._reached():
                 self.display.record(EventKind.LIMIT, f"Reached the limit of {reached}")

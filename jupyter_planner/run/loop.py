@@ -62,7 +62,7 @@ class Loop(Assembly):
         self.machine.fire(trigger, plan.reason if start == Start.HOLD else "")
 
     def move(self, opener: Opener) -> Opened | None:
-        """Do the next piece of work. Returns the plan to go on with, if that is another."""
+        """Do the next piece of work. Return another plan if the run should switch to it."""
         self.autosave.claim()
         with self.display.lock:
             state = self.machine.state
@@ -92,7 +92,7 @@ class Loop(Assembly):
         return None
 
     def halt(self, error: Exception) -> None:
-        """Come to rest, after work that ended with this error."""
+        """Stop the run because of this error."""
         reason = redact(str(error))
         if not isinstance(error, Stopped | PlannerError):
             self.display.record(EventKind.ERROR, repr(error), traceback=traceback.format_exc())
@@ -130,7 +130,7 @@ class Loop(Assembly):
         return replace(opened, command=command if opened.consent.trusted else None)
 
     def _present(self) -> None:
-        """Put the draft to `--yes` or the `approve` callback, or else leave it for the person."""
+        """Let `--yes` or the `approve` callback decide on the draft, or leave it for review."""
         self._update_provenance()
         with self.autosave.changing():
             if self.machine.phase == Phase.PRESENTING and self.news.user_spoke:
@@ -166,7 +166,7 @@ class Loop(Assembly):
         return "the approve callback", verdict
 
     def _update_provenance(self) -> None:
-        """Only a kernel that is in step with the plan knows where its inputs come from."""
+        """Update the set-up and inputs, but only if the kernel's state matches the plan."""
         if self.consent.trusted and self.preparation.kernel == KernelIs.IN_STEP:
             self.provenance.update()
 
@@ -197,7 +197,7 @@ class Loop(Assembly):
         return self.consent.may_run(cell, self.config.options) != Verdict.REFUSE
 
     def _ask_again(self) -> None:
-        """Put the model's question, which was open when the run stopped."""
+        """Ask the model's question again, if it was open when the run stopped."""
         question = self.plan.question
         assert question
         choice = self.questions.decide(question)

@@ -12,9 +12,9 @@ from ..plan.model import Plan, PlanStatus
 
 
 class Phase(Enum):
-    """Each has the status that the plan shows, and words for a message that refuses a command.
+    """The states of a run. Each has a status to show, and words for refusing a command.
 
-    With no status, it keeps that of the state which it interrupted.
+    A phase with no status keeps that of the state which it interrupted.
     """
 
     OPENING = PlanStatus.DRAFTING, "being opened"
@@ -38,7 +38,7 @@ class Phase(Enum):
 
 
 class Cause(Enum):
-    """What the run's own work can come to."""
+    """An outcome of the run's own work that changes its state, as a command does."""
 
     NEEDS_DRAFT = auto()
     NEEDS_REVIEW = auto()
@@ -85,7 +85,7 @@ class RunState:
 
     @property
     def is_idle(self) -> bool:
-        """Nothing happens until a command comes."""
+        """Whether the run has nothing to do until a command comes."""
         return self.phase in (Phase.REVIEW, Phase.STOPPED, Phase.FAILED, Phase.COMPLETED)
 
 
@@ -202,7 +202,7 @@ def transition(state: RunState, trigger: Trigger, reason: str = "") -> RunState:
 
 
 class Machine:
-    """Holds a run's state, and alone writes the plan's `status`, `reason` and `rejected`."""
+    """Holds a run's state. The only writer of the plan's `status`, `reason` and `rejected`."""
 
     def __init__(self, plan: Plan, lock: AbstractContextManager[object]) -> None:
         self._plan, self._lock = plan, lock

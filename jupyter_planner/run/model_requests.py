@@ -1,4 +1,4 @@
-"""Every request to the model goes through here: the host's consent, limits, events and the bill."""
+"""Send every model request: get consent for the host, apply limits, and record the cost."""
 
 from __future__ import annotations
 

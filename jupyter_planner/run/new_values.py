@@ -1,4 +1,4 @@
-"""Other values for a plan's parameters: those that were asked for, and those that the user set."""
+"""New values for a plan's parameters: passed to a rerun, or assigned by the user in a cell."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class NewValues(RunPart):
         """For a variable of the user's, the value that the inputs are not to be made with."""
 
     def ask_for(self, values: Mapping[str, object]) -> None:
-        """Raises `PlannerError` if a name or a type is wrong."""
+        """Request a run with these values. Raises `PlannerError` for a wrong name or type."""
         self._given |= checked(self.plan.parameters, values)
         self.is_asked_for = True
 
@@ -72,7 +72,7 @@ class NewValues(RunPart):
         return with_values(plan.parameters, values | self._given)
 
     def remake_inputs(self, parameters: str) -> None:
-        """Have the set-up make the live inputs again that stem from other values or older files."""
+        """Run the set-up again for inputs that were made from other values or older files."""
         files = list(self.stale.changed_data_files()) if self.is_asked_for else []
         if not (self._to_remake or files):
             return
@@ -90,7 +90,7 @@ class NewValues(RunPart):
             self.display.notice(f"The plan's set-up has made {listed(names)} again.")
 
     def take(self, parameters: str) -> None:
-        """The code that depends on these values is now waiting to run, so they are the plan's."""
+        """Make these values the plan's own, once the code that uses them is waiting to run."""
         plan = self.plan
         old, new = parameter_values(plan.parameters), parameter_values(parameters)
         names = differing(plan.parameters, parameters)
@@ -102,7 +102,7 @@ class NewValues(RunPart):
             self.display.notice(f"Run with {', '.join(changes)}.")
 
     def _is_to_be_remade(self, name: str, value: object) -> bool:
-        """Ask, if the user has set a variable since the plan ran, but not what is made from it."""
+        """Whether to recreate the inputs made from a variable that the user changed. May ask."""
         history, plan = self._workspace.history.records, self.plan
         setter, own = graph.last_writer(history, name), self.provenance.first_record()
         if not setter or self._answered.get(name) == repr(value):

@@ -1,4 +1,4 @@
-"""Every cell of the user's notebook, each with what this kernel knows of it."""
+"""List the cells of the user's notebook, each labelled with how it ran in this kernel."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class OpenNotebook(RunPart):
         """The sources that the model has been given, besides those in the history."""
 
     def cells(self) -> list[Labelled]:
-        """From the page or else the saved file, and then the cells that only the history has."""
+        """The cells from the browser or the saved file, then those that only the history has."""
         live, file = self.config.page.cells(self.stop), self.config.session.whereabouts.file
         cells = live or (saved_cells(file) if file else [])
         runs = user_cells.latest_runs(self.config.workspace.history.records)

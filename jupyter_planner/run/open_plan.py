@@ -1,4 +1,4 @@
-"""The plan that a run starts from: a new one, or one from a file, with the trust it has earned."""
+"""Start a new plan or open one from a file, and decide whether it is trusted."""
 
 from __future__ import annotations
 
@@ -77,20 +77,20 @@ Opener = Callable[[Finder], Opened]
 
 
 def new_plan(plan: Plan, file: PlanFile | None, earlier: Plan | None = None) -> Opened:
-    """A plan that is made in this run is the user's own. With no file, it is a stand-in."""
+    """Start a new plan, which is trusted. With no file, it is only a placeholder."""
     consent = Consent(plan)
     consent.trust()
     return Opened(plan, consent, file, Start.DRAFT if file else Start.FIND, earlier=earlier)
 
 
 def always_new(finder: Finder) -> Opened:
-    """For a goal that is about this moment, so that no earlier plan fits it."""
+    """Start a new plan without looking for an earlier one, as `%plan fix` needs."""
     finder.config.note_whose(finder.plan)
     return new_plan(finder.plan, finder.config.plans.new())
 
 
 def plan_again(finder: Finder, old: AppliedWork, goal: str, earlier: Plan | None) -> Opened:
-    """Draft anew in an old plan's place. Its file stays, and what it did here is undone."""
+    """Start a new draft in place of an old plan, whose work is undone and whose file stays."""
     config = finder.config
     if not (goal := goal or old.plan.goal):
         raise PlannerError("There is no goal to plan again. Write one on the lines below %%plan.")
@@ -106,7 +106,7 @@ def plan_again(finder: Finder, old: AppliedWork, goal: str, earlier: Plan | None
 
 
 def release(finder: Finder, plan_id: str) -> bool:
-    """Take a plan over from the earlier runs in this kernel. Says whether any had it."""
+    """Close this kernel's earlier runs of a plan. Return whether there were any."""
     holders = [other for other in finder.others if other.plan.id == plan_id]
     for other in holders:
         if other.busy:
@@ -146,7 +146,7 @@ def require_code(plan: Plan, path: Path) -> None:
 
 
 def open_file(finder: Finder, path: Path, start: Start = Start.RESUME) -> Opened:
-    """Go on with the plan in a file. No variable is touched until its code is to run."""
+    """Open the plan in a file. No variable is touched until the plan's code runs."""
     config, display = finder.config, finder.display
     plan, file, consent = read(config, path)
     if release(finder, plan.id):  # The run that had it may have saved it once more.

@@ -1,4 +1,4 @@
-"""The open notebook, as a front end lets a run read and change it."""
+"""The protocol through which a run reads and changes the notebook that is open in a browser."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from ..plan.user_cells import UserCell
 
 
 class Page(Protocol):
-    """A method gives None if the page does not answer, or does not have the cell."""
+    """The open notebook. A method returns None if the browser or the cell cannot be reached."""
 
     def cells(self, stop: threading.Event) -> list[dict[str, Any]] | None:
-        """As they would be saved, with no images."""
+        """The notebook's cells as they would be saved, without images."""
 
     def source(self, cell: UserCell, stop: threading.Event) -> str | None:
         """What the cell holds now."""

@@ -1,4 +1,7 @@
-"""The plan's parameters in this kernel: which are its own, and which have yet to be set."""
+"""Track a plan's parameters in this kernel: which the steps set, and which are not set yet.
+
+A parameter is the plan's "own" if the steps have to set it, because the notebook does not.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ from .part import RunPart
 
 @dataclass(frozen=True)
 class Lifted:
-    """New code without its paths and thresholds, and what the plan is to hold if it is kept."""
+    """New code with its paths and thresholds moved out, and the parameters that result."""
 
     code: str
     parameters: str
@@ -34,14 +37,14 @@ def words_in(texts: Iterable[str]) -> set[str]:
 
 
 def set_up_parameters(plan: Plan) -> set[str]:
-    """Those that the notebook's own variables are, or are made from."""
+    """The parameters that are notebook variables, or that notebook variables are made from."""
     codes = [cell.code for cell in plan.setup]
     bound = {name for code in codes for name in bound_names(code)}
     return parameter_lines(plan.parameters).keys() & (words_in(codes) - bound | plan.inputs.keys())
 
 
 def own_parameters(plan: Plan, lifted: Lifted | None = None) -> dict[str, str]:
-    """The statements of the parameters that the steps have to set, as the notebook does not."""
+    """The assignment of each parameter that the steps must set, as the notebook does not."""
     codes = [*sources(plan.cells), lifted.code if lifted else ""]
     of_the_notebook = set_up_parameters(plan) - words_in(codes) | plan.inputs.keys()
     if lifted:
@@ -52,7 +55,7 @@ def own_parameters(plan: Plan, lifted: Lifted | None = None) -> dict[str, str]:
 
 @dataclass(eq=False)
 class Parameters(RunPart):
-    """Own parameters are set with the first code that runs, as if they stood above the steps."""
+    """Sets the plan's own parameters before its first code, as if they stood above the steps."""
 
     tag: str
     """What the kernel's history knows the plan by."""
@@ -81,7 +84,7 @@ class Parameters(RunPart):
         self._displaced -= set(names)
 
     def changed(self, parameters: str) -> set[str]:
-        """The own parameters that this cell gives other values than the steps have run with."""
+        """The own parameters whose values in this source differ from those the steps ran with."""
         in_effect = graph.parameters_set(self._records())
         lines = parameter_lines(parameters)
         changed = {name for name, line in in_effect.items() if lines.get(name, line) != line}
@@ -91,7 +94,7 @@ class Parameters(RunPart):
         return changed and changed | worked_out
 
     def note_displaced(self) -> None:
-        """Have the next code set again what the user or another plan has set otherwise."""
+        """Have the next code reset the parameters that the user or another plan has changed."""
         left = graph.values_left(self._records())
         rebound = {name for code in sources(self.plan.cells) for name in bound_names(code)}
         names = own_parameters(self.plan).keys() & left.keys() - rebound
@@ -146,7 +149,7 @@ class Parameters(RunPart):
         return Lifted(code, parameters, {name: literals[name] for name in taken_over})
 
     def keep(self, lifted: Lifted) -> None:
-        """The code has run, and is a part of the plan."""
+        """Add the lifted parameters to the plan, once their code has run and is kept."""
         plan = self.plan
         before = self._workspace.history.records[:-1]
         writers = {name: graph.last_writer(before, name) for name in lifted.overrides}

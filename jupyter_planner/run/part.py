@@ -1,4 +1,4 @@
-"""What every part of a run works with. Each names for itself the other parts that it uses."""
+"""The base class of a run's parts, with the fields that they all use."""
 
 from dataclasses import dataclass
 

@@ -1,7 +1,7 @@
-"""Running again only the code that a change reaches.
+"""Run again only the code that a change affects.
 
-The kernel is taken back to before the first such cell. Each cell from there on then either runs,
-or has its earlier work brought back, so that every one finds the state of a run from the top.
+The kernel is rolled back to before the first affected cell. Each later cell then either runs, or
+has its earlier result restored, so every cell sees the state that a run from the top would give.
 """
 
 from __future__ import annotations
@@ -54,9 +54,9 @@ class PartialRun(RunPart):
         """The end of the history as we left it. Any cell since then may have changed anything."""
 
     def changes(self, parameters: Collection[str]) -> Changes | None:
-        """None if nothing is known to differ, or if this kernel does not hold the plan's work.
+        """What has changed since the plan ran. `parameters` names those with new values.
 
-        `parameters` are the names of those with new values.
+        Returns None if nothing is known to differ, or if this kernel has not run the plan.
         """
         if not (self.applied.is_in_effect() and (records := self.applied.records())):
             return None
@@ -87,9 +87,9 @@ class PartialRun(RunPart):
         return Changes(footprint, keys)
 
     def begin(self, changes: Changes) -> int | None:
-        """Take back what has to run again. Returns the index of the first step that waits.
+        """Undo what has to run again, and return the index of the first step to run.
 
-        None if that cannot be done in part.
+        Returns None if every step has to run.
         """
         records = self.applied.records()
         if not all(self._workspace.journal.has(record.key) for record in records):
@@ -130,7 +130,7 @@ class PartialRun(RunPart):
         return self._result(cell, record)
 
     def ran(self, cell: Cell) -> None:
-        """The cell has run again, so whatever it wrote, then or now, may differ."""
+        """Note that a cell has run again, so that the cells which use its results run too."""
         now = self._workspace.history.last
         before = self._records.pop(self.applied.key_of(cell), None)
         if before and now and now.key == before.key:
@@ -138,7 +138,7 @@ class PartialRun(RunPart):
             self._last = now
 
     def resume(self) -> None:
-        """The cells that have run since `begin` only got the kernel ready."""
+        """Ignore the cells that have run since `begin`: they only prepared the kernel."""
         self._last = self._workspace.history.last
 
     def _first_step(self, records: list[Record], changed: Footprint, forced: set[str]) -> int:
@@ -149,7 +149,7 @@ class PartialRun(RunPart):
         return len(self.plan.steps)
 
     def _pass_over(self, first: int) -> None:
-        """The steps before this index stay as they are, and count as having run now."""
+        """Keep the steps before this index, and count them as having just run."""
         cells = [cell for step in self.plan.steps[:first] for cell in step.cells]
         records = [self._records.pop(self.applied.key_of(cell)) for cell in cells]
         self._workspace.history.move_to_the_end(records)
@@ -159,7 +159,7 @@ class PartialRun(RunPart):
             self.display.update(reused=frozenset(cell.id for cell in cells))
 
     def _result(self, cell: Cell, record: Record) -> Result:
-        """The plan's file may have no outputs, so they come from the kernel's record."""
+        """A reused cell's result, from the kernel's record: the file may hold no outputs."""
         assert record.observed and record.observed.result
         result = record.observed.result
         changes = [change for change in result.changes if change.name not in record.parameters]

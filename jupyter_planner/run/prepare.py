@@ -1,4 +1,4 @@
-"""Before a plan's code runs: are the variables that it needs there, and as it knew them?"""
+"""Prepare the kernel for a plan's code: check that its input variables exist and still fit."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ class Preparation(RunPart):
             self._compare_inputs()
 
     def _go_to_its_folder(self) -> None:
-        """Have the code run where its paths start, and leave the kernel where it is."""
+        """Run the plan's code in the folder it was written for, without moving the kernel."""
         plan, config = self.plan, self.config
         folder = better_folder(plan, config)
         if folder is None or not (plan.cells or plan.setup):
@@ -133,9 +133,9 @@ class Preparation(RunPart):
             self.repeats.rewind(first)
 
     def _take_back_later_steps(self) -> None:
-        """A step that is open again must start from the state that it first had.
+        """Undo the steps after a reopened one, so that it starts from its original state.
 
-        So the steps after it are undone, and run again. What an undo had to leave is asked about.
+        Those steps then run again. The user is asked about anything that undo could not restore.
         """
         plan = self.plan
         if not plan.open_steps:
@@ -188,7 +188,7 @@ class Preparation(RunPart):
             self._name_the_absent(absent)
 
     def _name_the_absent(self, names: list[str]) -> None:
-        """Steps with no code yet may want any variable that the notebook had."""
+        """Tell the user and the model which of the notebook's variables this kernel lacks."""
         said = f"This kernel does not have {listed(names)}, which the notebook had before."
         self.display.notice(f"{said} If a remaining step needs that, stop and run your cells.")
         with self.display.lock:

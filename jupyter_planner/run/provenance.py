@@ -65,7 +65,7 @@ class ProvenanceTracker(RunPart):
             )
 
     def compare_inputs(self) -> list[str]:
-        """Hold a saved plan's inputs against the live ones. Returns the lost or retyped columns."""
+        """Compare the saved inputs with the live ones. Return the lost or retyped columns."""
         inputs = self.plan.inputs
         self._first_seen |= inputs
         tables = [name for name in inputs if inputs[name] and name not in self.written_here()]
@@ -88,7 +88,7 @@ class ProvenanceTracker(RunPart):
         return broken
 
     def accept_changed_inputs(self) -> None:
-        """The plan is being repaired, so it is for the inputs as they are now."""
+        """Record the inputs as they are now, because the plan is being repaired for them."""
         if self.changed_inputs:
             self._first_seen, self.plan.inputs = {}, {}
 
@@ -117,9 +117,9 @@ class ProvenanceTracker(RunPart):
             plan.provenance.data_files = {p: file_summary(folder / p) for p in paths}
 
     def as_in_this_kernel(self) -> tuple[str, frozenset[str]]:
-        """The parameters that the live inputs were made with, and the variables that are intact.
+        """The parameters that the live inputs were made with, and the intact variables.
 
-        Nothing is known of either if this kernel made the inputs otherwise than the set-up does.
+        Both are empty if this kernel made the inputs in another way than the set-up does.
         """
         plan, own = self.plan, self._own_parameters()
         steps = sources(plan.cells)
@@ -136,7 +136,7 @@ class ProvenanceTracker(RunPart):
         return parameters, setup.intact - spoilt
 
     def _own_parameters(self) -> str:
-        """Less those that only code which is gone has set."""
+        """The plan's own parameters, without those that only discarded code has set."""
         plan = self.plan
         wanted = words_in(sources(plan.cells)) | graph.parameters_set(self._records()).keys()
         lines = self.parameters.own()
@@ -145,9 +145,10 @@ class ProvenanceTracker(RunPart):
         return "\n".join(line for name, line in lines.items() if waits or name in wanted)
 
     def _likely_inputs(self) -> list[str]:
-        """What steps that have no code yet may want, so that a new kernel can go on with them.
+        """The variables that unwritten steps may need, so that a new kernel can resume them.
 
-        The names of the notebook's other variables go into the plan, for that kernel to be told.
+        The names of the notebook's other variables are saved too, so that it can report them
+        missing.
         """
         plan = self.plan
         if all(step.written for step in plan.open_steps):
@@ -218,7 +219,7 @@ def names_in_words(plan: Plan) -> set[str]:
 
 
 def _as_history(records: list[Record], own: list[Record]) -> tuple[list[Ran], list[int]]:
-    """Each record's parameters, code and checks as cells, and which wrote files that `own` read."""
+    """Turn records into cells for slicing, and list those that wrote files which `own` read."""
     from ..source.setup import Ran
 
     history: list[Ran] = []

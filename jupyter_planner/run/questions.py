@@ -1,4 +1,4 @@
-"""Getting an answer: from whoever is attached, from a callback, or by default."""
+"""Get the answer to a question: from the user, from a callback, or by default."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Questions(RunPart):
         return self._ask(question, yes_answers=False)
 
     def decide(self, question: Question) -> str:
-        """Ask the model's question. It stays in the plan's file until it is a decision there."""
+        """Ask the model's question. It stays in the plan's file until it is answered."""
         with self.autosave.changing() as plan:
             plan.question = question
         heard = self._ask(question, yes_answers=self.config.ask_user is None)
@@ -72,7 +72,7 @@ class Questions(RunPart):
         self.display.update(question=replace(self.display.live.question, code=text))
 
     def close(self, heard: Heard) -> None:
-        """Let the thread that asked go on, once the caller has let go of the run's lock."""
+        """Wake the thread that asked. It continues once the caller releases the run's lock."""
         self._heard = heard
         self.display.update(question=None)
         self._closed.notify_all()
@@ -135,7 +135,7 @@ class Questions(RunPart):
 
 
 def _understand(question: Question, words: str) -> Heard:
-    """The option that the words mean. Other words are an answer, or a reason to turn code down."""
+    """Match words to an option. Other words are a free answer, or a reason to reject code."""
     labels, words = [option.label for option in question.options], redact(words.strip())
     label = next((label for label in labels if label.casefold() == words.casefold()), None)
     if label:

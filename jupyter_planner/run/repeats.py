@@ -1,4 +1,4 @@
-"""Kept code that is to run again, and how its new results compare with the old."""
+"""Track the stored code that is to run again, and compare its new results with the old."""
 
 from __future__ import annotations
 

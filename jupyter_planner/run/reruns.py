@@ -1,4 +1,4 @@
-"""Asking for a plan to run again, or for its answer to be written anew."""
+"""Handle requests to run a plan again, or to rewrite its answer."""
 
 from __future__ import annotations
 
@@ -22,14 +22,17 @@ from .repeats import Repeats
 
 
 def can_run_again(plan: Plan) -> bool:
-    """It was approved, and every step that is still to run has its code."""
+    """Whether the plan was approved, and every step that is still to run has its code."""
     unfinished = [step for step in plan.steps if step.status.is_open or step.halts]
     return plan.approved and bool(plan.cells) and all(step.written for step in unfinished)
 
 
 @dataclass(eq=False)
 class Reruns(RunPart):
-    """The caller holds the run's lock. Each request raises `PlannerError` if it is not possible."""
+    """Handles requests to run again. Each raises `PlannerError` if it is not possible.
+
+    The caller holds the run's lock.
+    """
 
     earlier_plan: Plan | None
     consent: Consent
@@ -49,7 +52,7 @@ class Reruns(RunPart):
 
     @property
     def answer_stands(self) -> bool:
-        """The plan has an answer, and is not waiting for another in its place."""
+        """Whether the plan has an answer, and no new one has been requested."""
         return bool(self.plan.answer) and not (self.wants_a_new_answer and self.plan.stale)
 
     def request(self, command: Rerun) -> None:
@@ -98,12 +101,12 @@ class Reruns(RunPart):
         self.machine.fire(Cause.NEEDS_KERNEL)
 
     def request_after_a_repair(self) -> None:
-        """One of the user's cells has changed what the steps used, so those run again."""
+        """Run the steps again, because a repaired cell has changed data that they used."""
         self.values.ask_for({})
         self.machine.fire(Cause.NEEDS_KERNEL)
 
     def report(self) -> None:
-        """The steps have ended. A model that asked for that hears of their results."""
+        """After a rerun that the model asked for, tell the model the new results."""
         if not self._is_the_models:
             return
         self._is_the_models, self.news.afresh = False, False

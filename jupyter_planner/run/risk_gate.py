@@ -1,4 +1,4 @@
-"""The last look at code before it runs: its flaws, its risks, and the user's yes where needed."""
+"""The last check before code runs: find its flaws and risks, and ask the user if needed."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ class RiskGate(RunPart):
     questions: Questions
 
     def rules(self, permit: Permit, earlier: Earlier, step: str = "", cell: str = "") -> Rules:
-        """What the kernel is to hold admitted code to."""
+        """The rules that the kernel enforces on the writes of admitted code."""
         found, options = permit.found, self.config.options
         agreed = {risk.kind for risk in found.risks}
         foreseen = {Target("file", path): line for path, line in found.unhooked.items()}
@@ -104,11 +104,13 @@ class RiskGate(RunPart):
         again: str = "",
         error: str = "",
     ) -> Permit | Rejection | Failure:
-        """Decide whether a cell runs now.
+        """Decide whether a cell runs now, asking the user if needed.
 
-        `show` asks even if it is not risky, `again` says why running it would be a repeat, and
-        `error` is how it has just failed. `pauses` are what has stopped it as it ran. `on_edit` has
-        to put the text of the box into the cell.
+        - `show`: ask even if the code is not risky.
+        - `again`: why running it would be a repeat.
+        - `error`: how it has just failed.
+        - `pauses`: the writes that stopped it on earlier tries.
+        - `on_edit`: called with the user's edited text, which it has to put into the cell.
         """
         can_correct = self.config.has_a_box and cell.edited and show
         if flaw := _flaw(cell):
@@ -147,7 +149,7 @@ class RiskGate(RunPart):
         return Permit(was_shown=True, found=assess() if is_edited else found)
 
     def admit_to_explore(self, cell: Cell) -> Permit | Failure:
-        """No yes and no option lets risky code through here."""
+        """Admit code for `explore`. Risky code is always refused, whatever the options."""
         if flaw := _flaw(cell):
             return flaw
         found = self._assess(cell, "", Earlier(), ())
@@ -159,7 +161,7 @@ class RiskGate(RunPart):
         return Failure("Refused as risky", reasons, hint=hint)
 
     def other_effects(self, cell: Cell) -> list[str]:
-        """What code that has run did beyond variables, files and tables: a command, an install."""
+        """The cell's effects beyond variables, files and tables, such as a command or install."""
         risks = self._read(cell, "", []).risks
         unseen = [RiskKind.SHELL, RiskKind.INSTALL, RiskKind.DYNAMIC]
         if not any(write.kind == "outside" for write in cell.writes):

@@ -34,7 +34,7 @@ def scratch_kernel(
     timeout: float | None,
     wanted: Future[None],
 ) -> Iterator[Execute]:
-    """It starts in the copy of the folder `start`.
+    """Start a fresh kernel in a scratch copy of the project, in the copy of folder `start`.
 
     `may_repeat` holds the code that may write to servers.
     """

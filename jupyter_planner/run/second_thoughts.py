@@ -1,4 +1,4 @@
-"""The model taking back its own latest work: a step whose result was wrong, or a probe."""
+"""Let the model undo its own latest work: a wrong step, or code that only inspected data."""
 
 from __future__ import annotations
 
@@ -31,9 +31,10 @@ class SecondThoughts(RunPart):
     autosave: Autosave
 
     def redo(self, note: str) -> tuple[Step, str]:
-        """Undo the step that the model has just run, and open it again with no code.
+        """Undo the step that the model has just run, and reopen it with no code.
 
-        Returns it, and what could not be put back. Raises `PlannerError` if it has to stay.
+        Returns the step, and what could not be restored. Raises `PlannerError` if it cannot be
+        undone.
         """
         step = self._just_run()
         number, code = self.plan.number(step), step.code
@@ -62,9 +63,9 @@ class SecondThoughts(RunPart):
         return step, "; ".join(undone.not_restored)
 
     def drop_probes(self) -> list[str]:
-        """Take back the code that only looked, now that a plan follows it.
+        """Undo the code that only inspected data before a plan was drafted.
 
-        Returns the names that it had set. Code that changed or wrote anything is work, and stays.
+        Returns the names that it had set. Code that changed or wrote anything is kept.
         """
         plan = self.plan
         if not plan.one_shot:

@@ -1,4 +1,4 @@
-"""Running the plan's set-up cells: for variables that the kernel lacks, or with other values."""
+"""Run a plan's set-up cells, to create missing variables or recreate them with new values."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class SetUp(RunPart):
             self._workspace.look(partial(self._restore, to_restore), StopSignal())
 
     def _restore(self, values: dict[str, Any], namespace: dict[str, Any]) -> None:
-        """The history has to know of a setting that goes back, since a later set-up may need it."""
+        """Restore the user's variables. Literals go in the history too, for later set-ups."""
         for name, value in values.items():
             if is_literal(value) and repr(namespace.get(name)) != repr(value):
                 self._workspace.history.records.append(Record(f"{name} = {value!r}", plan="set-up"))

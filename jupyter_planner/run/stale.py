@@ -41,7 +41,7 @@ def changed_files(plan: Plan, folder: Path) -> list[str]:
 
 
 def marks_by_files(plan: Plan, folder: Path) -> dict[str, str]:
-    """For results from another kernel, of which only the data files are known."""
+    """Mark out-of-date steps by their data files alone, for results from another kernel."""
     paths, marks = changed_files(plan, folder), {}
     lines = parameter_lines(plan.parameters).values()
     codes = [cell.code for cell in plan.setup]

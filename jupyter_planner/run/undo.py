@@ -1,4 +1,4 @@
-"""Taking steps back."""
+"""Undo steps: restore their variables, files and tables, and reopen them."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ class Undoer(RunPart):
         )
 
     def _to_keep(self, changed: list[str]) -> list[str]:
-        """Ask about what the user has changed since. Returns the names of what stays."""
+        """Ask about data that the user changed after the step. Return the names to keep."""
         if self._overwrite or not changed:
             return []
         text = (

@@ -1,4 +1,4 @@
-"""Verifying a plan runs its code, so it needs the same trust and consent as a replay."""
+"""Verify a plan in a fresh kernel. That runs its code, so it needs a replay's consent."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def verify_plan(
     ask: Callable[[str], str] | None,
     timeout: float | None = None,
 ) -> Verification:
-    """`ask` puts a question to the person, if one is there."""
+    """Run a plan's file in a scratch copy, and compare. `ask` asks the user, if there is one."""
     plan, _, signed = plans.open(path)
     consent = Consent(plan)
     consent.allow_again(plan.steps)
@@ -74,7 +74,7 @@ def verify_plan(
 
 
 class _Review:
-    """Decides, cell by cell, what runs. What stays inside the scratch copy needs no yes."""
+    """Decides which cells run. Code that stays inside the scratch copy needs no approval."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What a plan has written to files, tables and servers, so that none of it is done twice."""
+"""Track a plan's writes to files, tables and servers, so that none is done twice."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class Written(RunPart):
         return Project(config.project_root, home, config.plans.path.resolve(), notebook)
 
     def catch_up(self) -> None:
-        """Roll back what a kill cut short, and learn of what was written on other machines."""
+        """Roll back an attempt whose kernel died, and import writes made on other machines."""
         self.ledger.read()
         if any(entry.after is None for entry in self.ledger.entries):
             entries, restored = self._on_main_thread(lambda: self._journal.recover(self.ledger))
@@ -72,7 +72,7 @@ class Written(RunPart):
             self.ledger.change(put=elsewhere, cells=[imported(entry.cell) for entry in elsewhere])
 
     def earlier(self, step: Step, cell: Cell, has_run: bool) -> Earlier:
-        """What is in the way of running this cell. Asks about what the user has changed since."""
+        """Find the earlier writes that affect this cell. Ask if the user has changed them."""
         cells = {known.id: known for known in self.plan.cells}
         unfinished = {one.id for one in self.plan.steps if one.status != StepStatus.COMPLETED}
 
@@ -113,7 +113,10 @@ class Written(RunPart):
             self.ledger.change(cells=[step.id])
 
     def _agreed(self, cell: Cell, entries: list[Entry]) -> frozenset[str]:
-        """Only the ledger shows consent. A plan's file could name any of the user's files."""
+        """The files that this cell may write again without asking.
+
+        Only the ledger counts as evidence of consent, since a plan's file could name any file.
+        """
         places = [entry.target.place for entry in entries if entry.cell in self.ledger.cells]
         if cell.id in self.ledger.cells:
             writes = [write for write in cell.writes if not write.stays]
@@ -121,7 +124,7 @@ class Written(RunPart):
         return frozenset(places)
 
     def changed_by_others(self, paths: Collection[str]) -> list[str]:
-        """Those of these files that the plan's finished code wrote, and that have changed since."""
+        """Which of these files the plan wrote, and someone else has changed since."""
         entries = [e for e in self.ledger.entries if e.target.place in paths and not e.target.table]
         last = {entry.target: entry for entry in entries}
         return [c.target.place for c in self._chains(list(last.values())) if c.is_changed]
@@ -132,12 +135,12 @@ class Written(RunPart):
         return self._chains([entry for entry in entries if entry.cell in cells])
 
     def put_back(self, chains: Sequence[Chain], ledger: Ledger | None = None) -> Restored:
-        """Stop does not cancel this, since the variables have gone back already."""
+        """Undo these writes. Stop cannot cancel this, as the variables are already restored."""
         work = partial(self._journal.put_back, ledger or self.ledger, chains)
         return self.config.workspace.look(lambda _: work(), StopSignal())
 
     def discard(self, plan_id: str, cells: Collection[str]) -> None:
-        """Take back what other code's writes would add to, as it gives way to new code."""
+        """Undo a replaced plan's appends and inserts, so that new code does not add to them."""
         ledger = self._journal.ledger(self.config.folder, plan_id)
         chains = [c for c in self.of_cells(cells, ledger) if c.adds_up and not c.is_gone]
         if not chains:
@@ -151,7 +154,7 @@ class Written(RunPart):
         return name_of(target, self.project)
 
     def _to_spare(self, changed: list[Chain]) -> list[Chain]:
-        """Ask about what has changed since the plan wrote it. Returns what is to stay."""
+        """Ask about files and tables changed since the plan wrote them. Return those to keep."""
         new = [chain for chain in changed if (chain.target, chain.now.digest) not in self._choices]
         if new:
             names = listed([self.name(chain.target) for chain in new])
@@ -192,15 +195,15 @@ class Written(RunPart):
         return self._on_main_thread(lambda: chains_of(entries, storages, all_entries))
 
     def _on_main_thread(self, work: Callable[[], T]) -> T:
-        """The user's connections may only be used there."""
+        """Run `work` on the main thread, the only one that may use the user's connections."""
         return self.config.workspace.look(lambda _: work(), self.stop)
 
 
 def _in_the_way(pending: list[Entry], own: set[Target]) -> list[Entry]:
-    """The cell's own writes, and later steps' changes to what it may read or make anew.
+    """The writes to undo before a cell runs again: its own, and later steps' changes.
 
-    What a later step made from nothing can stay, unless it is in a folder or a database that this
-    cell made.
+    Something that a later step created can stay, unless it is in a folder or a database that this
+    cell created.
     """
     made_here = {target.place for target in own if not target.table}
     first: dict[Target, Entry] = {}

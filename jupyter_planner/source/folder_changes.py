@@ -11,7 +11,7 @@ _MENTION = re.compile(r"\b(chdir|cd|pushd|popd)\b")
 
 
 def changes_folder(codes: Sequence[str], after: Sequence[str] = ()) -> bool:
-    """`after` has the cells that run first, whose imports and functions these may use."""
+    """Whether the code changes folder. It may use imports and functions from `after`."""
     if not any(map(_MENTION.search, [*after, *codes])):
         return False
     from .history.heap import Heap  # A first request does without the heap.

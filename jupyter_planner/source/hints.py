@@ -184,7 +184,7 @@ class _Failure:
         return f"{label} is a {kind}, which has no {name}.{_guess(name, dir(cls))}"
 
     def _join_keys(self) -> str:
-        """pandas' own message recommends concat, which runs and pairs the wrong rows."""
+        """Advise on mismatched join keys. pandas suggests concat, which pairs the wrong rows."""
         named = set(map(text_of, ast.walk(self.place)))
         kinds = [
             f"{table}[{column!r}] is {kind}"

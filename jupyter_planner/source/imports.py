@@ -1,4 +1,4 @@
-"""The imports that people take for granted."""
+"""The conventional imports, such as `import pandas as pd`, by the name that they bind."""
 
 from __future__ import annotations
 

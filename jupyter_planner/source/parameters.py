@@ -163,14 +163,14 @@ def _lift_constants(code: str, cell: _Parameters, taken: Collection[str], setup:
 
 
 def _is_a_setting(node: ast.expr) -> bool:
-    """A query, a template or any other text of several lines is a part of its step."""
+    """Whether a value can be a parameter. Text of several lines, such as a query, cannot."""
     if (text := text_of(node)) is None:
         return _is_simple(node)
     return node.lineno == node.end_lineno and "\n" not in text.strip() and not _SQL.match(text)
 
 
 def _may_change(name: str, body: list[ast.stmt]) -> bool:
-    """A list that the code fills in is working state, not a setting."""
+    """Whether the code may change this value, as it does a list that it fills in."""
     return any(
         isinstance(node, ast.Attribute | ast.Subscript)
         and dotted_name(node.value) == name
@@ -199,7 +199,7 @@ def _value(source: str) -> object:
 
 
 def _input_literals(tree: ast.Module) -> Iterator[ast.Constant]:
-    """A file that the same code names for another purpose, such as writing it, is no input."""
+    """The literals that name input files. A file that the same code writes is not one."""
     literals = []
     for node in (path_read(call) for call in ast.walk(tree) if isinstance(call, ast.Call)):
         if isinstance(node, ast.Call) and last_name(node.func) == "Path" and len(node.args) == 1:

@@ -64,7 +64,7 @@ class SavedSetup:
         return self._graph.needs(names, ())
 
     def _find_ends(self) -> set[int]:
-        """The statements that are there for their own sake, and make no variable."""
+        """The statements that are kept for their effect, and create no variable."""
         nodes = self._graph.nodes
         names = {name for node in nodes for name in node.binds}
         makers = [need.makers for node in nodes for need in node.needs]
@@ -73,7 +73,7 @@ class SavedSetup:
         return {number for number, node in enumerate(nodes) if _is_an_end(node, number in needed)}
 
     def _tainted(self, parameters: Collection[str], files: Collection[str]) -> set[int]:
-        """The statements that give something else once these have changed."""
+        """The statements whose results depend on these parameters or files."""
         tainted: set[int] = set()
         may_have_written = False
         for number, node in enumerate(self._graph.nodes):

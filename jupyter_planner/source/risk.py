@@ -1,4 +1,4 @@
-"""Decide from its syntax tree whether code must pause for a yes. See docs/risky-code.md."""
+"""Decide from its syntax tree whether code needs the user's approval. See docs/risky-code.md."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def assess(code: str, scene: Scene) -> Assessment:
 
 
 def _assess_change(change: FileChange, scene: Scene) -> Assessment:
-    """What a change to a file does is known exactly. Reloading a module also runs its code."""
+    """Assess a file edit, whose effect is known exactly. Reloading a module also runs its code."""
     risks: list[Risk] = []
 
     def flag(kind: RiskKind, action: str) -> None:
@@ -256,7 +256,7 @@ class _Check(Walker):
 
 
 def _definition(function: object) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
-    """IPython keeps the source of every cell, so a live function can say what it does."""
+    """A live function's syntax tree, from the source that IPython keeps for every cell."""
     if type(function) is not types.FunctionType:
         return None
     try:

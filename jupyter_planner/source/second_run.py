@@ -1,4 +1,4 @@
-"""What has to be made anew before a cell runs again, so that its work is not applied twice."""
+"""Find what must be recreated before a cell runs again, so that its work is not applied twice."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Remaking:
 def remaking(
     code: str, history: Sequence[Ran], runs: Collection[int], exists: Callable[[str], bool]
 ) -> Remaking:
-    """`runs` are the places in the history at which the cell has run."""
+    """What to recreate before this code runs again. `runs` index its runs in the history."""
     graph = Dependencies(statements(history, exists, set()))
     # An import is no work that could add up.
     work = {n for n, node in enumerate(graph.nodes) if node.statement.cell in runs}

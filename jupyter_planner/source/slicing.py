@@ -50,7 +50,7 @@ class Slice:
                 self._writers[name].append(cell)
 
     def add_needs(self, needs: Iterable[Need]) -> None:
-        """Those of code that follows the whole history."""
+        """Add what is needed by code that runs after the whole history."""
         for need in needs:
             # A name that does not exist was never read, for the code would have failed.
             if need.bound or self._exists(need.name):

@@ -133,7 +133,7 @@ def checked(parameters: str, given: Mapping[str, object]) -> dict[str, Any]:
 
 
 def fits(value: object, like: object) -> bool:
-    """Whether a variable's value can take the place of a parameter's. Any number stands for one."""
+    """Whether a value has a type that can replace the parameter's. All numbers are one type."""
     kinds = {type(value), type(like)}
     return is_literal(value) and (len(kinds) == 1 or kinds == {int, float})
 

@@ -1,4 +1,4 @@
-"""What the risk check is given, and what it finds."""
+"""The input (`Scene`) and the result (`Assessment`) of the risk check."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ def apply_delta(old: Any, delta: list[Any]) -> Any:
 
 
 def _is_the_same(old: Any, new: Any) -> bool:
-    """As JSON, because `==` overlooks the order of keys and takes 1 for true."""
+    """Compare two values as JSON, because `==` ignores key order and takes 1 for true."""
     return old is new or json.dumps(old) == json.dumps(new)
 
 

@@ -16,7 +16,10 @@ FOLDER = "earlier"
 
 
 def folder_for(plan: Plan, file: Path) -> Path:
-    """Named for the plan's file and its values. Short ones come first, as they say the most."""
+    """The folder for a plan's earlier results, named after its file and parameter values.
+
+    Short values come first in the name, as they say the most.
+    """
     values = parameter_values(plan.parameters)
     words = sorted(map(as_text, values.values()), key=len)
     digest = hashlib.sha256(repr(sorted(values.items())).encode(errors="replace")).hexdigest()[:6]
@@ -24,7 +27,7 @@ def folder_for(plan: Plan, file: Path) -> Path:
 
 
 def make_folder(folder: Path) -> None:
-    """Git ignores it, since it holds copies of data."""
+    """Create the folder, and have Git ignore it, since it holds copies of data."""
     folder.mkdir(parents=True, exist_ok=True)
     if not (ignore := folder.parents[1] / ".gitignore").exists():
         ignore.write_text("*\n")

@@ -40,13 +40,16 @@ def entity(character: str) -> str:
 
 
 def write_line(text: str) -> str:
-    """One line with no markup at all."""
+    """Escape text as one line of Markdown with no markup at all."""
     text = _IN_LINE.sub(lambda m: "\\" + m[0] if m["mark"] else entity(m[0]), text)
     return _without_formulas(_undefine(text))
 
 
 def write_block(text: str) -> str:
-    """Keeps lists, emphasis, code and tables. Allows no HTML, image, link or diagram."""
+    """Escape text, keeping lists, emphasis, code and tables, but no HTML, image or link.
+
+    Diagrams are not allowed either.
+    """
     text = _without_formulas(_undefine(_IN_BLOCK.sub(lambda m: entity(m[0]), text)))
     return _DIAGRAM.sub(rf"\1{NOTHING}", text)  # A Mermaid diagram can load a remote image.
 

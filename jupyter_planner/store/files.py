@@ -64,7 +64,7 @@ def parse_plan(path: Path, content: bytes) -> tuple[Plan, bool]:
 
 
 def decode(content: bytes) -> str:
-    """Only Unicode is read: a guessed code page could change a plan's code unnoticed."""
+    """Decode a file as Unicode only: a guessed code page could silently change a plan's code."""
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:

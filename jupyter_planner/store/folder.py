@@ -42,7 +42,7 @@ class Entry:
 
 
 def in_use(entries: list[Entry]) -> list[Entry]:
-    """The plans that a cell can have: not those that were rejected or planned again."""
+    """The plans that a cell can use: all but those that were rejected or replaced."""
     entries = [e for e in entries if not (e.problem or e.imported or e.rejected)]
     replaced = {entry.replaces for entry in entries}
     return [entry for entry in entries if entry.id not in replaced]
@@ -56,7 +56,7 @@ class PlanFolder:
         self.outputs = outputs
 
     def entries(self) -> list[Entry]:
-        """Newest first."""
+        """List the folder's plans, newest first."""
         entries = []
         for path in self._files():
             if not (seen := stamp(path)):
@@ -124,7 +124,7 @@ class PlanFolder:
         return [*filter(is_notebook, paths), *alone]
 
     def _owns(self, path: Path, plan_id: str) -> bool:
-        """A renamed file is still the plan, but a copy beside the original is not."""
+        """Whether this file is the plan itself, perhaps renamed, and not a copy beside it."""
         if not is_notebook(path) or path.is_symlink():
             return False
         if os.path.realpath(path.parent) != os.path.realpath(self.path):

@@ -1,4 +1,4 @@
-"""A new kernel of this very Python, which runs one cell at a time."""
+"""Start a new kernel with the current Python, and run one cell at a time in it."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class InKernel(Protocol):
 
 @contextmanager
 def fresh_kernel(folder: Path, timeout: float | None, wanted: Future[None]) -> Iterator[InKernel]:
-    """Cancelling `wanted`, from any thread, kills the kernel."""
+    """Start a kernel for the block. Cancelling `wanted`, from any thread, kills it."""
     from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
     from nbclient import NotebookClient

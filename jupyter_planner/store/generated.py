@@ -1,4 +1,4 @@
-"""The code that we add to a plan's own: the move to the notebook's folder, and the asserts."""
+"""The code that we add to a plan's notebook: the change of folder, and the checks' asserts."""
 
 from __future__ import annotations
 
@@ -41,7 +41,10 @@ _GO_HOME_PATTERN = re.compile(f"{_pattern(_GO_HOME, _STRING)}(?:{_pattern(_IS_TE
 
 
 def write_go_home(home: str, plans: str, parameters: str = "") -> str:
-    """It also stops a run in which papermill has read a parameter such as "04" as a number."""
+    """The code that changes to the notebook's folder.
+
+    It also stops a run in which papermill has read a text parameter such as "04" as a number.
+    """
     texts = {n: v for n, v in parameter_values(parameters).items() if isinstance(v, str)}
     names = [name for name, text in texts.items() if _LOOKS_LIKE_A_NUMBER.fullmatch(text)]
     guards = "".join(_IS_TEXT.format(name=name) for name in names)
@@ -49,7 +52,7 @@ def write_go_home(home: str, plans: str, parameters: str = "") -> str:
 
 
 def is_go_home(code: str) -> bool:
-    """Only if it is unchanged: anything that was added to it must show at review."""
+    """Whether this is our unchanged folder cell. An edited one has to be shown at review."""
     return bool(_GO_HOME_PATTERN.fullmatch(code.strip()))
 
 

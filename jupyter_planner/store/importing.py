@@ -52,7 +52,7 @@ def from_ordinary_notebook(notebook: Json, cells: list[NotebookCell], name: str)
 
 
 def for_review(plan: Plan, name: str) -> Plan:
-    """`name` is the title of last resort."""
+    """Make an imported plan ready for review. `name` is its title if it has no other."""
     plan.title = plan.title or name or plan.steps[0].title
     plan.goal = plan.goal or plan.title
     plan.status, plan.reason = PlanStatus.REVIEW, ""
@@ -60,7 +60,7 @@ def for_review(plan: Plan, name: str) -> Plan:
 
 
 def _fold_prose(plan: Plan) -> None:
-    """A heading with no code, such as "Conclusion", is not work for a model to do."""
+    """Keep a heading with no code, such as "Conclusion", from becoming a step for the model."""
     for step in plan.steps:
         if not step.cells and step.details:
             plan.notes = layout.paragraphs(plan.notes, f"{step.title}: {step.details}")

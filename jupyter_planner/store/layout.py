@@ -1,4 +1,4 @@
-"""The Markdown that the notebook and its twin share. Each part's reader follows its writer."""
+"""The Markdown shared by a plan's notebook and its .md twin. Each reader follows its writer."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def section(heading: str, body: str) -> str:
 
 
 def write_text(text: str) -> str:
-    """Free text, in which no line can be taken for a heading, a fence or a field of ours."""
+    """Escape free text, so that no line reads back as a heading, a fence or one of our fields."""
     text = _STRUCTURE.sub(lambda m: m[1] + entity(m[2]), write_block(text))
     return "\n".join(_hide_field(line) for line in text.split("\n"))
 
@@ -101,7 +101,7 @@ def read_title(plan: Plan, title: Section) -> None:
 
 
 def read_status(title: Section) -> dict[str, object]:
-    """What the header says of the metadata, for a notebook that has lost it."""
+    """Recover the plan's status from its header, for a notebook that has lost its metadata."""
     for line in title.body.split("\n"):
         if (field := _FIELD.fullmatch(line)) and (said := _STATUS.fullmatch(field[3].strip())):
             status = said[1].lower() if said[1].lower() in list(PlanStatus) else "stopped"

@@ -1,4 +1,4 @@
-"""One owner at a time for a plan. The operating system frees a dead owner's lock."""
+"""Lock a plan for one kernel at a time. The operating system frees a dead process's lock."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A plan as a notebook's cells. `reading.py` is the way back, and docs/file-format.md the rules."""
+"""Write a plan as notebook cells. `reading.py` reads them; see docs/file-format.md."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def _ours(values: Json) -> Json:
 
 
 def _verbatim(code: str) -> Json:
-    """Tells the reader not to tidy this source."""
+    """Metadata that tells the reader not to tidy this source."""
     return {"verbatim": True} if re.search(rf"\r|\A\ufeff|\A{NO_PARAMETERS}", code) else {}
 
 

@@ -1,4 +1,4 @@
-"""Which notebook a plan belongs to now. The name in its file may be gone, or be another's."""
+"""Decide which notebook a plan belongs to now, since notebooks get renamed and copied."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .whereabouts import Whereabouts
 
 
 class Tie(Enum):
-    """How a plan stands to the notebook that a kernel serves."""
+    """How a plan is related to the notebook that this kernel serves."""
 
     OWN = auto()
     INHERITED = auto()
@@ -25,7 +25,7 @@ class Tie(Enum):
 
 
 class Ownership:
-    """Other notebooks are read only for a plan that is not where its file says."""
+    """Finds each plan's notebook. Others are read only if the one that it names does not fit."""
 
     def __init__(self, plans: PlanFolder, name: str, whereabouts: Whereabouts) -> None:
         """With no `name`, as on the command line, every plan counts as its own."""
@@ -59,7 +59,10 @@ class Ownership:
         return named if named in with_its_goal or not with_its_goal else None
 
     def _holds(self, notebook: Notebook, entry: Entry) -> bool:
-        """An id alone does not show it: some tools number the cells of every notebook alike."""
+        """Whether the notebook has the plan's cell.
+
+        A matching cell id is not enough: some tools give the cells of every notebook the same ids.
+        """
         ids = self._cell_ids(entry)
         cells = [cell for cell in notebook.goal_cells if cell.id in ids]
         return _shows(notebook, entry) or any(goals.is_similar(c.goal, entry.goal) for c in cells)
@@ -83,7 +86,7 @@ class Ownership:
 
     @cached_property
     def _sightings(self) -> dict[str, list[Sighting]]:
-        """Those in this folder, by the plan's id."""
+        """The sightings of plans in this folder, by the plan's id."""
         home = str(self._plans.home.resolve())
         by_plan: dict[str, list[Sighting]] = {}
         for seen in sightings():

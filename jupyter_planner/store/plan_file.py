@@ -1,4 +1,4 @@
-"""One plan's pair of files, which are never saved over someone else's change."""
+"""Save a plan's notebook and Markdown twin, without overwriting anyone else's change."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ Stamp = tuple[int, ...]
 
 
 def stamp(path: Path) -> Stamp | None:
-    """Differs after any write to the file. None if there is no file."""
+    """A value that differs after any write to the file. None if there is no file."""
     try:
         status = path.stat()
     except OSError:
@@ -58,7 +58,7 @@ class _Seen:
 
 
 def _notebook_meaning(content: bytes) -> object:
-    """What a person could have changed, apart from what Jupyter changes as it saves."""
+    """A notebook's content for comparing, without what Jupyter changes whenever it saves."""
     try:
         notebook = json.loads(files.decode(content), parse_constant=lambda _: None)
         cells = read_cells(notebook)
@@ -85,7 +85,7 @@ class PlanFile:
         """They wait here for a save that succeeds."""
 
     def adopt(self, path: Path, content: bytes, plan: Plan, trusted: bool) -> None:
-        """Go on with a file of this folder, which was just read."""
+        """Use an existing file of this folder, which was just read, for future saves."""
         self.path, self._id = path, plan.id
         self._has_title = bool(plan.title) or path != self._name(plan)
         twin, text = path.with_suffix(".md"), b""
@@ -97,7 +97,7 @@ class PlanFile:
         self._seen = [_Seen(path, [content]), _Seen(twin, [text])]
 
     def claim(self, plan: Plan) -> None:
-        """Become the plan's one owner, until `release`."""
+        """Take the plan's lock, until `release`."""
         with self._mutex:
             lock = self._lock
             if not lock or lock.plan_id != plan.id:
@@ -114,7 +114,7 @@ class PlanFile:
             self._lock = None
 
     def save(self, plan: Plan, *, sign: bool = True) -> str:
-        """Returns what to tell the user, if anything. It may give the plan a new id."""
+        """Save the plan, which may give it a new id. Return a notice for the user, or ""."""
         with self._mutex:
             was_claimed = self._lock is not None
             try:
@@ -215,7 +215,7 @@ class PlanFile:
         self._seen = [_Seen(file, pieces, stamp(file)) for file, pieces in contents.items()]
 
     def _rename(self, path: Path) -> None:
-        """Moving, unlike writing anew and deleting, never leaves two notebooks with one id."""
+        """Move the files. Writing new ones could leave two notebooks with one id after a crash."""
         for seen in reversed(self._seen):
             target = path.with_suffix(seen.path.suffix)
             with suppress(FileNotFoundError):

@@ -1,6 +1,6 @@
-"""What belongs to the user and not to the project: events, folders, notebooks and hosts.
+"""Per-user records, kept outside the project: events, folders, notebooks and allowed hosts.
 
-None of it is worth failing a run for, so a folder that cannot be written is passed over.
+None of them is worth failing a run for, so write errors are ignored.
 """
 
 from __future__ import annotations
@@ -112,7 +112,7 @@ def remember_sighting(seen: Sighting) -> None:
 
 
 def sightings() -> list[Sighting]:
-    """The oldest first."""
+    """All recorded sightings, oldest first."""
     found = []
     for record in read_records(user_folder() / "notebooks.jsonl"):
         match record:

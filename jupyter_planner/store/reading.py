@@ -1,4 +1,4 @@
-"""A notebook as a plan. Cells are known by their text and order, since metadata gets stripped."""
+"""Read a notebook into a plan. Cells are recognised by text and order, as metadata gets lost."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""Dataclasses to plain JSON values and back, led by their annotations.
+"""Convert dataclasses to plain JSON values and back, following their annotations.
 
-So a new field of `Plan`, `Step` or `Cell` is saved, checked and signed with no change here.
+A new field of `Plan`, `Step` or `Cell` is therefore saved, checked and signed with no change here.
 """
 
 from __future__ import annotations

@@ -87,7 +87,7 @@ def _setup_cell(cell: SetupCell, number: int) -> bytes:
 
 
 def twin_claim(twin: bytes) -> bytes:
-    """The same whatever line ends and trailing blank lines git or an editor gave the text."""
+    """The signed claim for the Markdown twin. It ignores line endings and trailing blank lines."""
     return trust.digest("twin", twin.decode("utf-8-sig", "replace").replace("\r", "").strip())
 
 

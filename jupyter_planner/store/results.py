@@ -63,7 +63,7 @@ def difference(old: Sequence[Output], new: Sequence[Output]) -> str:
 
 
 def results_digest(plan: Plan) -> str:
-    """The same for two runs whose results are the same."""
+    """A digest that is equal for two runs with the same results."""
     results = [_comparable(cell.outputs, cell.outputs)[0] for cell in plan.cells]
     return hashlib.sha256(ascii(results).encode()).hexdigest()[:16]
 
@@ -76,7 +76,7 @@ def _quote(result: _Result, start: int = 0) -> str:
 
 
 def _comparable(old: Sequence[Output], new: Sequence[Output]) -> list[list[_Result]]:
-    """The results of each, less whatever was cut from the other for its length."""
+    """Both sides' results, without the parts that either side lost to truncation."""
     # Printed text is kept apart: when a buffer was flushed decides where it falls among displays.
     sides = [_between_gaps(outputs) for outputs in (old, new)]
     printed = _common_ends([_printed(parts) for parts in sides])

@@ -76,12 +76,12 @@ def clean_html(foreign: str) -> str:
 
 
 def clean_prose(foreign: str) -> str:
-    """The same for an answer, which also keeps its formulas."""
+    """As `clean_html`, for an answer: formulas are kept too."""
     return _clean(foreign, _ATTRIBUTES | _MATH_ATTRIBUTES, _harmless, _MATH_TAGS)
 
 
 def clean_checklist(foreign: str) -> str:
-    """The same for a checklist that a notebook saved, which also keeps the classes of its looks."""
+    """As `clean_html`, for a checklist saved in a notebook: its CSS classes are kept too."""
     attributes = _ATTRIBUTES | _MATH_ATTRIBUTES | {"*": {"class", "dir"}, "details": {"open"}}
     return _clean(foreign, attributes, _harmless_in_checklist, _MATH_TAGS)
 
@@ -106,7 +106,7 @@ def _clean(
 
 
 def shows_something(cleaned: str) -> bool:
-    """False for HTML that was all script, or all remote images."""
+    """Whether cleaned HTML has anything left to show. It may have been all script."""
     return bool(re.search("<img[^<>]* src=", cleaned) or re.sub(r"<[^<>]*>", "", cleaned).strip())
 
 

@@ -93,7 +93,7 @@ class Signatures:
             return False
 
     def add(self, claims: Iterable[bytes]) -> None:
-        """Where the user's folder cannot be written, the plan just stays untrusted."""
+        """Sign these claims. If the user's folder cannot be written, the plan stays untrusted."""
         with suppress(OSError):
             if is_new := not self._path.exists():
                 self._added.clear()

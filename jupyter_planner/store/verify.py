@@ -83,7 +83,7 @@ def verify(
     kernel: AbstractContextManager[Execute],
     skip: Collection[str] = (),
 ) -> Verification:
-    """`skip` holds ids of cells, or `setup-1`, `setup-2`…"""
+    """Run the plan and compare its results. `skip` holds cell ids, or `setup-1`, `setup-2`…"""
     compared = any(cell.outputs for cell in plan.cells)
     reports: list[StepReport] = []
     with kernel as execute:

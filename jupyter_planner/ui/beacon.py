@@ -28,7 +28,7 @@ class Beacon:
         self._began = self._sent = 0.0
 
     def is_due(self, running: Attempt | None) -> bool:
-        """Call it on every draw, with the code that is running now."""
+        """Whether to send a beacon now. Call this on every draw, with the running code."""
         now = time.monotonic()
         if running is None:
             self.close()
@@ -39,7 +39,7 @@ class Beacon:
         return now - self._sent >= pause
 
     def send(self, checklist: Channel, snapshot: Message) -> None:
-        """`snapshot` holds what the checklist shows now."""
+        """Send a beacon. `snapshot` holds what the checklist shows now."""
         self.close()
         self._sent = time.monotonic()
         content = json.dumps({"state": checklist.state(), "snapshot": snapshot}, default=str)

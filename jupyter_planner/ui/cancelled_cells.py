@@ -1,4 +1,4 @@
-"""Which queued cells were cancelled because of a plan, for as long as they have not run."""
+"""Track the queued cells that were cancelled because of a plan, until the user runs them."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class _Owed:
 
 
 class _Replies:
-    """Hears of each cell that a kernel has run or cancelled."""
+    """Listens to the kernel's reply for each cell that it runs or cancels."""
 
     def __init__(self) -> None:
         self._owed: dict[Run, _Owed] = {}
@@ -72,7 +72,7 @@ class _Replies:
         self._cancelling_request = ""
 
     def follow(self, run: Run, request: Request) -> None:
-        """The cells that are cancelled between this request and the next to run are this run's."""
+        """Blame this run for the cells cancelled between this request and the next that runs."""
         owed = self._owed.setdefault(run, _Owed(run))
         owed.may_be_others |= not _sends_its_whole_queue(request)
         self._cancelling = owed
@@ -97,7 +97,7 @@ class _Replies:
                 del self._owed[run]
 
     def _hand_on(self) -> None:
-        """Running a plan's cell again makes a new run, and the cells have still not run."""
+        """Pass a closed run's cancelled cells to the new run of the same plan."""
         for old in [owed for owed in self._owed.values() if owed.run.closed]:
             if run := old.run.config.session.run_of(old.run.plan.id):
                 new = self._owed.setdefault(run, _Owed(run))
@@ -105,11 +105,14 @@ class _Replies:
 
 
 def _is_a_cell(request: Request) -> bool:
-    """False for the requests of a variable inspector and the like."""
+    """Whether the request is for a cell, and not from a variable inspector or the like."""
     content = request.get("content", {})
     return bool(content.get("code", "").strip()) and not content.get("silent")
 
 
 def _sends_its_whole_queue(request: Request) -> bool:
-    """JupyterLab and Notebook 7 do, and they name the deleted cells with each cell that runs."""
+    """Whether the front end sends all queued cells at once, as JupyterLab and Notebook 7 do.
+
+    Those two are recognised by the `deletedCells` that they send with each request.
+    """
     return "deletedCells" in request.get("metadata", {})

@@ -1,4 +1,4 @@
-"""A plan as the plain cells that can stand in for its `%%plan` cell."""
+"""Turn a plan into plain notebook cells that can replace its `%%plan` cell."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def plan_code(plan: Plan) -> str:
 
 
 def notebook_cells(plan: Plan) -> list[NotebookCell]:
-    """The first is the Markdown that the `%%plan` cell turns into."""
+    """The plan as cells. The first is the Markdown that replaces the `%%plan` cell."""
     lead = [f"## {write_line(wording.title(plan))}", write_block(plan.goal.strip())]
     lead += [join_lines(f"- {write_line(wording.decision(made))}" for made in plan.decisions)]
     cells = [_markdown(*lead)]
@@ -46,7 +46,7 @@ def notebook_cells(plan: Plan) -> list[NotebookCell]:
 
 
 def _parameters(plan: Plan) -> str:
-    """Those that the code reads, by itself or through a later parameter."""
+    """The parameters that the code reads, directly or through another parameter."""
     read = words_in(sources(cell for step in plan.steps for cell in _to_run(step)))
     lines: list[str] = []
     for name, line in reversed(own_parameters(plan).items()):
@@ -57,12 +57,12 @@ def _parameters(plan: Plan) -> str:
 
 
 def _to_run(step: Step) -> list[Cell]:
-    """A step that was skipped keeps its code, which must not come back as a cell that runs."""
+    """The step's cells that should run. A skipped step's stored code is left out."""
     return [cell for cell in step.cells if cell.ran or step.status != StepStatus.CANCELLED]
 
 
 def _sources(cell: Cell) -> list[str]:
-    """The checks are a cell apart, or the code's last expression would no longer show."""
+    """A cell's code and its checks, separately, so that the last expression still displays."""
     return [cell.code] + [write_checks(cell.checks)] * bool(cell.checks)
 
 

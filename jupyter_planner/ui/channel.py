@@ -1,4 +1,4 @@
-"""The line to the browser: an anywidget that carries messages and has no state of its own."""
+"""The channel to the browser: an anywidget that carries messages and has no state of its own."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILIN
 
 @cache
 def joined_module(entry: str) -> str:
-    """A module and all that it imports as one, because anywidget loads just one.
+    """Join a JavaScript module and its imports into one, because anywidget loads only one.
 
     The modules then share a scope, so their top-level names have to differ.
     """

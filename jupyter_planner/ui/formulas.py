@@ -54,7 +54,7 @@ def _is_prose(between: str) -> bool:
 
 
 def _typeset(tex: str, is_displayed: bool) -> str:
-    """Empty if it cannot be done."""
+    """Convert TeX to MathML. Return "" if that fails."""
     if _DEFINES_A_MACRO.search(tex):  # A few lines of macros can expand to gigabytes.
         return ""
     try:

@@ -62,7 +62,7 @@ def background(view: RunView) -> str:
 
 
 def setup(view: RunView) -> str:
-    """The parameters always show, since a step's code no longer holds their values."""
+    """The set-up and the parameters. Parameters always show, as step code omits their values."""
     plan, in_view = view.plan, view.code_in_view
     summary = f"Parameters {_preview(wording.parameters(plan))}"
     cells = "".join(markup.code(cell.code) for cell in plan.setup) if in_view else ""

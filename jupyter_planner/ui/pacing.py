@@ -35,7 +35,7 @@ class PacedView:
         raise NotImplementedError
 
     def draw_in_full(self, view: RunView) -> None:
-        """The same when `flush` asks for it, which may show more."""
+        """As `draw`, but called by `flush`. A subclass may show more here."""
         self.draw(view)
 
     def show(self) -> None:

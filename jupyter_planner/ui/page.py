@@ -1,4 +1,4 @@
-"""Asking the browser about the open notebook. `static/page.js` is the other side."""
+"""Ask the browser about the open notebook. `static/page.js` answers."""
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ class Parts:
         self._still_rendered: dict[tuple[int, bool], tuple[Output, str, Part]] = {}
 
     def forget(self) -> None:
-        """Have the next changes hold everything."""
+        """Forget what was sent, so that the next `changes` returns every part."""
         self._sent = {}
 
     def light(self) -> dict[str, Part]:
@@ -89,7 +89,7 @@ class Parts:
         return part
 
     def _blocks(self, blocks: list[Block]) -> list[str]:
-        """Blocks are named by their content, so each is sent once and drawn once."""
+        """Name each block by its content, so that it is sent once and drawn once."""
         names = []
         for block in blocks:
             if isinstance(block, str):

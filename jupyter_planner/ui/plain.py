@@ -54,7 +54,7 @@ def step_line(number: int, step: Step) -> str:
 
 
 def step_brief(step: Step) -> list[str]:
-    """What a step is to do. One that is done has its results to show instead."""
+    """Lines that say what a step is to do. A finished step shows its results instead."""
     if step.status == StepStatus.COMPLETED:
         return []
     lines = [step.details, wording.files(step), step.mark, *(f"Check: {c}" for c in step.checks)]
@@ -90,7 +90,7 @@ def cell_lines(cell: Cell, *, code: bool, results: bool) -> list[str]:
 
 
 def cell_edit_lines(edit: CellEdit) -> list[str]:
-    """The code to copy is not set in, so that it can be pasted as it is."""
+    """Lines for a proposed cell edit. The code is not indented, so that it can be pasted."""
     lines = [wording.fate(edit), quoted(edit.diff.rstrip())]
     lines += [f"{INDENT}⚠ {warning}" for warning in edit.warnings]
     lines += [indent(wording.clip(output_text(o), _OUTPUT_LIMIT), INDENT) for o in edit.outputs]

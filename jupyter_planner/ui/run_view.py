@@ -57,12 +57,12 @@ class RunView:
 
     @property
     def halted(self) -> bool:
-        """It ended early, and can go on."""
+        """Whether the plan ended early, and can be resumed."""
         return self.plan.status in (PlanStatus.STOPPED, PlanStatus.FAILED)
 
     @property
     def under_way(self) -> bool:
-        """A paused plan is busy for a moment after each edit, and must not look it."""
+        """Whether to show the plan as working. A paused plan is briefly busy after an edit."""
         return self.busy and not (self.in_review or self.plan.status.at_rest)
 
     @property
@@ -92,7 +92,7 @@ class RunView:
 
     @property
     def can_rerun(self) -> bool:
-        """Its parameters are fields, beside Run again."""
+        """Whether to show the parameters as editable fields, beside Run again."""
         is_at_rest = self.plan.status.at_rest and not self.live.question
         return is_at_rest and not self.live.untrusted and can_run_again(self.plan)
 

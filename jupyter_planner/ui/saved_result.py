@@ -21,7 +21,7 @@ _HINTS = re.compile(r'<div class="jpp-hints">[^\n]{0,2000}?</div>')
 
 
 def saved_bundle(saved: SavedResult, classes: str = "") -> Bundle:
-    """The result under a line that says what it is. Made from its own output, it stays the same."""
+    """The saved result under an explanatory line. Applying this twice adds no second line."""
     plain = printable(saved.text).removeprefix(f"{SAVED}\n\n")
     html = saved.html.partition(_START)[2].rpartition(_END)[0] or saved.html
     html = clean_checklist(_HINTS.sub("", html))

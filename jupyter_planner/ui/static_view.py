@@ -29,7 +29,7 @@ def plan_bundle(
     stale: Mapping[str, str] | None = None,
     question: Question | None = None,
 ) -> Bundle:
-    """`stale` says why a step's result is out of date, by the step's id."""
+    """A plan as HTML and text. `stale` says why steps are out of date, by step id."""
     live = Live(stale=stale or {}, question=question)
     view = RunView(plan, live, file=relative_path(path, Path.cwd()))
     return {
@@ -49,7 +49,7 @@ class StaticOutput:
         self._drawn_at = 0.0
 
     def draw(self, view: RunView, commands: bool) -> bool:
-        """Say whether it changed. The first draw has to come from inside the cell."""
+        """Update the output, and return whether it changed. First call it inside the cell."""
         first = not self.bundle
         if view.busy and not first and time.monotonic() - self._drawn_at < _INTERVAL:
             return False
@@ -69,7 +69,7 @@ class StaticOutput:
 
 
 class StaticView(PacedView):
-    """For a notebook that runs with no person attached."""
+    """The view for a notebook that runs unattended, as under papermill."""
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -80,7 +80,7 @@ class StaticView(PacedView):
         self._output.draw(view, commands=view.in_review or view.halted)
 
     def draw_in_full(self, view: RunView) -> None:
-        """HTML without scripts cannot hold a Plotly figure, so each follows as its own output."""
+        """Also show each Plotly figure as its own output, since the checklist runs no script."""
         self.draw(view)
         for cell in view.plan.cells:
             if not view.busy and ran_here(cell) and cell.id not in self._figures_shown:

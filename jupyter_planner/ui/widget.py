@@ -68,7 +68,7 @@ class Checklist(PacedView):
         self.wake()
 
     def show(self) -> None:
-        """Call this inside the cell."""
+        """Display the widget and the static checklist. Call this inside the cell."""
         css = "\n".join(map(markup.asset, _STYLES))
         _latest[self._cell] = self._static.key
         key = self._static.key
@@ -106,14 +106,14 @@ class Checklist(PacedView):
             self._send({"kind": "saved", "bundle": self._static.bundle})
 
     def _send_beacon(self, view: RunView) -> None:
-        """The static checklist is brought up to date too, as a reloaded page shows that first."""
+        """Send a beacon, and update the static checklist, which a reloaded page shows first."""
         if self._channel and _latest[self._cell] == self._static.key:
             self._draw_static(view, commands=False)
             snapshot = {"next": self._serial, "parts": self._parts.light(), "now": time.time()}
             self._beacon.send(self._channel, {**snapshot, "bundle": self._static.bundle})
 
     def _receive(self, message: Message) -> None:
-        """Each request gets one reply, after the patch that shows its effect."""
+        """Serve a request from the browser. Send its effect first, and then one reply."""
         reply: Message = {"kind": "reply", "to": message.get("serial")}
         try:
             reply["result"] = self._serve(message)
@@ -154,7 +154,7 @@ class Checklist(PacedView):
         return None
 
     def _greet(self, page: str) -> Bundle | None:
-        """Start the page afresh. A reloaded one gets what it needs to put the outputs back."""
+        """Start over with a newly connected page. A reloaded one gets the static checklist back."""
         with self.drawing:
             self._pages.add(page)
             self._parts.forget()

@@ -33,7 +33,7 @@ NOTHING_RAN = "Nothing ran in the notebook: this answer has no code behind it."
 
 
 def printable(text: str) -> str:
-    """The text with whatever could drive a terminal, or hide from a reader, spelt out."""
+    """The text with control characters and invisible overrides written as escapes."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -103,7 +103,7 @@ def notices(view: RunView) -> list[str]:
 
 
 def cancelled_cells(view: RunView) -> str:
-    """That cells which were queued behind the plan have not run, and what to do about it."""
+    """A sentence about queued cells that have not run because of the plan, or ""."""
     cells = view.live.cancelled_cells
     if cells is None:
         return ""
@@ -167,7 +167,7 @@ def out_of_date(view: RunView, step: Step) -> str:
 
 
 def answer_warnings(view: RunView) -> list[str]:
-    """Those of the saved plan, and those that only this kernel knows of."""
+    """The warnings on the answer: from the saved plan, and from this kernel's changes."""
     stale = [step for step in view.plan.steps if out_of_date(view, step)]
     why = "; ".join(dict.fromkeys(w for s in stale for w in view.live.stale[s.id].split("; ")))
     return [f"This answer is out of date: {why}."] * bool(why) + answer_flags(view.plan)

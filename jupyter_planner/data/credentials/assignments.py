@@ -45,7 +45,7 @@ def assignments(text: str, lower: str, ending: str) -> Iterator[Secret]:
 
 
 def _is_bare_secret(name: str, lead: str, match: re.Match[str]) -> bool:
-    """An unquoted value may as well be Python, as in `connect(password=pw)`."""
+    """Whether an unquoted value is a secret, and not Python as in `connect(password=pw)`."""
     value = match["bare"]
     if match["after"] == "(" or "[" in value or value[0] in "={" or is_placeholder(value):
         return False

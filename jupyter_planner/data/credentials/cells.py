@@ -50,7 +50,7 @@ def in_tables(text: str) -> Iterator[Secret]:
 
 
 def _has_credentials_label(lower: str) -> bool:
-    """A quick look, which spares most text the reading of its tables."""
+    """A quick test for such a label, so that most text need not be parsed for tables."""
     ends = (match.end() for ending in _LABEL_ENDINGS for match in ending.finditer(lower))
     return any(
         is_credentials_name(_NOT_IN_A_NAME.split(lower[max(0, e - 40) : e])[-1]) for e in ends

@@ -1,4 +1,4 @@
-"""Where a credential is in a text, and the mark that takes its place."""
+"""A credential's position in a text, and the mark that replaces it."""
 
 from __future__ import annotations
 

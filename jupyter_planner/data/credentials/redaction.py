@@ -71,7 +71,7 @@ def find_secrets(text: str) -> list[Secret]:
 
 
 def _by_looks(text: str) -> tuple[Secret, ...]:
-    """Those that the text itself gives away, whatever the environment holds."""
+    """The credentials that can be recognised from the text alone, without the environment."""
     return (*recognised(text), *in_tables(text))
 
 

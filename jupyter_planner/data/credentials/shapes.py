@@ -67,7 +67,7 @@ _ASCII_LOWER = {code: code + 32 for code in range(65, 91)}
 
 @cache
 def _key(prefix: str, rest: str) -> re.Pattern[str]:
-    """Compiled only once a text has the prefix, since all of them together would slow the start."""
+    """The pattern for one kind of key. It is compiled on first use, to keep start-up fast."""
     return re.compile(rf"{re.escape(prefix)}(?<![A-Za-z0-9+-]{re.escape(prefix)}){rest}", re.A)
 
 
@@ -130,6 +130,6 @@ def _is_header(match: re.Match[str]) -> bool:
 
 
 def _is_option(match: re.Match[str]) -> bool:
-    """As in Spark's `.option("password", "...")`."""
+    """Whether the match is an option call, as in Spark's `.option("password", "...")`."""
     before = match.string[max(0, match.start() - 80) : match.start()]
     return bool(_SETTER.search(before)) and not is_placeholder(match[1])

@@ -45,7 +45,7 @@ def _axis(axes: Any, name: str) -> Axis:
 
 
 def _span(axis: Any) -> str:
-    """Numbers and dates have a range. Any other axis is told by the labels of its ticks."""
+    """Describe an axis: by its range for numbers and dates, else by its tick labels."""
     import matplotlib.dates
 
     dates: Any = matplotlib.dates
@@ -115,7 +115,7 @@ def _drawn(artist: Any) -> Series:
 
 
 def _points(line: Any) -> int:
-    """Those that are drawn. A missing value is not."""
+    """The number of points that a line draws. Missing values are not drawn."""
     data = line.get_xydata()
     return int((abs(data) < math.inf).all(axis=1).sum())
 

@@ -46,12 +46,12 @@ def _title(owner: Json) -> str:
 
 
 def _settings(layout: Json, axis_id: str) -> Json:
-    """Those of the axis `x2` are under `xaxis2`."""
+    """An axis's settings. Those of `x2`, for example, are under `xaxis2`."""
     return dict(layout.get(f"{axis_id[0]}axis{axis_id[1:]}", {}))
 
 
 def _heading(layout: Json, x_id: str, y_id: str) -> str:
-    """A subplot's title is an annotation on the middle of its top edge."""
+    """A subplot's title, which Plotly stores as an annotation on the middle of its top edge."""
     left, right = _settings(layout, x_id).get("domain", (0, 1))
     _, top = _settings(layout, y_id).get("domain", (0, 1))
     for note in layout.get("annotations", []):
@@ -88,7 +88,7 @@ def _series(trace: Json) -> Series:
 
 
 def _values(data: object) -> list[Any]:
-    """From Plotly 6 on, an array of numbers is sent in base64."""
+    """A trace's values as a list. From Plotly 6 on, an array of numbers is sent in base64."""
     if isinstance(data, dict) and "bdata" in data:
         return array.array(_TYPE_CODES[data["dtype"]], base64.b64decode(data["bdata"])).tolist()
     return data if isinstance(data, list) else []

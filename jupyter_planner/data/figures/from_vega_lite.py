@@ -68,7 +68,7 @@ def _layers(chart: Json) -> Iterator[Json]:
 
 
 def _rows(layer: Json, datasets: Json) -> list[Json] | None:
-    """None if only the browser knows them, since it fetches or transforms them."""
+    """A layer's rows, or None if the browser fetches or transforms them."""
     data = layer.get("data") or {}
     rows = data.get("values", datasets.get(data.get("name", "")))
     return rows if isinstance(rows, list) and not layer.get("transform") else None

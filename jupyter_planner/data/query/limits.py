@@ -32,7 +32,7 @@ class Limits:
         self._reason = ""
 
     def check(self) -> None:
-        """Raise `LimitReached` if the watch has seen a limit passed."""
+        """Raise `LimitReached` if the watching thread has seen a limit exceeded."""
         if self._reason:
             raise LimitReached(self._reason)
 

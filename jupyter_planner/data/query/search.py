@@ -83,7 +83,10 @@ class Search:
 
     @contextmanager
     def _registered(self, fields: list[Field]) -> Iterator[dict[str, str]]:
-        """Gives the type of each field. After an error, the connection is not used again."""
+        """Register the fields with DuckDB for the block, and yield each one's type.
+
+        After an error, the connection is not used again.
+        """
         if not fields:
             yield {}
             return
@@ -131,6 +134,6 @@ def _text(field: Field) -> str:
 
 
 def _may_spell_a_secret(field: Field, sql_type: str, hints: str) -> bool:
-    """The type of a record has the names of its fields in it, and that of an enum its members."""
+    """Whether the type's text may hold a secret, as a record's field name or an enum's member."""
     is_enum_of_tokens = "ENUM" in sql_type and is_credentials_label(field.label)
     return is_enum_of_tokens or bool(re.search(hints, sql_type))

@@ -1,4 +1,4 @@
-"""A table on its way to DuckDB: the user's own arrays, under names that SQL can tell apart."""
+"""A table prepared for DuckDB: the user's own arrays, with column names made unique for SQL."""
 
 from __future__ import annotations
 
@@ -87,7 +87,10 @@ class Source:
     def _named(
         self, index: list[tuple[object, Column]], own: list[tuple[object, Column]]
     ) -> list[Field]:
-        """SQL ignores the case of a name, so of `a` and `A` the second becomes `A_2`."""
+        """Give the columns unique names.
+
+        SQL ignores case, so of `a` and `A` the second is `A_2`.
+        """
         fields = [Field("", _as_text(label), column, is_index=True) for label, column in index]
         fields += [Field("", _as_text(label), column) for label, column in own]
         if len(fields) == 2 and _is_key_and_secret(fields[0].label, fields[1].label):
@@ -106,12 +109,12 @@ class Source:
 
 
 def _as_text(label: object) -> str:
-    """The label `("mass", "min")` is `mass_min`. SQL can read a name, so it is redacted."""
+    """A label as a redacted column name: `("mass", "min")` becomes `mass_min`."""
     parts = label if isinstance(label, tuple) else [label]
     text = "_".join(filter(None, map(str, parts))).replace("\0", " ")
     return redact(text.encode(errors="replace").decode()) or "unnamed"
 
 
 def _is_key_and_secret(first: str, second: str) -> bool:
-    """A file of names and values that has no header gives its first row as the labels."""
+    """Whether two labels are a name and its secret, as when a file has no header row."""
     return is_credentials_label(first) and is_secret_beside(first, second, certain=False)

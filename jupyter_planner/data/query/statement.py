@@ -188,6 +188,6 @@ def _text(node: Node) -> str:
 
 
 def _option_name(option: Node) -> str:
-    """An option is written `sep = ';'` or `sep := ';'`."""
+    """The name of an option that is written as `sep = ';'` or `sep := ';'`."""
     name: str = option.get("alias") or _text(option.get("left", {}))
     return name.lower() or "second"

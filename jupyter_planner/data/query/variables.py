@@ -16,7 +16,7 @@ _MOST_LISTED = 50
 
 
 def variable_named(name: str, namespace: Mapping[str, Any]) -> str | None:
-    """SQL ignores case, so `SALES` is `sales` unless another variable is spelled just so."""
+    """The variable that a SQL name means. An exact match wins; otherwise case is ignored."""
     variables = visible_variables(namespace)
     if name in variables:
         return name

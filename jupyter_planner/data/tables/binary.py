@@ -76,7 +76,7 @@ def _filled_cells(rows: list[Row]) -> int:
 
 
 def read_parquet(path: Path, table: TableFile) -> TableFile:
-    """The file has its own schema, so the load line takes no options and needs no check."""
+    """Describe a Parquet file. It has a schema, so its load line needs no options or check."""
     import pyarrow.parquet
 
     parquet: Any = pyarrow.parquet

@@ -1,4 +1,4 @@
-"""Run a load line, and hold what it gives against the file's own records."""
+"""Run a load line (the pandas call that reads a file), and compare its result with the file."""
 
 from __future__ import annotations
 
@@ -119,7 +119,7 @@ def _fault(table: TableFile, layout: Layout, columns: dict[str, Any], rows: int)
 
 
 def _is_other_text(saved: object, loaded: object) -> bool:
-    """Spaces and the coding of accents aside, which the line tidies on purpose."""
+    """Whether two texts differ in more than spaces and accent coding, which the line tidies."""
     if saved == loaded or not (isinstance(saved, str) and isinstance(loaded, str)):
         return False
     return len({"".join(unicodedata.normalize("NFC", t).split()) for t in (saved, loaded)}) > 1

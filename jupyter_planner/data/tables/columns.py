@@ -236,7 +236,7 @@ def _read_text(column: _Column, table: TableFile) -> None:
 
 
 def _note_spellings(column: _Column, table: TableFile) -> None:
-    """Labels that differ only in case, width or a full stop would split a group in two."""
+    """Note labels that differ only in case, width or a full stop, which would split a group."""
     if not table.show_values or len(column.texts) > 50:
         return
     seen: dict[str, str] = {}

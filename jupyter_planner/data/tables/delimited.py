@@ -149,7 +149,7 @@ def _read_records(
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that splits the most rows into the same number of fields."""
+    """The separator that splits the most rows into the same number of fields."""
     lines = list(islice((line for line in lines if not line.startswith("#")), 1000)) or lines
     uncommented = [line.lstrip("#") for line in lines[:1000]]
 
@@ -181,7 +181,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _is_aligned(lines: list[str]) -> bool:
-    """Columns of numbers with spaces between them, as instruments write them."""
+    """Whether these are columns of numbers aligned with spaces, as instruments write them."""
     rows = [row for line in lines[:50] if (row := line.split())]
     numbers = (sum(bool(WITH_POINT.fullmatch(cell)) for cell in row) for row in rows[1:])
     return len({len(row) for row in rows}) == 1 and min(numbers, default=0) > 1

@@ -82,7 +82,7 @@ class Dialect:
         yield from comments
 
     def cells(self, lines: list[str]) -> list[str]:
-        """Those of one record, read as leniently as pandas reads them."""
+        """The cells of one record, read as leniently as pandas reads them."""
         try:
             return next(self._reader(lines, strict=False), [])
         except csv.Error:  # A cell of over 128 KB.
@@ -106,7 +106,7 @@ class Dialect:
         )
 
     def _is_comment(self, line: str) -> bool:
-        """A line that starts with `#` may also be a header, `#id,name`, or a row, `#ff0000,red`."""
+        """Whether a `#` line is a comment, and not a header (`#id,name`) or a row (`#f00,red`)."""
         cells = self.cells([line])
         if len(cells) != self.width or (self.width > 1 and not any(cells[1:])):
             return True
@@ -117,12 +117,12 @@ class Dialect:
 
 
 def lines_of(text: str) -> list[str]:
-    """`str.splitlines` would also split at characters that a cell may hold."""
+    """Split at line breaks only. `str.splitlines` also splits at characters that cells hold."""
     return list(io.StringIO(text, newline=""))
 
 
 def likeliest_dialect(lines: list[str], separator: str, is_spaced: bool) -> Dialect:
-    """The one that accounts for these lines best. The standard one wins a tie."""
+    """The dialect that explains these lines best. The standard one wins a tie."""
     text = "".join(lines)
     plausible = [Dialect(separator, is_spaced)]
     for quote, escape in _OTHER_QUOTINGS:

@@ -1,4 +1,4 @@
-"""Run a load line. It is built around text from a file, and runs with nobody's approval."""
+"""Run a load line safely: it includes text from a file, and runs without the user's approval."""
 
 from __future__ import annotations
 

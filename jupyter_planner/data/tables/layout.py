@@ -119,14 +119,14 @@ def _first_row(grid: list[Row], typed: dict[int, CellKind]) -> tuple[int, bool]:
 
 
 def _has_unnamed_index(grid: list[Row]) -> bool:
-    """As pandas writes by default: a header that starts with an empty name, above row 0."""
+    """Whether the first column is an unnamed index from 0, as pandas writes by default."""
     first, *names = grid[0]
     is_numbered = len(grid) > 1 and str(grid[1][0]) == "0"
     return is_numbered and is_blank(first) and all(kind_of(name) == CellKind.TEXT for name in names)
 
 
 def _reads_as_data(grid: list[Row], number: int, positions: Iterable[int]) -> bool:
-    """A row of text may still be data, which must not be passed off as names."""
+    """Whether a row of text looks like data, and so must not be taken for a header."""
     row = grid[number]
     others = [other for other in grid[number + 1 : number + 200] if other != row]
     return any(re.search(r"\w@\w+\.|://", str(cell)) for cell in row) or any(

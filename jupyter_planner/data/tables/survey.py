@@ -46,7 +46,7 @@ class _Shapes:
 
 
 def survey(path: Path, encoding: str, dialect: Dialect, known_lines: int) -> Survey:
-    """Oddities are looked for after the lines that are already known."""
+    """Count the file's rows, and look for unusual ones after the first `known_lines`."""
     status = path.stat()
     return _survey(path, (status.st_mtime_ns, status.st_size), encoding, dialect, known_lines)
 

@@ -1,4 +1,4 @@
-"""The start and the end of a table file that is text."""
+"""Read and decode the start and the end of a table file that is text."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def read_tail(path: Path, encoding: str) -> str:
 
 
 def estimate_rows(path: Path, rows_per_line: float) -> int | None:
-    """From the file's line breaks, which can be counted far faster than its rows."""
+    """Estimate the rows from the file's line breaks, which are much faster to count."""
     breaks = 0
     with path.open("rb") as file:
         while file.tell() < _MOST_COUNTED and (block := file.read(1 << 20)):

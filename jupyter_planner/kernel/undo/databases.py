@@ -1,4 +1,4 @@
-"""States of database connections. The tables of a local database are journalled apart."""
+"""Undo's states for database connections. Their tables are restored by `kernel/writes`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .streams import Outside, Unknown
 
 
 class LocalConnection(State):
-    """A connection or cursor of SQLite or DuckDB. All that is left to say is that it was closed."""
+    """A SQLite or DuckDB connection or cursor. It is reported only if the code closed it."""
 
     reason = "it is a connection, and was closed"
     data = False

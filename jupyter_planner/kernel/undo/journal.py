@@ -22,7 +22,7 @@ def default_budget() -> int:
 
 @dataclass
 class SetAside:
-    """Work that is undone for a while, and may come back without running again."""
+    """Work that is undone for now, and can be restored later without running again."""
 
     wanted: Collection[str] = ()
     """The keys of the attempts whose work is worth holding on to."""
@@ -90,7 +90,7 @@ class Journal:
     def undo(
         self, keys: Sequence[str], keep: Collection[str] = (), aside: SetAside | None = None
     ) -> list[Loss]:
-        """Restore these, the newest first, and forget them, unless they are to be set `aside`."""
+        """Restore these snapshots, newest first. They are then dropped, or moved to `aside`."""
         if not all(map(self.has, keys)):
             raise PlannerError(
                 "The variables from before that step are no longer kept: the kernel restarted, or "
@@ -127,7 +127,7 @@ class Journal:
         return default_budget() if self.budget is None else self.budget
 
     def _is_trifling(self, size: int) -> bool:
-        """Asking the system for its memory takes longer than a small snapshot does."""
+        """Whether a snapshot is too small to be worth asking the system for its free memory."""
         return self.budget is None and size <= 16 << 20
 
     def _at_most(self) -> int:

@@ -1,4 +1,4 @@
-"""Start a heap from the live namespace, without calling anything on the user's objects."""
+"""Seed the source analyser's heap from the live variables, without calling the user's objects."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _BOUND = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
 
 
 def bind_live(heap: SharingHeap, names: Iterable[str], namespace: Mapping[str, Any]) -> None:
-    """Give each of these variables a thing, which is the same for all the names of one object."""
+    """Give each of these variables a `Thing`. Names of the same object share one."""
     things: dict[int, Thing] = {}
     for name in names:
         if name in namespace:
@@ -82,7 +82,7 @@ def _is_unknown(value: Any, depth: int = 2) -> bool:
 
 
 def _thing(value: Any) -> Thing:
-    """It holds itself, and so stands for all that is in the object too."""
+    """A `Thing` for an object. It holds itself, so that it stands for the contents too."""
     thing = Thing(trait=_trait(value), unknown=_is_unknown(value))
     thing.holds.add(thing)
     return thing

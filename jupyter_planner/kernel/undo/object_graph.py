@@ -28,7 +28,7 @@ OVERHEAD = 600
 
 
 class ObjectGraph:
-    """The objects that some values hold, and who holds whom."""
+    """The objects that some values hold, and which object holds which."""
 
     def __init__(self, skip: Container[int] = ()) -> None:
         self.skip = skip
@@ -98,7 +98,7 @@ class ObjectGraph:
         return reachable(keys, lambda key: self.holders.get(key, ()))
 
     def narrow(self, states: dict[int, list[State]]) -> None:
-        """Let go of all but these states, and the ways to their objects."""
+        """Drop all states but these, and the paths that lead to their objects."""
         self.states = states
         needed = self.holding(self.states)
         self.objects = {key: self.objects[key] for key in needed if key in self.objects}
@@ -107,7 +107,7 @@ class ObjectGraph:
         self.skip, self._parts = (), {}
 
     def save(self, room: Callable[[int, bool], bool]) -> None:
-        """Copy what there is room for, what may be written first.
+        """Copy as many objects as fit, starting with those that the code may write to.
 
         `room(total, needed)` says whether copies may take `total` bytes in all.
         """
@@ -194,7 +194,7 @@ class CodeGraph(ObjectGraph):
         return any(map(self._hands_over, reachable([key], self._holders_that_hand_over)))
 
     def _holders_that_hand_over(self, key: int) -> list[int]:
-        """Reading a table calls nothing on the objects in its cells."""
+        """The holders through which code may use an object. Reading a table does not count."""
         return [
             holder
             for holder in self.holders.get(key, ())
@@ -211,7 +211,7 @@ class CodeGraph(ObjectGraph):
         self._handled.update(id(self._variables[n]) for n in names if n in self._variables)
 
     def _add_views(self) -> None:
-        """A write also changes the variables that share its memory, named in the code or not."""
+        """Add the variables that share memory with a written one, even if the code omits them."""
         exposed = {
             address
             for key, states in self.states.items()

@@ -1,4 +1,4 @@
-"""States of Python's own objects. None of them runs a method that the user wrote."""
+"""Undo's states for Python's own objects. None of them runs a method that the user wrote."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ _visiting = ContextVar("jupyter_planner_visiting", default=False)
 
 @contextmanager
 def visiting(folder: Path) -> Iterator[None]:
-    """Work in another folder for the length of an attempt. Undo will not lead back into it."""
+    """Work in another folder during an attempt. Undo will not change back into that folder."""
     token = _visiting.set(True)
     try:
         with chdir(folder):

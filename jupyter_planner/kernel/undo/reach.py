@@ -45,7 +45,7 @@ class Reach:
 
 
 def reach(code: str, namespace: Mapping[str, Any]) -> Reach:
-    """Code that cannot be read may reach anything: its pieces may still run one by one."""
+    """What the code can reach. Code that cannot be parsed is taken to reach everything."""
     tree = parse(code)
     if tree.body or ((plain := plain_tree(code)) and not plain.body):
         with suppress(Exception):  # Code that is nested too deeply, or a hostile metaclass.

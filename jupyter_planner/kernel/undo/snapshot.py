@@ -41,13 +41,13 @@ def variables(namespace: Mapping[str, Any]) -> dict[str, Any]:
 
 @lru_cache(2**15)
 def _is_ipythons(name: str) -> bool:
-    """IPython adds a name or two with every cell, and each step goes through them all."""
+    """Whether IPython made this name. It adds some with each cell, so this has to be fast."""
     return name in _SHELL_NAMES or _SHELL_PATTERN.fullmatch(name) is not None
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A walk makes many small objects and no garbage, and collections would double its time."""
+    """Pause garbage collection, which would double the time of a walk and free nothing."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -132,7 +132,7 @@ class Snapshot:
 
     @_collector_paused()
     def seal(self) -> list[Change]:
-        """After an attempt that succeeded: say what it did, and keep only what undoes that."""
+        """After a successful attempt: return its changes, and keep only what undoes them."""
         if self._changes is not None:
             return self._changes
         for setting in self._settings:
@@ -267,7 +267,7 @@ class Snapshot:
         return frozenset(marks)
 
     def _suspects(self) -> dict[int, list[State]]:
-        """The states that no longer hold, or of which we cannot tell."""
+        """The states whose objects have changed, or for which we cannot tell."""
         found: dict[int, list[State]] = {}
         for key, states in self._saved.states.items():
             for state in states:
@@ -306,7 +306,10 @@ def _is_connected(state: State) -> bool:
 
 
 def _may_hide_a_change(state: State) -> bool:
-    """For a state that does not hold. What is written through a connection is watched apart."""
+    """For a state that does not match: whether the object may have changed unnoticed.
+
+    What is written through a database connection is watched separately.
+    """
     if isinstance(state, LocalConnection):
         return True  # It was closed.
     return not state.tracked and not is_connection(state.target)

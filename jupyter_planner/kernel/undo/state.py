@@ -22,7 +22,7 @@ class Loss:
 
 
 class Detail(Enum):
-    """How much of an object's bulk a state keeps."""
+    """How much of an object's content a state keeps."""
 
     COPY = auto()
     DIGEST = auto()
@@ -50,7 +50,7 @@ class State:
         return 0
 
     def keep(self, detail: Detail, raw: bool) -> None:
-        """Stop depending on the live object's memory."""
+        """Keep this much of the content, so that the state no longer needs the live object."""
         self.detail = detail
 
     def children(self) -> Iterable[Any]:
@@ -70,7 +70,7 @@ class State:
         return self.target if self.content is None else self.content
 
     def kept(self) -> Iterable[Any]:
-        """What takes memory in this state."""
+        """The values that take memory in this state."""
         return () if self.content is None else [self.content]
 
     def exposed(self, raw: bool) -> Iterable[Hashable]:

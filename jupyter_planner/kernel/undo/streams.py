@@ -1,4 +1,4 @@
-"""States of what is drawn from or talked to: random generators, iterators and resources."""
+"""Undo's states for random generators, iterators, and resources such as open files."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ class Position(State):
 
 
 class Stream(State):
-    """Any other iterator. Only a generator shows that it has not started, or had ended."""
+    """Any other iterator. It cannot be rewound, and only a generator reveals its position."""
 
     reason = "it is an iterator, and what was read from it cannot be put back"
 

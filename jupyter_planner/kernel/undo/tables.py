@@ -1,4 +1,4 @@
-"""States of arrays and tables. This is the one place that writes to their private parts."""
+"""Undo's states for arrays and tables. Only this module writes to their private attributes."""
 
 from __future__ import annotations
 
@@ -109,7 +109,7 @@ class Array(State):
 
 
 class PandasIndex(State):
-    """Only the names of an index can change."""
+    """A pandas index, of which only the names can change."""
 
     def __init__(self, target: Any) -> None:
         super().__init__(target)

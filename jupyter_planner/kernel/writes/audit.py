@@ -23,7 +23,7 @@ def listen(hooks: Mapping[str, Callable[..., None]], when: Callable[[], bool]) -
 
 @contextmanager
 def listening(hooks: Mapping[str, Callable[..., None]], when: Callable[[], bool]) -> Iterator[None]:
-    """The same, until the block ends."""
+    """As `listen`, but only until the block ends."""
     listen(hooks, when)
     try:
         yield

@@ -1,4 +1,4 @@
-"""A plan's writes to one target, held against what the target holds now."""
+"""A chain: a plan's writes to one file or table, compared with what that holds now."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Chain:
 
     @property
     def is_gone(self) -> bool:
-        """The target is as it was before the writes, so there is nothing to take back."""
+        """Whether the target is as it was before the writes, so that there is nothing to undo."""
         return self.now != UNKNOWN and self.now.digest == self.start.version.digest
 
 

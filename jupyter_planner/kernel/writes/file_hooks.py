@@ -123,7 +123,7 @@ class _Hooks:
             self._watcher.before_file(os.path.expanduser(name))
 
     def _entry(self, name: str) -> None:
-        """A folder's entry is about to be made, replaced or removed."""
+        """Note that a folder's entry is about to be made, replaced or removed."""
         if name:
             self._watcher.before_change(file_target(name, follow_link=False))
 

@@ -53,7 +53,7 @@ class Files:
 
 
 def file_target(path: str | Path, follow_link: bool = True) -> Target:
-    """Opening a link writes to what it points at. Removing or renaming it does not."""
+    """The target for a path. Opening a link writes to its target, but removing it does not."""
     folder, name = os.path.split(os.path.abspath(path))
     place = os.path.realpath(path) if follow_link else os.path.join(os.path.realpath(folder), name)
     return Target("file", place)

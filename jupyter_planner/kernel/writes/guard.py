@@ -21,7 +21,7 @@ _for_good = ExitStack()
 
 
 class Guard:
-    """A `Watcher` that copies nothing. The kernel ends with the verifying."""
+    """The `Watcher` for verifying. It copies nothing, since its kernel is thrown away."""
 
     may_repeat = False
     """The user has agreed that the cell which runs now may write to servers again."""
@@ -70,10 +70,10 @@ class Guard:
         """Reading does no harm."""
 
     def note_listing(self, folder: str) -> None:
-        """Nor does listing."""
+        """Listing a folder does no harm."""
 
     def note_pattern(self, pattern: str) -> None:
-        """Nor does searching."""
+        """Searching for files does no harm."""
 
     def note_process(self) -> None:
         """A command runs in the scratch copy."""

@@ -25,7 +25,7 @@ class WriteJournal:
         self._surveys: dict[Project, Survey] = {}
 
     def ledger(self, folder: Path, plan_id: str) -> Ledger:
-        """A plan's ledger. This kernel has one, since only it knows the tables in its memory."""
+        """A plan's ledger. It is shared in this kernel, which alone knows the in-memory tables."""
         ledger = Ledger(folder, plan_id)
         return self._ledgers.setdefault(ledger.path, ledger)
 
@@ -36,7 +36,7 @@ class WriteJournal:
         return self._surveys[project]
 
     def put_back(self, ledger: Ledger, chains: Sequence[Chain]) -> Restored:
-        """Take these writes back for good. Those that stay remain in the ledger."""
+        """Undo these writes for good. Those that cannot be undone remain in the ledger."""
         shelf = self.storages.shelf
         folder = shelf.new_folder(REPLACED)
         applied = [chain for chain in chains if not chain.is_gone]

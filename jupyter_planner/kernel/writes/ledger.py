@@ -1,4 +1,4 @@
-"""What one plan has written and not taken back, on disk before each write happens."""
+"""The ledger: a plan's writes that have not been undone, each on disk before it happens."""
 
 from __future__ import annotations
 
@@ -38,12 +38,12 @@ class Entry:
 
 
 def imported(cell: str) -> str:
-    """How a ledger notes a cell whose writes it knows only from the plan's file."""
+    """The ledger's name for a cell whose writes are known only from the plan's file."""
     return f"imported-{cell}"
 
 
 class Ledger:
-    """A file of JSON lines, each one atomic change. If it cannot be written, memory has to do."""
+    """A file of JSON lines, each one atomic change. It falls back to memory if unwritable."""
 
     def __init__(self, folder: Path, plan_id: str) -> None:
         home = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
@@ -55,7 +55,7 @@ class Ledger:
 
     @property
     def entries(self) -> list[Entry]:
-        """The oldest first."""
+        """The entries, oldest first."""
         return list(self._entries.values())
 
     def read(self) -> None:
@@ -88,7 +88,7 @@ class Ledger:
             self._size = self._size_on_disk()
 
     def note_alive(self) -> None:
-        """Show that the attempt is still running, so that a later change is known not to be its."""
+        """Record that the attempt still runs, so that changes after a kill are not blamed on it."""
         with suppress(OSError):
             os.utime(self.path)
 

@@ -40,7 +40,7 @@ def appended_to(values: Iterable[object]) -> list[str]:
 
 
 def flush(paths: Collection[str]) -> None:
-    """Have all that was written to these files reach them."""
+    """Flush this process's buffers for these files."""
     if not (paths and open_for_writing().intersection(paths)):
         return
     for value in gc.get_objects():

@@ -53,7 +53,7 @@ class Project:
         return [folder for folder in folders if not self.home.is_relative_to(folder)]
 
     def is_untouchable(self, path: str) -> bool:
-        """The open notebook and `.git` are never restored."""
+        """Whether undo must never restore this path: the open notebook, or anything in `.git`."""
         return Path(path) == self.notebook or ".git" in Path(path).parts
 
     def spell(self, path: str) -> str:
@@ -93,7 +93,7 @@ class Survey:
         self._listed_at = 0.0
 
     def begin(self, not_before: float) -> None:
-        """Changes up to the time `not_before` are known not to be the attempt's."""
+        """Start watching. Changes up to the time `not_before` are not the attempt's."""
         self._began = max(time.time() - _CLOCK_TICK, not_before)
         if not self._known:
             self._known = self._measure()
@@ -103,7 +103,7 @@ class Survey:
         self._names = {folder: list(files) for folder, files in self._known.items()}
 
     def _may_have_other_names(self) -> bool:
-        """Adding, removing or renaming a file changes its folder's times."""
+        """Whether a folder's times have changed, as they do on an add, a removal or a rename."""
         settled = self._listed_at - _COARSEST_TICK
         try:
             return any(

@@ -66,7 +66,7 @@ class Recorder:
         self._is_on = False
 
     def prepare(self, held_open: Iterable[str]) -> None:
-        """Get earlier writes out of the way, and copy what is foreseen. May raise `Paused`."""
+        """Undo the earlier writes, and copy the predicted targets. May raise `Paused`."""
         self._rewind()
         for target in self.rules.foreseen:
             if target.kind == "outside":
@@ -217,7 +217,10 @@ class Recorder:
         return False
 
     def _counts(self, path: str, adds_up: bool) -> bool:
-        """Outside the project, where libraries keep caches, only named paths and appends count."""
+        """Whether to record this write.
+
+        Outside the project, where libraries keep caches, only named paths and appends count.
+        """
         project = self.rules.project
         if path in self.rules.named or project.holds(path) or path == str(project.notebook):
             return True

@@ -1,4 +1,4 @@
-"""From the ledger's entries to what a plan shows and saves, and back."""
+"""Convert between the ledger's entries and the writes that a plan shows and saves."""
 
 from __future__ import annotations
 
@@ -35,7 +35,10 @@ def name_of(target: Target, project: Project) -> str:
 
 
 def unknown_to(ledger: Ledger, plan: Plan, project: Project) -> list[Entry]:
-    """What the plan's file says was written elsewhere. With no copies, only what it made can go."""
+    """Entries for writes that the plan's file has and this ledger lacks.
+
+    They were made on another machine, so there are no copies: only new files can be undone.
+    """
     cells = [(step, cell) for step in plan.steps for cell in step.cells]
     return [
         entry
@@ -46,7 +49,7 @@ def unknown_to(ledger: Ledger, plan: Plan, project: Project) -> list[Entry]:
 
 
 def _entries_of(writes: list[Write], step: str, cell: str, project: Project) -> list[Entry]:
-    """Anyone may have written a plan's file, so only the project's own files are ever removed."""
+    """Entries for saved writes. The file is untrusted, so only project files can be removed."""
     entries = []
     for write in writes:
         if write.after == UNKNOWN.digest and not write.adds_up:

@@ -1,4 +1,4 @@
-"""What one attempt's writes are held to."""
+"""The rules that say which writes an attempt may make."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .target import Target
 
 @dataclass(frozen=True)
 class Rewind:
-    """Earlier writes that must be out of the way while the code runs, so that none adds up."""
+    """Earlier writes to undo before the code runs, so that an append is not done twice."""
 
     chain: Chain
     is_replaced: bool
@@ -45,9 +45,10 @@ class Rules:
     """The attempt is rolled back however it ends, so it may do nothing that cannot be."""
 
     def forbids(self, target: Target) -> bool:
-        """Whether a write to the target has to stop the code: above all, a repeat with no yes.
+        """Whether a write to the target must stop the code, usually as an unapproved repeat.
 
-        One write to a server stands for any other, since code can reach a server in many ways.
+        Any write to a server counts as a repeat of any other, since code can reach one in many
+        ways.
         """
         if self.all_goes_back:
             return target.kind == "outside"

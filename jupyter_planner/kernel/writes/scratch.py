@@ -37,7 +37,7 @@ class Scratch:
     """The real paths that its source says it writes."""
 
     def twin(self, path: str | Path) -> Path:
-        """Where a real path is in the copy."""
+        """The path in the scratch copy that corresponds to a real path."""
         return self.base.joinpath(*Path(path).parts[1:])
 
     def fill(self, storages: Storages) -> None:
@@ -99,6 +99,6 @@ def _listing(folder: Path) -> list[Path]:
 
 
 def _must_copy(path: Path, written: set[Path]) -> bool:
-    """A DuckDB file with a log beside it is written to as it is opened, whoever only reads it."""
+    """Whether to copy a file and not link it. Even reading a DuckDB file replays its log."""
     main = next((Path(str(path)[: -len(s)]) for s in _SIDE_FILES if path.name.endswith(s)), path)
     return main in written or os.path.exists(f"{main}.wal")

@@ -1,4 +1,4 @@
-"""The end of one attempt's writes: they are kept or rolled back, and all of them are named."""
+"""Settle an attempt's writes once its code has ended: keep or roll back, and report each."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class Settlement:
                 self._recorder.stop(f"The code changes {name}, and may have done so before.", True)
 
     def keep(self) -> Settled:
-        """After code that ended well."""
+        """Keep the writes of code that succeeded."""
         kept, dropped, give_back, settled = [], list(self._opened), {}, Settled()
         for entry in map(self._sealed, self._entries.values()):
             target, rewind = entry.target, self._rewinds.get(entry.target)
@@ -94,7 +94,7 @@ class Settlement:
         return self._finish(shown, settled)
 
     def roll_back(self) -> Settled:
-        """After code that failed, once its variables are back."""
+        """Roll back the writes of code that failed. Its variables must be restored first."""
         open_files.release_failed_code({target.place for target in self._written})
         with ExitStack() as stack:
             notes = [stack.enter_context(watch.rolling_back()) for watch in self._recorder.watches]
@@ -180,7 +180,7 @@ class Settlement:
         return reached & self._entries.keys()
 
     def _claim_folders(self) -> None:
-        """The new data files under a path that a library wrote to are the attempt's."""
+        """Count the new data files under a path that a library wrote to as the attempt's."""
         for folder in dict.fromkeys(self._recorder.folders):
             if file_target(folder) not in self._written:
                 continue

@@ -1,4 +1,4 @@
-"""Where copies are kept: outside the project, for seven days, within a disk budget."""
+"""The shelf: undo's copies, kept outside the project for seven days, within a disk budget."""
 
 from __future__ import annotations
 

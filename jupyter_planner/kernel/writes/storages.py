@@ -54,14 +54,14 @@ class Storages:
 
     @cached_property
     def databases(self) -> dict[str, Databases]:
-        """Loaded late, so that the first request need not wait for them."""
+        """The database engines' storages, loaded late so as not to delay the first request."""
         from .duckdb import DuckdbTables
         from .sqlite import SqliteTables
 
         return {"sqlite": SqliteTables(), "duckdb": DuckdbTables()}
 
     def version(self, target: Target) -> Version:
-        """Raises `Unavailable`."""
+        """The target's current version. Raises `Unavailable`."""
         if target.is_only_named:
             return UNKNOWN
         if target.is_database:

@@ -1,4 +1,4 @@
-"""The things that code writes to, and what the hooks that see a write tell about it."""
+"""Targets, the things that code writes to, and the protocols for watching and restoring them."""
 
 from __future__ import annotations
 
@@ -30,12 +30,12 @@ class Target:
 
     @property
     def is_only_named(self) -> bool:
-        """There is nothing to read or copy."""
+        """Whether the target can only be named, since there is nothing to read or copy."""
         return self.kind in ("outside", "other")
 
     @property
     def is_database(self) -> bool:
-        """It is a database's own file, and not one of its tables."""
+        """Whether the target is a database's own file, and not one of its tables."""
         return self.kind in ("sqlite", "duckdb") and not self.table
 
 
@@ -79,9 +79,9 @@ class Databases(Protocol):
         """How the name of its copy should end, such as `.sqlite`."""
 
     def put_back(self, copies: Mapping[Target, Path | None]) -> list[str]:
-        """Make targets of one place as their copies have them. None removes a target.
+        """Restore the targets of one database from their copies. None removes a target.
 
-        A database takes all of them or none. Returns what the user should know, as sentences.
+        Either all are restored, or none. Returns sentences for the user.
         """
 
     def watching(self, watcher: Watcher) -> AbstractContextManager[Watch]:

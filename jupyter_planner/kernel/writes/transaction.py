@@ -58,7 +58,7 @@ class Transaction:
         return replace(result, writes=settled.writes, notes=self._with_limits(settled.notes))
 
     def roll_back(self, result: Result) -> Result:
-        """The variables have to be back first, so that what the code opened has been closed."""
+        """Roll back the writes. Restore the variables first, which closes the code's files."""
         settled = self._settlement.roll_back()
         notes = self._with_limits(settled.notes)
         return replace(result, writes=settled.writes, notes=notes, pause=self.recorder.pause)

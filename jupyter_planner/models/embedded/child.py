@@ -25,7 +25,7 @@ _MEMORY_CHECK_SECONDS = 0.1
 
 
 class JobFailed(ModelError):
-    """Its message is the bare reason."""
+    """A job in the child process failed. The message is only the reason, for use in a sentence."""
 
 
 class TooLittleMemory(JobFailed):
@@ -87,7 +87,7 @@ class Child:
         self._process.kill()
 
     def end(self, stopping: threading.Event) -> None:
-        """Kill it and wait, since its memory is free only once it has gone."""
+        """Kill the child and wait for it, since its memory is free only once it has gone."""
         self.close()
         while self._process.poll() is None:
             check(stopping)
@@ -105,7 +105,7 @@ class Child:
                 return take(self._reports, stopping, self._next_memory_check)
 
     def _write(self) -> None:
-        """On a thread, since a long request fills the pipe of a child that is busy."""
+        """Write requests to the child. This has a thread, as a busy child's pipe can fill up."""
         assert self._process.stdin
         with contextlib.suppress(OSError), self._process.stdin as pipe:
             for order in iter(self._orders.get, None):

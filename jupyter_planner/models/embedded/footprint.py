@@ -66,7 +66,7 @@ class Fit:
 
 
 def of_original(config: Mapping[str, Any], size: int, bits: str) -> Footprint:
-    """For 16-bit weights of `size` bytes that are still to be quantised."""
+    """The footprint of 16-bit weights of `size` bytes that have yet to be quantised."""
     digit = re.search(r"\d", bits)
     bits_per_weight = int(digit[0] if digit else 8) + 0.75  # Each block of weights has a scale.
     quantising = max(_TO_QUANTISE * size, size + _EMBEDDING_BYTES * _embedding_size(config))

@@ -121,8 +121,9 @@ def serve(report: Report, folder: str) -> None:
 
 
 def _leave_busy_cores() -> None:
-    """Its threads wait for each other many times a token, so one on a busy core holds up all.
+    """Use only as many threads as there are idle cores.
 
+    The model's threads wait for each other many times a token, so one on a busy core holds up all.
     On two busy cores, one thread is several times as fast as two.
     """
     import psutil
@@ -183,7 +184,7 @@ def _generate(
 
 
 def _count(runner: Any, messages: list[dict[str, str]]) -> int:
-    """To within a few tokens: chat templates put about five around a message."""
+    """Estimate the messages' tokens, allowing five a message for the chat template."""
     text = "".join(message["content"] for message in messages)
     return len(runner.tokenize_text(text, False, None)) + 5 * len(messages) + 4
 

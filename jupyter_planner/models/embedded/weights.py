@@ -1,4 +1,4 @@
-"""From a repository or a folder to quantised weights in the user's cache, made once."""
+"""Download and quantise a model's weights once, and keep them in the user's cache."""
 
 from __future__ import annotations
 
@@ -171,7 +171,7 @@ def _size(folder: Path, pattern: str = "*.safetensors") -> int:
 
 
 def _config(folder: Path) -> Mapping[str, Any]:
-    """Empty if it cannot be read: loading the model will then say what is wrong."""
+    """Read config.json. Empty if that fails: loading the model will then say what is wrong."""
     try:
         return dict(json.loads((folder / "config.json").read_bytes()))
     except (OSError, ValueError, TypeError):

@@ -22,7 +22,7 @@ _MOST_BINDERS = 32
 
 @dataclass(frozen=True)
 class Need:
-    """What it takes to give one name the value that it had at some point."""
+    """The statements that are needed to give one name the value that it had at some point."""
 
     name: str
     makers: set[int]
@@ -133,7 +133,7 @@ class Dependencies:
         return set().union(*filter(None, map(self._changers.get, things)))
 
     def _shorten(self, name: str) -> None:
-        """Keep what a name needs within bounds, however often it is added to or bound in loops."""
+        """Limit the size of a name's needs, however often it is added to or bound in loops."""
         if name in self.heap.globals:
             for summary, parts in summarise(self.heap.globals, name).items():
                 self._changers[summary] = frozenset(self._chained(self._changers_of(parts)))

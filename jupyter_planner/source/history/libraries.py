@@ -231,7 +231,7 @@ def is_query(call: ast.Call) -> bool:
 
 
 def selects_a_copy(index: ast.expr) -> bool:
-    """A mask or a list of columns."""
+    """Whether an index is a mask or a list of columns, and so selects a copy."""
     match index:
         case ast.Tuple(parts):
             return any(map(selects_a_copy, parts))

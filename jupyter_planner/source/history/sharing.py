@@ -1,7 +1,7 @@
-"""The heap as undo asks it: nothing that code could write to may be missed.
+"""The heap analysis for undo, which must not miss anything that code could write to.
 
-The set-up takes a library's result for a new object unless it is known to share. Here it may be a
-view of all that went into it, and every function that the code defines may be called.
+For the set-up, a library's result is a new object unless it is known to share memory. Here it may
+be a view of any of its arguments, and every function that the code defines may be called.
 """
 
 from __future__ import annotations
@@ -74,7 +74,10 @@ class SharingHeap(Heap):
         return own.union(*filter(None, map(self._code_in.get, things)))
 
     def _view(self, sources: Things, is_raw: bool = False, is_table: bool = False) -> Thing:
-        """A write to it or to a part of it is a write to the sources. A copy shares its cells."""
+        """A `Thing` that is a view of `sources`: a write to it is a write to them.
+
+        A copy of it still shares the objects in its cells.
+        """
         cells = Thing(trait=Trait.TABLE)
         cells.holds.add(cells)
         view = Thing({cells}, trait=Trait.TABLE)
@@ -87,7 +90,7 @@ class SharingHeap(Heap):
         return view
 
     def _follow(self, statements: Iterable[ast.stmt]) -> None:
-        """Afterwards, call each function as a library, an operator or a decorator might."""
+        """Follow the code, then call each function that it defined, as a library might."""
         self._perhaps(statements)
         while self._untried:
             function, self._calls = self._untried.pop(), 0

@@ -82,14 +82,17 @@ def statements(
 
 
 def _in_cell(old: Statement, number: int) -> Statement:
-    """As `replace` does it, in a fifth of the time."""
+    """Copy a statement into another cell: `dataclasses.replace` takes five times as long."""
     return Statement(old.nodes, old.text, old.tree, old.magic, old.modules, number, old.doubt)
 
 
 def _of_failed(
     cell: Sequence[Statement], again: set[str], exists: Callable[[str], bool]
 ) -> Iterator[Statement]:
-    """`again` has the trees of the statements that a later cell ran with success."""
+    """The statements of a failed cell that took effect.
+
+    `again` has the trees of the statements that a later cell ran with success.
+    """
     for statement in cell:
         match statement.nodes:
             case [ast.Import() | ast.ImportFrom()]:
@@ -116,7 +119,7 @@ def _of_unknown(
     bound: set[str],
     exists: Callable[[str], bool],
 ) -> Iterator[Statement]:
-    """Adds to `bound` the names that the statements which it gives may bind."""
+    """The statements of a cell whose outcome is unknown. Adds their names to `bound`."""
     for statement in cell:
         node = statement.nodes[0]
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Import | ast.ImportFrom):

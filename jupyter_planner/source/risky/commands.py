@@ -69,7 +69,7 @@ def redirected_to(command: str) -> list[str]:
 
 
 def lasting(command: str) -> str:
-    """What a command may do to a server, that running it twice would do twice."""
+    """Describe a command's effect on a server that a second run would repeat, or return ""."""
     found = _SERVER_CLIENT.search(command)
     return f"the command {found[0].split()[0]}" if found else ""
 
@@ -93,7 +93,7 @@ def of_call(call: Call) -> Harm | None:
 
 
 def of_magic(magic: Magic) -> Harm | None:
-    """A magic that is not known to be harmless is a risk."""
+    """The harm that a magic may do. One that is not known to be harmless is a risk."""
     name, line = magic.name, magic.line
     if name in ("pip", "conda", "mamba", "micromamba", "uv"):
         if re.match(r"(pip )?(list|show|freeze|info|--version)\b", line):

@@ -41,7 +41,7 @@ _CHANGING = re.compile(r"\s*(insert|update|delete|drop|create|alter|truncate|mer
 
 
 def changes_data(sql: Value) -> bool:
-    """Whether SQL may write. SQL that is not known may."""
+    """Whether SQL may write. Unknown SQL is assumed to."""
     if sql.package == "sqlalchemy":
         return not re.search(r"\b[sS]elect\(", sql.origin) or bool(
             re.search(r"\b(insert|update|delete)\(", sql.origin)

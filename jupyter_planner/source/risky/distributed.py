@@ -24,7 +24,7 @@ _SMALL_SQL = re.compile(
 
 
 def is_distributed(call: Call) -> bool:
-    """Whether the call's result is on an engine."""
+    """Whether the call's result is a distributed frame, as in Spark or Dask."""
     return call.receiver.distributed or bool(_ENGINES.match(call.name))
 
 

@@ -65,7 +65,7 @@ def traffic(call: Call) -> str:
 
 
 def lasting(call: Call) -> str:
-    """For a call that has `traffic`: what it may do that running it twice would do twice."""
+    """Describe a network call's effect that a second run would repeat, or return ""."""
     url = call.argument(int(call.method in ("request", "stream")), "url") or UNKNOWN
     verb = (call.argument(0, "method") or UNKNOWN).text if call.method == "request" else call.method
     has_body = {"data", "json", "files", "content"} & call.keywords.keys()

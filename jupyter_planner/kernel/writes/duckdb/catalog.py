@@ -29,7 +29,7 @@ class Key(NamedTuple):
 
     @property
     def label(self) -> str:
-        """As a target names it: `orders`, `sales."Q 1"` or `SEQUENCE ids`."""
+        """The object's name in a `Target`: `orders`, `sales."Q 1"` or `SEQUENCE ids`."""
         parts = [self.name] if self.schema in ("main", "") else [self.schema, self.name]
         name = ".".join(part if part.isidentifier() else quoted(part) for part in parts)
         return name if self.kind == "table" else f"{self.kind.upper()} {name}"
@@ -154,12 +154,12 @@ def _tables(database: Database) -> Catalog:
 
 
 def _is_duckdb_1() -> bool:
-    """It has no triggers. Asking for them would fail, and so abort the user's transaction."""
+    """Whether this is DuckDB 1, where asking for triggers would abort the user's transaction."""
     return int(sys.modules["duckdb"].__version__.partition(".")[0]) < 2
 
 
 def _add_self_references(database: Database, catalog: Catalog) -> None:
-    """DuckDB 1 leaves a gap in a table's statement for each foreign key to the table itself."""
+    """Add the foreign keys from a table to itself, which DuckDB 1 omits from its SQL."""
     columns = "schema_name, table_name, constraint_column_names, referenced_column_names"
     rows = _listed(database, "constraints", columns, "referenced_table = table_name")
     for schema, table, own, referenced in rows:
@@ -187,7 +187,7 @@ def _schemas(database: Database) -> Catalog:
 
 
 def _sequences(database: Database) -> Catalog:
-    """The statement of a sequence starts it at its next value."""
+    """The sequences, each with a statement that starts it at its next value."""
     catalog = {}
     for schema, name, sql in _listed(database, "sequences", "schema_name, sequence_name, sql"):
         key = Key("sequence", schema, name)
@@ -207,7 +207,7 @@ def _types(database: Database) -> Catalog:
 
 
 def _macros(database: Database) -> Catalog:
-    """DuckDB does not list the defaults of parameters, so these definitions lack them."""
+    """The macros. DuckDB does not list their parameters' defaults, so those are missing."""
     catalog = {}
     columns = "schema_name, function_name, function_type, parameters, macro_definition"
     condition = "NOT internal AND macro_definition NOTNULL"

@@ -144,14 +144,14 @@ class LiveConnections:
         return attached
 
     def keep_if_default(self, connection: Connection) -> None:
-        """The default connection outlives its Python object, by which we know it."""
+        """Hold on to the default connection, which would outlive the object we know it by."""
         with suppress(duckdb_error()):
             if connection is sys.modules["duckdb"].default_connection():
                 self._default = connection
 
     @contextmanager
     def open(self, place: str, to_write: bool = False) -> Iterator[Database]:
-        """The database as the user's code sees it."""
+        """Open the database so that it shows what the user's code sees."""
         for connection in self._candidates(place):
             try:
                 cursor = connection.cursor()
@@ -174,7 +174,10 @@ class LiveConnections:
     def _choose(
         self, connection: Connection, cursor: Connection, name: str, to_write: bool
     ) -> Database:
-        """Only the user's connection sees its temporary tables and its uncommitted changes."""
+        """Choose the user's connection or our cursor.
+
+        Only the user's connection sees its temporary tables and its uncommitted changes.
+        """
         if name == "temp" or to_write or self.known(connection).may_be_in_transaction:
             drop_result(connection)
         try:

@@ -37,13 +37,13 @@ class Column(NamedTuple):
 
     @property
     def stored(self) -> str:
-        """Its value as the copy holds it."""
+        """SQL for the column's value as the copy stores it."""
         is_text = _KEPT_AS_TEXT.search(self.type)
         return f"{quoted(self.name)}::VARCHAR" if is_text else quoted(self.name)
 
     @property
     def hashed(self) -> str:
-        """Its value in a form that no collation makes equal to another."""
+        """SQL for the column's value in a form that no collation makes equal to another."""
         is_text = self.type == "VARCHAR" or _KEPT_AS_TEXT.search(self.type)
         return f"encode({self.stored})" if is_text else self.stored
 
@@ -116,7 +116,7 @@ def stored_columns(database: Database, key: Key, definition: Definition) -> list
 
 
 def _generated_columns(definition: Definition) -> set[str]:
-    """DuckDB 1 shows these only in the table's statement."""
+    """The generated columns, from the table's SQL: DuckDB 1 shows them nowhere else."""
     statement = next(split_statements(definition.create))
     names = set()
     start = statement.find("(") + 1
@@ -163,5 +163,5 @@ def _keeps_order(database: Database) -> bool:
 
 
 def _path(copy: Path) -> str:
-    """DuckDB reads a path as a pattern."""
+    """The copy's path, escaped because DuckDB reads a path as a glob pattern."""
     return literal(re.sub(r"([\[*?])", r"[\1]", str(copy)))

@@ -1,4 +1,4 @@
-"""Cutting a script where what it writes cannot be told until its earlier statements have run."""
+"""Split a SQL script wherever its later writes depend on its earlier statements having run."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ class Commit(Enum):
 
 
 class Session:
-    """It does not keep the connection, which each method is given."""
+    """One attempt's work on one connection. It holds no reference to the connection."""
 
     def __init__(
         self, connection: Connection, live: LiveConnections, watcher: Watcher, copied: set[Target]

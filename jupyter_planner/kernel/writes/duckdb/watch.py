@@ -59,7 +59,7 @@ def _text(query: object) -> str:
 
 
 def _insert_into(table: object) -> str:
-    """A name with a dot may be one name, or a schema and a table."""
+    """The SQL for an insert into `table`, where a dot may or may not mark a schema."""
     return f"INSERT INTO {quoted(*parse_name(str(table)))}; INSERT INTO {quoted(str(table))}"
 
 
@@ -148,7 +148,7 @@ class DuckdbWatch:
         return wraps
 
     def _is_watching(self) -> bool:
-        """Code may keep a wrapper after the attempt, through `from duckdb import sql`."""
+        """Whether to watch this call. `from duckdb import sql` keeps a wrapper past the attempt."""
         return self._is_hooked and self._watcher.is_watched()
 
     def _wrap(self, method: Method, function: Function, is_method: bool) -> Function:

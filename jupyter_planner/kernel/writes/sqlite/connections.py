@@ -48,7 +48,7 @@ class Database:
 
 @contextmanager
 def borrowed(connection: sqlite3.Connection) -> Iterator[None]:
-    """Keep the connection's callbacks and text factory away from the queries in this block."""
+    """Switch off the connection's callbacks and text factory for our queries in this block."""
     authorizer = swap_authorizer(connection, None)
     trace = swap_trace(connection, None)
     text_factory = connection.text_factory

@@ -89,7 +89,7 @@ class ConnectionHooks:
         self._set_authorizer()
 
     def take_off(self) -> None:
-        """Give the user's own callbacks back. On another thread's connection, ours go idle."""
+        """Restore the user's own callbacks. On another thread's connection, ours just go idle."""
         self._is_on = False
         with suppress(sqlite3.ProgrammingError):
             self._report_unseen_writes()

@@ -1,4 +1,4 @@
-"""Making tables of a SQLite database as their copies have them: all of them, or none."""
+"""Restore tables of a SQLite database from their copies: all of them, or none."""
 
 from __future__ import annotations
 

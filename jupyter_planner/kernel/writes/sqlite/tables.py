@@ -20,7 +20,7 @@ from .statement import Table
 
 
 class ReachableTables:
-    """The methods that take the connection query it, so it must be borrowed."""
+    """A connection's tables. Methods that take the connection need it to be `borrowed`."""
 
     def __init__(
         self, connection: sqlite3.Connection, watcher: Watcher, absent: set[Target]
@@ -48,7 +48,7 @@ class ReachableTables:
         self.places = places_of(connection, self._name)
 
     def forget_attached(self) -> None:
-        """After a DETACH, the same schema name may come to stand for another database."""
+        """Forget the attached databases: after a DETACH, a schema name may be used again."""
         self.places = {schema: self.places[schema] for schema in ("main", "temp")}
         self.copied = {table for table in self.copied if table.schema in self.places}
         self.complete &= self.places.keys()

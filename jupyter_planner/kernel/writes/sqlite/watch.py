@@ -97,7 +97,7 @@ class SqliteWatch:
         ]
 
     def with_earlier_work(self, place: str) -> list[Database]:
-        """Those of them that are still in a transaction from before the attempt."""
+        """The connections to this database with a transaction open from before the attempt."""
         databases = [
             database
             for database in self.connections_to(place)
@@ -154,7 +154,7 @@ class SqliteWatch:
                 self._unhook_if_shared(hooks)
 
     def _before_thread(self, worker: object, /, *_args: object, **_kwargs: object) -> None:
-        """The code is handing work to a thread."""
+        """Called when the code is about to hand work to another thread."""
         if not self.is_hooked or not self._watcher.is_watched() or is_progress_monitor(worker):
             return
         self._uses_threads = True
