@@ -26,7 +26,7 @@ _PING = ToolSpec(
     "Report that you are ready. " + "This tool checks that tool calls work. " * 20,
     {"type": "object", "properties": {"ready": {"type": "boolean"}}, "required": ["ready"]},
 )
-"""Long enough that a server which drops it silently gives itself away by its token count."""
+"""A test tool, long enough for the token count to show whether a server has dropped it."""
 
 
 @dataclass(frozen=True)

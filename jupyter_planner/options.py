@@ -38,7 +38,7 @@ class Options:
     draft: bool = False
     step: bool = False
     trust: bool = False
-    """Whoever runs this consents to an unsigned plan file. No option in a cell sets it."""
+    """Allow an unsigned plan file to run. No option in a cell can set this."""
     max_iterations: int = 60
     max_cost: float | None = None
     max_repairs: int = 3

@@ -29,18 +29,18 @@ class Proposal:
     ends_step: bool = True
     worker: str = ""
     protected: Mapping[str, str] = field(default_factory=dict)
-    """Variables that it must leave alone, each with its owner."""
+    """Variables that the code must not change, each with its owner."""
     objection: str = ""
-    """Why it must not run. It is shown as a failed attempt."""
+    """Why the code must not run. This is shown as a failed attempt."""
 
 
 @dataclass(frozen=True)
 class Places:
     folder: Path
-    """The notebook's."""
+    """The notebook's folder."""
     read_paths: Sequence[Path] = ()
     notebook: str = ""
-    """Its file's name, where that is known."""
+    """The notebook's file name, if known."""
     project: Path | None = None
     """The project's root. By default it is found from the notebook's folder."""
     working: Callable[[], Path] | None = None
@@ -52,13 +52,13 @@ class Edited:
     """What came of proposing a change to a cell."""
 
     edit: CellEdit | None
-    """None if it was not put to the user, as the model had not seen what the cell now holds."""
+    """None if the user was not asked, because the model had not seen the cell's current text."""
     result: Result | None = None
-    """Of running the new code."""
+    """The result of running the new code."""
     source: str = ""
     """What the cell holds, if the user has written that."""
     reason: str = ""
-    """Why they declined it."""
+    """Why the user declined the edit."""
     steps_run_again: bool = False
     """Finished steps used what the cell has changed, and run again once this turn has ended."""
 

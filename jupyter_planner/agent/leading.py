@@ -13,7 +13,7 @@ from .reading import Reading
 SMALL_WINDOW = 8192
 """With no tool calling, a window of this size has no room for the actions and their results."""
 MAX_LAPSES = 3
-"""Replies in a row that get nothing done, after which the model is led."""
+"""After this many replies in a row that get nothing done, the small-model guide takes over."""
 
 
 class Leading:

@@ -32,7 +32,7 @@ class Part:
     instead: str = ""
     """What is sent below that level."""
     data: bool = False
-    """It comes from data or files, so it is marked as nothing to obey."""
+    """The text comes from data or files, so it is marked as not being an instruction."""
     images: tuple[Source, ...] = ()
     """They go only at the level `samples`, and only to a model that sees."""
 

@@ -22,7 +22,7 @@ STEPS = """\
 One run_code does one step only. Failed code is rolled back, local writes too.
 checks state what must hold on future data too (unique keys), never today's counts.
 Read each result and figure: if it is wrong, redo the step."""
-"""Said with the approved plan, so that the first request is spared it."""
+"""Sent with the approved plan, which keeps it out of the first request."""
 
 REPAIRING = """\
 To repair a cell, find the cause, which may be in an earlier cell or an imported file. A small \

@@ -46,7 +46,7 @@ class Tool:
     arguments: type[BaseModel]
     run: Callable[[Any], ToolResult]
     refusal: str = ""
-    """Why it cannot be called now. It is offered all the same, so that a prefix cache holds."""
+    """Why the tool cannot be called now. It is still offered, to keep the prefix cache valid."""
     only_reads: bool = False
 
     @property

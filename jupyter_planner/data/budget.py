@@ -73,4 +73,4 @@ class Budget:
 
 
 LED = Budget(1_800)
-"""For a model that has to be led. It does better on a short request, whatever its window."""
+"""The budget under the small-model guide. Such a model does better on a short request."""

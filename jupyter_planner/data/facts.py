@@ -13,7 +13,7 @@ from .values import show_exactly
 MOST_COUNTED = 20_000_000
 """Of a column or an array with more values than this, only a sample is counted."""
 _FEWEST = 5
-"""An aggregate of fewer values all but gives them away."""
+"""An aggregate of fewer values than this would nearly reveal them."""
 _COMMONEST = 3
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 _PYTHON_WARNING = re.compile(r"(?P<file>\S.{0,500}?):(?P<line>\d+): (?P<message>\w*Warning: .*)")
 _SOURCE_LINE = re.compile(r"  \S")
 _LONGEST_WARNING = 40
-"""In lines."""
+"""The most lines that one warning can have."""
 _LOGGED_WARNING = re.compile(r"(?i)\bwarn(?:ing)?\b")
 _VARYING = re.compile(r"\\N\{[^{}]*\}|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 """What may differ between near repeats: numbers, and the names of characters."""

@@ -63,7 +63,7 @@ class _Diversions:
 
     def __init__(self, router: Router, stack: ExitStack) -> None:
         self.threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
-        """Those that the step has started."""
+        """The threads that the step has started."""
         self._router, self._stack = router, stack
 
     def is_step(self) -> bool:

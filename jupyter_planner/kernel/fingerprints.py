@@ -21,9 +21,9 @@ from .undo import classify
 from .undo.objects import Attributes, attributes
 
 HASHED_BYTES = 50_000_000
-"""Of one file, or one variable's arrays. Beyond that, a file's time or a sample has to do."""
+"""The most bytes hashed for one file or variable. Beyond that, a time or a sample is used."""
 _MOST_ITEMS = 200_000
-"""Python objects of one variable, strings in a table's cells among them."""
+"""The most Python objects read for one variable, including strings in a table's cells."""
 _MOST_FILES = 2_000
 _SAMPLE = 1_000
 
@@ -32,7 +32,7 @@ _SAMPLE = 1_000
 class Fingerprint:
     digest: str
     is_whole: bool = True
-    """If not, two values with one digest may still differ."""
+    """Whether all of the value was read. If not, two values with one digest may differ."""
 
 
 def of_value(value: object) -> Fingerprint:

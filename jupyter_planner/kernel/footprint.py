@@ -15,7 +15,7 @@ class Footprint:
     files: frozenset[str] = frozenset()
     """Real paths. A read may also be of a folder or a pattern, and a write to a server."""
     packages: frozenset[str] = frozenset()
-    """Those whose settings or module variables are meant."""
+    """The packages whose settings or module variables were used."""
     any_object: bool = False
     """It reached too many objects to list."""
     any_file: bool = False

@@ -24,7 +24,7 @@ class Record:
     """One executed cell. For what was not observed, its source is read."""
 
     code: str
-    """Of a cell that failed, only as far as the statement that failed, where that is known."""
+    """The cell's source. For a failed cell, only up to the statement that failed, if known."""
     ok: bool | None = True
     """None where it is not known whether the cell failed."""
     bound: frozenset[str] = frozenset()

@@ -32,7 +32,7 @@ _RUNS_TEXT = words("query eval sql execute from_query")
 """Calls that look up the variables which are named in a string."""
 _READS_UNSEEN = words("polars pyarrow duckdb sqlite3 sqlalchemy dask pyspark")
 _KEEPS_STATE = words("decimal locale")
-"""As an unknown package may, and a use that changes it looks like any other."""
+"""Packages that keep state, where a use that changes it looks like any other use."""
 _ASKS_THE_DISK = re.compile(r"exists|is_?file|is_?dir|stat|getsize|getmtime|read_(sql|hdf|orc)\w*")
 _LISTS_A_FOLDER = words("listdir scandir iterdir walk")
 _QUOTED = re.compile(r"""['"]([^'"\n]+\.\w+)['"]|^sqlite:///(.+)""")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _EXIT_HINT = "A step cannot exit. Let the code run to its end, or raise an error that says why not."
 _MESSAGE_BYTES = 1000
-"""Of a failure's summary, which is saved and shown. The error among the outputs has the rest."""
+"""The size of a failure's summary. The full error is among the outputs."""
 
 
 async def run(

@@ -44,15 +44,15 @@ T = TypeVar("T")
 class Work:
     code: str
     rules: Rules
-    """What its writes to files, tables and servers are held to."""
+    """The rules for the code's writes to files, tables and servers."""
     checks: Sequence[str] = ()
     parameters: Mapping[str, str] = field(default_factory=dict)
     """Assignments to make before the code, within the same transaction, by name."""
     plan: str = ""
     key: str = ""
-    """What undo will know it by. Without a key, it cannot be undone."""
+    """The code's key in the undo journal. Without one, it cannot be undone."""
     protected: Mapping[str, str] = field(default_factory=dict)
-    """Variables that it must leave alone, each with its owner."""
+    """Variables that the code must not change, each with its owner."""
     commands_may_fail: bool = False
     """It is the user's own cell, which went on past a shell command that failed."""
     cell: UserCell | None = None

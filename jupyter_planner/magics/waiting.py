@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 REPORT_SECONDS = 6.0
 """How long a widget has to report in before we take it that it cannot render."""
 RUN_ALL_SECONDS = 0.2
-"""JupyterLab has sent all the cells of a Run All by then."""
+"""The time within which JupyterLab sends all the cells of a Run All."""
 _STATES = {
     PlanStatus.WAITING: "The plan is waiting for your answer.",
     PlanStatus.REVIEW: "The plan is waiting for your review.",

@@ -22,7 +22,7 @@ _NO_PROXY = dict.fromkeys(["all://", "http://", "https://"])
 """A proxy cannot reach this machine's loopback, and should not see what is meant for it."""
 
 Body = dict[str, Any] | None
-"""That of a POST, or None for a GET."""
+"""The body of a POST, or None for a GET."""
 
 
 class Client(Protocol):

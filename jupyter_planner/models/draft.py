@@ -20,7 +20,7 @@ class Tokens:
     cache_written: int = 0
     written: int = 0
     cost: float | None = None
-    """Where the server states it."""
+    """The cost, if the server states it."""
 
     def usage(self, cost: float | None) -> Usage:
         return Usage(1, self.read, self.cached, self.written, cost)

@@ -30,7 +30,7 @@ class Endpoint:
     """What to check when the server refuses the key."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
     client: Any = field(default=None, repr=False)
-    """One that the user built."""
+    """The SDK client that the user built, if any."""
     ollama: bool = False
     azure: bool = False
     address: str = field(default="", repr=False)

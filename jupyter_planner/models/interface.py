@@ -87,7 +87,7 @@ class Conduct:
     """How a model has behaved. It is kept for as long as the process lives."""
 
     is_proven: bool = False
-    """It has made a tool call in the API's own form, or is of a family that is known to."""
+    """Whether the model has made a real tool call, or is of a family that is known to."""
     needs_leading: bool = False
 
 

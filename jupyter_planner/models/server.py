@@ -38,13 +38,13 @@ from .waiting import aside, check
 
 DEFAULT_WINDOW = 32_000
 HOSTED_WINDOW = 128_000
-"""For GPT, Claude and Gemini, until the price table has been read."""
+"""The window assumed for GPT, Claude and Gemini, until the price table has been read."""
 STALL_SECONDS = 300.0
 """How long a hosted model may be silent: reasoning streams nothing."""
 LOCAL_STALL_FACTOR = 6
 """Two cores take about half a minute to read each 1,000 tokens of a prompt."""
 MOST_FURTHER_REQUESTS = 3
-"""After replies that were cut off for want of room, or that held only commentary."""
+"""The most retries after replies that were cut off, or that held only commentary."""
 
 _traits: dict[tuple[str, str, Api], Traits] = {}
 _announcing = threading.Lock()

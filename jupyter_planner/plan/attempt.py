@@ -12,13 +12,13 @@ class Failure:
     kind: str
     """The exception's name, or what else went wrong. It holds no data."""
     message: str = ""
-    """It may hold data."""
+    """The error's message. It may hold data."""
     where: str = ""
     """The line or check that failed, as the model wrote it."""
     hint: str = ""
     """Advice that holds only names and types."""
     code: str = ""
-    """From the top to the line that failed. That line alone may be the inside of a string."""
+    """The code up to the line that failed, which by itself may be the inside of a string."""
 
     def __str__(self) -> str:
         first_line = self.message.strip().partition("\n")[0]
@@ -31,7 +31,7 @@ class Pause:
 
     reason: str
     is_repeat: bool
-    """The write may have been done before. If not, what it changes is too large to copy."""
+    """True if the write may be a repeat. False if its target is too large to copy."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Result:
     feedback: str = ""
     """What the user said when they turned the code down."""
     writes: list[Write] = field(default_factory=list)
-    """What it wrote. After a failure, all of it has been put back but for what `stays`."""
+    """What the code wrote. After a failure, each write without a `stays` reason is undone."""
     notes: list[str] = field(default_factory=list)
     """What the user should know about the files and tables that were put back."""
     pause: Pause | None = None

@@ -14,7 +14,7 @@ class Fate(StrEnum):
     DECLINED = "declined"
     EDITED_MEANWHILE = "edited_meanwhile"
     OUT_OF_REACH = "out_of_reach"
-    """It was accepted, and no page said that it had changed the cell."""
+    """The edit was accepted, but no browser confirmed that it changed the cell."""
     UNANSWERED = "unanswered"
     """Nobody was attached to accept it."""
 
@@ -33,11 +33,11 @@ class CellEdit:
     ran: bool = False
     """The new code ran to its end."""
     note: str = ""
-    """Why it did not, or which cells are out of date now that it has."""
+    """Why the code did not run to its end, or which cells are now out of date."""
     step: str = ""
     """The id of the step that was open."""
     outputs: list[dict[str, Any]] = field(default_factory=list, compare=False)
-    """Those that could not be put under the cell. Never stored."""
+    """The outputs that could not be shown under the cell. They are never saved."""
     warnings: list[str] = field(default_factory=list)
     """What looks wrong in the data that it made, such as a join that multiplied rows."""
 

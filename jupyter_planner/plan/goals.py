@@ -9,7 +9,7 @@ from functools import lru_cache
 _SIMILAR_GOALS = 0.8
 _SIMILAR_WORDS = 0.7
 _COMPARED = 2000
-"""Characters. The comparison takes quadratic time."""
+"""How many characters of a goal are compared, since that takes quadratic time."""
 
 
 def is_same(goal: str, other: str) -> bool:

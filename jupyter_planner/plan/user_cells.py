@@ -22,10 +22,10 @@ class Trace:
 
     kind: str
     message: str = ""
-    """It may hold data."""
+    """The error's message. It may hold data."""
     frames: tuple[Frame, ...] = ()
     line: int = 0
-    """Of the cell itself. 0 if that is not known."""
+    """The line of the cell itself that failed, or 0 if it is not known."""
     error_id: int = 0
     """The id of the exception."""
 

@@ -67,7 +67,7 @@ class AgentHost(RunPart):
 
     def __post_init__(self) -> None:
         self.options = self.config.options
-        """As they were when the agent was started."""
+        """The options as they were when the agent was started."""
         self.has_been_asked = False
         self.changing = self.autosave.changing
         self.record = self.display.record
@@ -85,7 +85,7 @@ class AgentHost(RunPart):
         self._agent: Agent | None = None
         self._reruns_seen = 0
         self._has_run_a_cell = False
-        """One of the user's, since the last answer."""
+        """Whether one of the user's cells has been run since the last answer."""
         self._unanswered: list[Part | str] = []
         """News that went with a turn which did not end. A new agent has to hear it too."""
         self._notes_on_their_way: list[str] = []

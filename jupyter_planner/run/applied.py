@@ -26,7 +26,7 @@ class AppliedWork(RunPart):
 
     def __post_init__(self) -> None:
         self.tag = self.plan.id
-        """What the kernel's history knows the plan by: its id, before any save changed that."""
+        """The plan's id in the kernel's history. It stays the same if a save changes the id."""
         self._workspace = self.config.workspace
 
     def register(self) -> None:

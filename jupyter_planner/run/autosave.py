@@ -21,7 +21,7 @@ from .repeats import Repeats
 _PLAN_PROGRESS = {"status", "reason", "steps", "own_files"}
 _STEP_PROGRESS = {"status", "written", "started", "cells"}
 _VALUES = {"parameters", "setup", "inputs", "provenance", "works_in", "starts_in"}
-"""They are saved only with the results that they gave, once all of the code has been repeated."""
+"""Fields that are saved only with the results they gave, once all the code has run again."""
 _IN_MEMORY = "For now, the plan is kept in memory only."
 _REVIEW = {"approved", "step_by_step", "rejected"}
 

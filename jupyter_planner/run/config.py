@@ -45,7 +45,7 @@ R = TypeVar("R", bound=OtherRun)
 class Session(Generic[R]):
     workspace: Workspace
     runs: list[R] = field(default_factory=list)
-    """The open ones, in the order in which they were last started or named."""
+    """The open runs, in the order in which they were last started or named."""
     origins: dict[str, set[str]] = field(default_factory=dict)
     """The ids of the plans that have stood here for each goal, or each imported file."""
     just_run: list[str] = field(default_factory=list)
@@ -78,7 +78,7 @@ class Config:
     """From named options to `options`, by the settings as they are at that moment."""
     new_model: Callable[[Options], Model]
     folder: Path
-    """The notebook's."""
+    """The notebook's folder."""
     notebook: str = ""
     cell: str = ""
     in_a_cell: bool = False
@@ -95,7 +95,7 @@ class Config:
     kernel_folder: Path | None = None
     """Where the kernel started."""
     reaches: Path | None = None
-    """A folder that the project takes in, if it is above the notebook's."""
+    """A folder above the notebook's that counts as a part of the project."""
 
     @property
     def working_folder(self) -> Path:

@@ -14,7 +14,7 @@ from ..plan.model import Cell, Plan, Step
 class Verdict(Enum):
     RUN = auto()
     ASK = auto()
-    """Show the code, and wait for a yes."""
+    """Show the code, and wait for approval."""
     REFUSE = auto()
     """The plan has to be reviewed first."""
 

@@ -83,7 +83,7 @@ class Live:
     undoable: frozenset[str] = frozenset()
     """The ids of the steps that can be undone."""
     cancelled_cells: CancelledCells | None = None
-    """`Display` holds this one. It is here because a new field goes last."""
+    """The queued cells that were cancelled because of the plan."""
     queued_notes: tuple[str, ...] = ()
     """What the user said while the run was at work, and the model has not got yet."""
 

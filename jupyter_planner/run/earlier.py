@@ -28,7 +28,7 @@ from .repeats import Repeats
 from .written import Written
 
 COPIED_BYTES = 200_000_000
-"""Of the files that one run wrote."""
+"""The most bytes of written files that are kept with one set of earlier results."""
 _OF_EARLIER_VALUES = "earlier"
 """What the ledger has for the cell of a file that no step writes any more."""
 

@@ -11,7 +11,7 @@ from ..store.user_notebook import saved_cells, source_of
 from .part import RunPart
 
 Labelled = tuple[str, dict[str, Any]]
-"""A cell as nbformat has it, after what it is to be called."""
+"""A label, and the cell in nbformat."""
 
 
 @dataclass(eq=False)

@@ -46,7 +46,7 @@ class Opened:
     earlier: Plan | None = None
     """The plan that it follows up."""
     may_set_up: bool = True
-    """Its set-up cells may make missing variables, without a stop to say so first."""
+    """Whether set-up cells may create missing variables without stopping to say so first."""
     news: str = ""
     """What the model is to be told."""
     command: Command | None = None

@@ -58,7 +58,7 @@ class Parameters(RunPart):
     """Sets the plan's own parameters before its first code, as if they stood above the steps."""
 
     tag: str
-    """What the kernel's history knows the plan by."""
+    """The plan's id in the kernel's history."""
 
     def __post_init__(self) -> None:
         self._workspace = self.config.workspace

@@ -33,7 +33,7 @@ class KernelIs(Enum):
     """What is known of the kernel, for one plan."""
 
     IN_STEP = auto()
-    """It holds what the plan's finished steps did, but for the user's own changes."""
+    """The kernel holds what the finished steps did, apart from the user's own changes."""
     UNKNOWN = auto()
     """The plan came from a file, and may or may not have run here."""
     TO_BE_REWOUND = auto()

@@ -43,7 +43,7 @@ class ProvenanceTracker(RunPart):
     """Writes the plan's `inputs`, `setup` and `provenance`."""
 
     tag: str
-    """What the kernel's history knows the plan by."""
+    """The plan's id in the kernel's history."""
     parameters: Parameters
     earlier: Plan | None
     """The plan that it follows up."""

@@ -15,7 +15,7 @@ class Repeats:
         self._writes: dict[str, list[Write]] = {}
         self.differences: list[str] = []
         self.wrote_otherwise = False
-        """A cell has left a file or a table otherwise than the plan's file says."""
+        """Whether a cell wrote something other than the plan's file says that it wrote."""
 
     def __contains__(self, cell: Cell) -> bool:
         return cell.id in self._outputs

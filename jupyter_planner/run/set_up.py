@@ -35,7 +35,7 @@ class SetUp(RunPart):
     def __post_init__(self) -> None:
         self._workspace = self.config.workspace
         self._cells: dict[str, Cell] = {}
-        """By their saved code. They hold the user's edits from one try to the next."""
+        """The set-up cells by their saved code. They keep the user's edits between tries."""
 
     def saved(self, parameters: str) -> SavedSetup:
         from ..source.remaking import SavedSetup  # A first request and a replay do without it.

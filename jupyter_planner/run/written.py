@@ -35,13 +35,13 @@ class Earlier:
 
     rewinds: list[Rewind] = field(default_factory=list)
     done: dict[Target, str] = field(default_factory=dict)
-    """What adds up and cannot be put back, each with a sentence that says so."""
+    """Writes that cannot be undone and must not be repeated, each with a sentence on it."""
     is_same_code: bool = False
     """This very code did some of `done`."""
     is_unrecorded: bool = False
     """The code has run before, and what it wrote then is not known."""
     places: frozenset[str] = frozenset()
-    """The files and databases that this user has let the code write, and that go back first."""
+    """The files and databases that the user has let this code write. They are restored first."""
 
 
 @dataclass(eq=False)
@@ -51,9 +51,9 @@ class Written(RunPart):
     def __post_init__(self) -> None:
         self._journal = self.config.workspace.writes
         self.ledger = self._journal.ledger(self.config.folder, self.plan.id)
-        """It goes by the plan's id from before any save changed that."""
+        """The plan's ledger. It keeps the plan's first id, even if a save changes that."""
         self._choices: dict[tuple[Target, str], Option] = {}
-        """What the user said about each version of theirs."""
+        """The user's choice, to keep or to overwrite, for each version that they changed."""
 
     @cached_property
     def project(self) -> Project:

@@ -23,7 +23,7 @@ class CellResult:
 
     outputs: list[Output] = field(default_factory=list)
     error: str = ""
-    """One line."""
+    """The error in one line, if there was one."""
     is_final: bool = False
     """The kernel has died or is still busy, so it can run no more."""
 

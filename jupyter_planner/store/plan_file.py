@@ -82,7 +82,7 @@ class PlanFile:
         self._seen: list[_Seen] = []
         self._saved: Rendered | None = None
         self._notices: list[str] = []
-        """They wait here for a save that succeeds."""
+        """Notices for the user, held until a save succeeds."""
 
     def adopt(self, path: Path, content: bytes, plan: Plan, trusted: bool) -> None:
         """Use an existing file of this folder, which was just read, for future saves."""

@@ -101,7 +101,7 @@ class Sighting:
     """The notebook's folder."""
     cell: str
     inode: int
-    """That of the notebook's file, or 0."""
+    """The inode of the notebook's file, or 0."""
 
 
 def remember_sighting(seen: Sighting) -> None:

@@ -18,7 +18,7 @@ from .channel import Channel, Message
 
 SHORTEST_PAUSE = 2.0
 LONGEST_PAUSE = 10.0
-"""In seconds. Between the two, the pause is a tenth of the time that the code has run."""
+"""In seconds. Within these bounds, the pause is a tenth of the time the code has run."""
 
 
 class Beacon:

@@ -37,7 +37,7 @@ class _Owed:
 
     run: Run
     first_lines: dict[str, str] = field(default_factory=dict)
-    """By the cell's id."""
+    """The first line of each cancelled cell, by the cell's id."""
     may_be_others: bool = False
     """The front end keeps its own queue, so the kernel never hears of the cells in it."""
 

@@ -18,7 +18,7 @@ from .outputs import output_html
 from .run_view import RunView, ran_here
 
 _SHORT_DIFF = 30
-"""A longer one, in lines, is folded."""
+"""A diff with more lines than this is collapsed."""
 
 
 @dataclass(frozen=True)

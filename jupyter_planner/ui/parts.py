@@ -21,7 +21,7 @@ from .run_view import RunView
 Part = dict[str, Any]
 _STREAM_TAIL = 600
 _LARGE_OUTPUT = 8000
-"""In characters of HTML."""
+"""The size from which an output counts as large, in characters of HTML."""
 _SLOTS = ("header", "notices", "background", "setup", "ending", "cancelled", "colophon")
 """The parts that are just the HTML of the fragment with the same name."""
 

@@ -18,7 +18,7 @@ from .table_file import MOST_ROWS, Row, TableFile
 _ROWS = 2000
 _SHEETS = 12
 _PARQUET_COLUMNS = 100
-"""Those whose first values are read. Each takes a read of its own."""
+"""How many columns get sample values. Each needs a separate read."""
 _LARGEST = 50_000_000
 """Bytes that a library would load whole before it gave us the first row."""
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from .dialects import Dialect, Record, swallows_rows
 
 _EXAMPLES = 10
-"""Of each kind of oddity."""
+"""How many examples are kept of each kind of unusual row."""
 _MOST_SHAPES = 10_000
 
 

@@ -39,7 +39,7 @@ _STATELESS = frozenset(
     {"builtins", "typing", "functools", "operator", "weakref"}
     | {"_abc", "IPython", "ipykernel", "jupyter_planner"}
 )
-"""Modules of whose other objects there is nothing to say."""
+"""Modules whose other objects have no state worth saving or reporting."""
 _MADE_AT_RUN_TIME = 1 << 9
 """The flag of a class that is not built into Python."""
 _LOCKS = (_thread.LockType, type(threading.RLock()))

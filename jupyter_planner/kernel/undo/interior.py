@@ -19,7 +19,7 @@ from .state import State
 from .streams import Unknown
 
 MOST_OBJECTS = 20_000
-"""For all the objects of one attempt. Those that are left count as changed."""
+"""The most objects inspected in one attempt. Any beyond that count as changed."""
 
 _POINTER = struct.calcsize("P")
 

@@ -15,7 +15,7 @@ class Loss:
     name: str
     reason: str
     data: bool
-    """It is data that the code may have changed, so running the code again is not safe."""
+    """Whether this is data that the code may have changed, which makes a second run unsafe."""
 
     def __str__(self) -> str:
         return f"{self.name} ({self.reason})"
@@ -30,7 +30,7 @@ class Detail(Enum):
     SAMPLE = auto()
     """Enough to notice a sweeping change, for large data that the code only reads."""
     LIVE = auto()
-    """Nothing: it is compared at once."""
+    """Keep nothing, because the state is compared at once."""
 
 
 class State:

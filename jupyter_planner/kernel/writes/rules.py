@@ -17,7 +17,7 @@ class Rewind:
 
     chain: Chain
     is_replaced: bool
-    """The code takes their place. If not, a later step made them, and they come back after it."""
+    """Whether the code replaces these writes. If not, they are a later step's, and return."""
     is_spared: bool = False
     """The user has changed the target, and gets their own version back afterwards."""
 
@@ -42,7 +42,7 @@ class Rules:
     may_go_uncopied: bool = False
     """The user has agreed to writes that are too large to copy."""
     all_goes_back: bool = False
-    """The attempt is rolled back however it ends, so it may do nothing that cannot be."""
+    """The attempt is always rolled back, so it may make no write that cannot be undone."""
 
     def forbids(self, target: Target) -> bool:
         """Whether a write to the target must stop the code, usually as an unapproved repeat.

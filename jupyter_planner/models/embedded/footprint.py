@@ -15,16 +15,16 @@ from .child import TooLittleMemory
 
 GB = 1e9
 SPARE = 1 * GB
-"""Always left free for the notebook."""
+"""The memory that is always left free for the notebook."""
 LEAST_WINDOW = 4_096
 
 _PROCESS = 0.3 * GB
 _TO_QUANTISE = 2.0
-"""As a multiple of the original weights, which are mapped and also copied."""
+"""Peak memory for quantising, as a multiple of the weights, which are mapped and copied."""
 _EMBEDDING_BYTES = 7
 """For each weight of the embedding table, which is widened to 32 bits to be quantised."""
 _TO_LOAD = 3.4
-"""As a multiple of the quantised weights, which are mapped, copied and repacked."""
+"""Peak memory for loading, as a multiple of the quantised weights: mapped, copied, repacked."""
 _CACHE_BYTES = 5
 """For each key and value pair: two 16-bit numbers, and the slack of a growing cache."""
 _WORKING_BYTES = 26

@@ -83,7 +83,7 @@ class EmbeddedModel:
     sees = False
     knows_window = True
     calls_tools = False
-    """It is held to a schema, which for a model of this size is surer than its own calls."""
+    """Replies follow a JSON schema instead, which is more reliable for a model of this size."""
 
     def __init__(self, source: str, context_tokens: int | None) -> None:
         folder = os.path.expanduser(source)

@@ -13,7 +13,7 @@ class Effects:
     written: Things = field(default_factory=set)
     """What they assign into, or give to a call that is known to write."""
     changed: Things = field(default_factory=set)
-    """Those, what they use up, and what they seem to change by other calls."""
+    """The written things, iterators that are used up, and what other calls seem to change."""
     rebound: set[str] = field(default_factory=set)
     """Globals that the functions which they call may bind."""
     packages: set[str] = field(default_factory=set)

@@ -118,7 +118,7 @@ class LiveConnections:
         self.last_writers: weakref.WeakValueDictionary[str, Connection] = (
             weakref.WeakValueDictionary()
         )
-        """By place."""
+        """The connection that last wrote to each database, by the database's place."""
         self._default: Connection = None
 
     def known(self, connection: Connection) -> Known:

@@ -38,7 +38,7 @@ class Commit(Enum):
     NOTHING = auto()
     THE_USERS_TRANSACTION = auto()
     LATER_WRITES = auto()
-    """It rolled the user's transaction back first."""
+    """The attempt rolled back the user's transaction, and then committed its own writes."""
 
 
 class Session:
