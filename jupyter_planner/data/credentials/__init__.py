@@ -1,7 +1,19 @@
-"""Find credentials in text and replace them with a mark.
+"""Finding credentials in text, and replacing them with `[REDACTED]`.
 
-Code that holds the mark is refused, so a false alarm costs the user a step. Each rule therefore
-asks for real evidence: an exact known value, a vendor's prefix, or a credential's own name.
+Start with `redaction.py`. Code that contains the mark is refused, so a false alarm costs the user a
+step. Each rule therefore needs real evidence: an exact known value (`known.py`), a vendor's format
+(`shapes.py`), or a credential's name (`assignments.py` and `cells.py`).
+
+Text is redacted before it is shortened. A known value is also found after a display has escaped,
+wrapped or shortened it, if ten characters or half of it still show (`data/fragments.py`).
+
+These are not found:
+
+- An environment value that could turn up by chance. That means one under six characters, one under
+  eight that is only letters or only digits, or a stock word such as `postgres`.
+- A value that code has encoded, or drawn in an image.
+- Anything that a widget other than `Output` sends to the browser.
+- A password of letters alone that stands beside its name in a table other than a Series.
 """
 
 from .cells import is_credentials_label, is_secret_beside
