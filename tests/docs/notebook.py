@@ -58,7 +58,7 @@ class Notebook:
         shown = [printed.getvalue(), *self._displays.values()]
         if error := result.error_before_exec or result.error_in_exec:
             shown.append(f"{type(error).__name__}: {error}")
-        return "\n".join(shown).strip(), result.success
+        return "\n".join(shown).strip("\n"), result.success
 
     def cell(self, source):
         shown, passed = self.attempt(source)
