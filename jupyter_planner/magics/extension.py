@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
+import traceback
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
 from ..kernel.history import history_of
 from ..planner import Planner
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
-
     from .dispatch import Dispatcher
 
 _CALL = re.compile(r"^get_ipython\(\)\.run_(?:cell|line)_magic\('plan', ")
@@ -26,7 +26,6 @@ class PlanMagics(Magics):
         super().__init__(shell)
         self.planner = Planner(parent=shell, namespace=shell.user_ns)
         self._dispatcher: Dispatcher | None = None
-        self._cell: ExecutionInfo | None = None
 
     @no_var_expand
     @line_cell_magic
@@ -54,14 +53,13 @@ class PlanMagics(Magics):
 
         Code inside `%%time`, `%run` and the like is left alone, since it cannot await.
         """
-        return lines if self._cell else [_CALL.sub(_AWAITED, line) for line in lines]
+        return lines if _is_inside_a_cell() else [_CALL.sub(_AWAITED, line) for line in lines]
 
-    def cell_began(self, info: ExecutionInfo) -> None:
-        self._cell = self._cell or info
 
-    def cell_ended(self, result: ExecutionResult | None) -> None:
-        if result is None or result.info is self._cell:
-            self._cell = None
+def _is_inside_a_cell() -> bool:
+    """Whether a cell's code led to this call. A cell that is paused in `await` is not counted."""
+    frames = (frame for frame, _line in traceback.walk_stack(None))
+    return any(frame.f_code is InteractiveShell.run_code.__code__ for frame in frames)
 
 
 def _keep_questions(lines: list[str]) -> list[str]:
@@ -78,8 +76,6 @@ def _hooks(shell: InteractiveShell, magics: PlanMagics) -> list[tuple[list[Any],
     hooks: list[tuple[list[Any], Any]] = [
         (shell.configurables, magics.planner),
         (shell.input_transformers_cleanup, _keep_questions),
-        (shell.events.callbacks["pre_run_cell"], magics.cell_began),
-        (shell.events.callbacks["post_run_cell"], magics.cell_ended),
     ]
     if getattr(shell, "kernel", None) is not None and shell.autoawait:
         hooks.append((shell.input_transformers_post, magics.make_awaited))

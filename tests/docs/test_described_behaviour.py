@@ -2,7 +2,6 @@
 
 import io
 import os
-import queue
 from contextlib import closing, redirect_stdout
 from pathlib import Path
 
@@ -111,11 +110,6 @@ def test_interrupt_stops_a_plan_that_waits_for_the_model(loaded, server):
 
 
 @pytest.mark.kernel
-@pytest.mark.xfail(
-    strict=True,
-    raises=queue.Empty,
-    reason="A %plan cell that is sent while a step awaits blocks the event loop, and never ends.",
-)
 def test_interrupt_ends_code_that_awaits_and_rolls_it_back(project, server):
     waits = "import asyncio\nkept = 1\nopen('began', 'w').close()\nawait asyncio.sleep(600)"
     server.add(draft("Wait", "Wait"), code(waits))
@@ -123,8 +117,7 @@ def test_interrupt_ends_code_that_awaits_and_rolls_it_back(project, server):
         kernel.run("%load_ext jupyter_planner")
         kernel.run("%%plan --yes --background --out run\nWait")
         until((project / "began").exists)
-        kernel.start("%plan interrupt")
-        assert kernel.client.get_shell_msg(timeout=8)["content"]["status"] == "ok"
+        assert kernel.run("%plan interrupt").status == "ok"
         assert kernel.value("[run.status, 'kept' in globals()]") == ["stopped", False]
 
 
