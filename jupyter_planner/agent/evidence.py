@@ -75,7 +75,7 @@ class Evidence:
         return [number for number in typed if number in unsupported]
 
     def _about_the_users_code(self) -> list[str]:
-        """An answer may tell what was wrong with it, and what was changed."""
+        """Sources for numbers about the user's own code and its repair."""
         host, plan = self._host, self._host.plan
         changes = filter(None, (change_in(cell.code) for cell in plan.cells if cell.ran))
         texts = [change.diff for change in changes if change.old and change.path.endswith(".py")]

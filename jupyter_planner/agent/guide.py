@@ -135,7 +135,7 @@ class Guide:
         return bool(plan.open_steps) or not intent.asks_for_a_value(plan.request)
 
     def _clarify(self) -> Reply | None:
-        """A small model would not think to ask about an ambiguous file, so we do."""
+        """Ask about an ambiguous file, which a small model would not think to do."""
         plan = self._host.plan
         decided = {decision.question for decision in plan.decisions}
         for _, preview in self._reading.files.named_in(plan.goal, LED.preview):
@@ -233,7 +233,7 @@ class Guide:
 
     @property
     def _heat(self) -> float:
-        """At temperature 0, a model that is stuck would repeat itself."""
+        """The temperature. It is raised after failures, because at 0 the model repeats itself."""
         return 0.6 if len(self._failed) > 1 or self._objection else 0
 
     def _answer(self) -> Reply:

@@ -57,7 +57,9 @@ def step_brief(step: Step) -> list[str]:
     """Lines that say what a step is to do. A finished step shows its results instead."""
     if step.status == StepStatus.COMPLETED:
         return []
-    lines = [step.details, wording.files(step), step.mark, *(f"Check: {c}" for c in step.checks)]
+    shown_with_code = {check for cell in step.cells for check in cell.checks}
+    checks = [f"Check: {check}" for check in step.checks if check not in shown_with_code]
+    lines = [step.details, wording.files(step), step.mark, *checks]
     return [indent(line, INDENT) for line in lines if line]
 
 

@@ -36,6 +36,12 @@ def test_one_output_is_updated_and_gets_its_figures_at_the_end(run, published):
     assert "Gentoo" in published[1].data["text/plain"]
 
 
+def test_a_check_that_is_on_both_a_step_and_its_undone_code_is_listed_once(run, published):
+    step = run.plan.steps[0]
+    step.checks, step.cells = ["n > 0"], [Cell("n = 1", checks=["n > 0"])]
+    assert shown_once(run, published).data["text/plain"].count("Check: n > 0") == 1
+
+
 def test_a_plotly_figure_follows_as_its_own_output_once(run, published):
     run.complete(1, "figure", displayed({PLOTLY: {"data": []}}))
     view = StaticView(run)

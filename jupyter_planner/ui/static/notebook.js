@@ -13,7 +13,8 @@ export class Notebook {
     this.manager = model.widget_manager;
     /** @type {{key: string, cell: string, model: string}} */
     this.facts = model.get("facts");
-    // The kernel knows only the name that the notebook had when the kernel started.
+    // The kernel knows only the name that the notebook had when the kernel started:
+    // https://github.com/jupyter-server/jupyter_server/pull/1341
     const path = this.manager?.context?.localPath;
     if (path) model.send({ kind: "notebook", path });
   }
