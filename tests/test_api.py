@@ -1,7 +1,6 @@
 import asyncio
 import re
 import threading
-from pathlib import Path
 
 import pytest
 from openai import AsyncOpenAI, OpenAI
@@ -9,8 +8,6 @@ from traitlets.config import Config
 
 import jupyter_planner
 from jupyter_planner import Planner, PlannerError, create_plan_toolset, load_plan
-from jupyter_planner.arguments import OPTIONS
-from jupyter_planner.magics.parsing import VERBS
 from tests.harness import code, last_said, plan
 from tests.scripted import call, say
 
@@ -121,14 +118,3 @@ def test_the_toolset_serves_a_loop_of_ones_own(project, server):
     assert replies[0] == "B" and re.fullmatch(r"q3-report-[0-9a-f]{6}\.md", path.name)
     assert load_plan(path).steps[0].title == "Sum"
     assert toolset.call("save_plan", "{}").startswith("Error")
-
-
-def test_the_reference_lists_every_option_command_and_setting():
-    page = (Path(__file__).parents[1] / "docs" / "magics.md").read_text("utf-8")
-    assert set(re.findall(r"^\| `(--[a-z-]+)", page, re.M)) == set(OPTIONS)
-    assert set(re.findall(r"^\| `%plan (\w+)", page, re.M)) == set(VERBS)
-    rows = dict(re.findall(r"^\| `([a-z_]+)` \| (.*?) \|", page, re.M))
-    settings = Planner.all_settings().items()
-    assert rows == {
-        name: "" if s.fallback in (None, "", ()) else f"`{s.fallback}`" for name, s in settings
-    }

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -127,11 +128,16 @@ def _takes_from(module: str) -> set[str]:
     package = attributes(sys.modules[module]).get("__package__")
     found = set()
     with suppress(OSError, SyntaxError, ValueError, ImportError):
-        for node in ast.walk(ast.parse(Path(file_of(module)).read_bytes())):
-            if isinstance(node, ast.ImportFrom):
-                name = "." * node.level + (node.module or "")
-                found.add(importlib.util.resolve_name(name, package))
+        for name in _names_after_from(Path(file_of(module)).read_bytes()):
+            found.add(importlib.util.resolve_name(name, package))
     return found - {module}
+
+
+@lru_cache(maxsize=1024)
+def _names_after_from(source: bytes) -> tuple[str, ...]:
+    """The modules in a source's `from` imports, as written. Every file edit asks for them again."""
+    imports = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ImportFrom))
+    return tuple("." * node.level + (node.module or "") for node in imports)
 
 
 def _from_imports(codes: Iterable[str]) -> Iterator[tuple[str, ast.alias]]:

@@ -68,7 +68,7 @@ def test_a_long_output_can_be_read_to_its_last_line_by_following_the_advice(plan
     server.add(plan("Print"), code("for n in range(4000):\n    print(f'line {n}.')"))
     server.script = follow
     assert planner.run("Work", yes=True).status == "completed"
-    assert all(f"line {n}." in sent(server) for n in range(4000))
+    assert set(re.findall(r"line (\d+)\.", sent(server))) == set(map(str, range(4000)))
 
 
 def test_a_cut_spares_the_warning_about_the_data(planner, server):

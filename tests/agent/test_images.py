@@ -14,7 +14,7 @@ from tests.scripted import call, calls, error, say
 LLAMA = {"Server": "llama.cpp"}
 
 
-def figure(title="Mass by species", size=(20, 10)):
+def figure(title="Mass by species", size=(2, 1)):
     return code(
         f"import matplotlib.pyplot as plt\nplt.figure(figsize={size})\nplt.plot([1, 2])\n"
         f"plt.title({title!r})\nplt.show()"
@@ -23,7 +23,7 @@ def figure(title="Mass by species", size=(20, 10)):
 
 @pytest.mark.parametrize("api", ["chat", "responses", "json"])
 def test_a_figure_is_sent_scaled_down_and_in_words(planner, server, api):
-    replies = [plan("Draw"), figure()]
+    replies = [plan("Draw"), figure(size=(20, 2))]
     if api == "json":
         actions = [
             {"action": r.calls[0][0], "arguments": json.loads(r.calls[0][1])} for r in replies
@@ -87,7 +87,7 @@ def test_the_setting_and_the_server_decide_whether_images_go(
 
 
 def test_images_are_the_first_thing_that_compaction_drops(planner, server):
-    server.add(plan(*"abcdef"), *(figure(f"Chart {n}") for n in range(6)), say("Done."))
+    server.add(plan(*"abcdef"), *(figure(f"Chart {n}", (16, 8)) for n in range(6)), say("Done."))
     run = planner.run("Work", yes=True, context_tokens=8000)
     assert run.status == "completed" and summaries(run, "compaction")
     last = server.requests[-1]
@@ -114,7 +114,7 @@ def test_a_resumed_plan_shows_the_model_its_figures_again(planner, server):
 
 
 def test_a_led_model_that_sees_is_shown_the_figure_for_its_answer(planner, server):
-    drawing = json.loads(figure().calls[0][1])["code"]
+    drawing = json.loads(figure(size=(12, 2)).calls[0][1])["code"]
     server.add(say('{"steps": ["Draw it"]}'), say(f"```python\n{drawing}"), say("It rises."))
     run = planner.run("Plot it", yes=True, api="json", context_tokens=4096)
     assert run.answer == "It rises." and images_in(server.requests[2])[0].width == 768

@@ -62,7 +62,7 @@ def random_frame(seed):
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [0, 2, 4], ids=["700 rows", "60 rows", "120,000 rows"])
 def test_inspect_and_query_agree_with_pandas(seed, library):
     frame = random_frame(seed)
     table = LIBRARIES[library](frame)

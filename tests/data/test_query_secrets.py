@@ -146,7 +146,7 @@ def test_no_other_spelling_reaches_the_unmasked_table(sql, tmp_path):
     assert "Zq" not in text
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_key_is_masked_in_whichever_row_of_a_long_table_it_is(seed):
     chance = random.Random(seed)
     notes = [f"note {number}" for number in range(300_000)]

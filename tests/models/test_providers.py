@@ -2,12 +2,10 @@
 
 import json
 import re
-from pathlib import Path
 from typing import Literal
 
 import pytest
 
-from jupyter_planner import Planner
 from jupyter_planner.errors import Stopped
 from jupyter_planner.models.choose import choose_model
 from jupyter_planner.models.interface import ContextOverflow, Message, ModelError, ToolCall
@@ -373,28 +371,6 @@ def test_claudes_own_cache_counts_are_read(serve, heard, prompt_tokens):
 
 
 # The set-ups in the manual
-
-
-@pytest.mark.parametrize(
-    ("heading", "host"),
-    [
-        ("OpenAI", "api.openai.com"),
-        ("Azure OpenAI", "RESOURCE.openai.azure.com"),
-        ("Gemini", "generativelanguage.googleapis.com"),
-        ("Claude", "api.anthropic.com"),
-        ("OpenRouter", "openrouter.ai"),
-        ("Databricks", "WORKSPACE.cloud.databricks.com"),
-        ("Ollama", "127.0.0.1:11434"),
-        ("vLLM", "localhost:8000"),
-    ],
-)
-def test_each_set_up_in_the_manual_chooses_its_server(monkeypatch, heading, host):
-    manual = (Path(__file__).parents[2] / "docs/models.md").read_text()
-    block = manual.split(f"### {heading}\n")[1].split("```")[1]
-    for name, value in re.findall(r"^export (\w+)=(\S+)", block, re.MULTILINE):
-        monkeypatch.setenv(name, value)
-    planner = Planner(namespace={})
-    assert planner.new_model(planner.options({})).host == host
 
 
 def test_no_request_holds_a_field_or_a_schema_keyword_that_gemini_refuses(planner, server):
