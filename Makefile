@@ -6,7 +6,7 @@ OLDEST := build/venv-oldest
 ENGINES := build/venv-engines
 PEERS := build/peers
 
-.PHONY: demo test lint test-oldest test-resolving test-embedded test-servers test-engines test-kills test-postgres bench dabench
+.PHONY: demo walkthrough pictures test lint test-oldest test-resolving test-embedded test-servers test-engines test-kills test-postgres bench dabench
 
 # $(call environment,FOLDER,WHAT TO INSTALL). Dependency groups need pip 25.1.
 define environment
@@ -18,6 +18,13 @@ endef
 
 demo: $(VENV)/.demo
 	$(BIN)/jupyter-planner demo build/demo
+
+walkthrough: $(VENV)/.test
+	$(BIN)/python -m tests.walkthrough $(ARGS)
+
+# The walkthrough's pictures and the README's animation. It needs Chromium.
+pictures: $(VENV)/.test
+	$(BIN)/python -m tests.walkthrough.pictures
 
 # Under PYTHONDONTWRITEBYTECODE, each of the tests' kernels would compile the package again.
 COMPILE = $(BIN)/python -m compileall -q jupyter_planner

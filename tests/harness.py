@@ -45,10 +45,11 @@ def last_said(request):
     messages = request["messages"]
     replies = [n for n, message in enumerate(messages) if message["role"] == "assistant"]
     turn = max((n for n in replies if messages[n].get("tool_calls")), default=0)
-    return "\n".join(map(_words, messages[turn + 1 :]))
+    return "\n".join(map(words, messages[turn + 1 :]))
 
 
-def _words(message):
+def words(message):
+    """A message's text, without its images."""
     content = message["content"] or ""
     return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
 

@@ -184,6 +184,10 @@ class Lab:
             self.command("docmanager:open", path=path)
         else:
             self.page.goto(f"{self.server.url}notebooks/{path}?token={self.server.token}")
+        return self.in_front(path)
+
+    def in_front(self, path: str) -> Notebook:
+        """Wait until this notebook is in front, and has its kernel."""
         notebook = Notebook(self, path)
         notebook.wait_for_kernel()
         # JupyterLab hides a notebook in another tab in a way that no selector can tell.
