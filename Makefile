@@ -6,7 +6,9 @@ OLDEST := build/venv-oldest
 ENGINES := build/venv-engines
 PEERS := build/peers
 
-.PHONY: demo walkthrough pictures test lint test-oldest test-resolving test-embedded test-servers test-engines test-kills test-postgres bench dabench
+.PHONY: demo walkthrough pictures lint bench dabench
+.PHONY: test test-long test-browser test-oldest test-embedded
+.PHONY: test-resolving test-servers test-engines test-kills test-postgres
 
 # $(call environment,FOLDER,WHAT TO INSTALL). Dependency groups need pip 25.1.
 define environment
@@ -29,9 +31,20 @@ pictures: $(VENV)/.test
 # Under PYTHONDONTWRITEBYTECODE, each of the tests' kernels would compile the package again.
 COMPILE = $(BIN)/python -m compileall -q jupyter_planner
 
-test: $(VENV)/.test node_modules/.ready
+PYTEST = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest --dist loadfile
+
+# Three workers on two cores, because each spends part of its time waiting for a kernel.
+test: $(VENV)/.test
 	$(COMPILE)
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(PYTEST) -n 3 -m "not (browser or long or slow)" $(ARGS)
+
+test-long: $(VENV)/.test
+	$(COMPILE)
+	$(PYTEST) -n 2 -m long $(ARGS)
+
+test-browser: $(VENV)/.test node_modules/.ready
+	$(COMPILE)
+	$(PYTEST) -n 2 -m browser $(ARGS)
 
 # mypy reads the types of the embedded model's libraries, which the demo installs.
 lint: $(VENV)/.test $(VENV)/.demo node_modules/.ready
@@ -47,7 +60,7 @@ test-oldest: $(OLDEST)/.ready $(VENV)/.test node_modules/.ready
 	$(COMPILE)
 	PATH="$(abspath $(OLDEST))/bin:$$PATH" $(OLDEST)/bin/pytest -n 2 -m "kernel and not browser" \
 		--ignore tests/browser --ignore tests/ui/test_widget.py
-	$(OLDEST)/bin/pytest -n 2 -m "not kernel and not slow" \
+	$(OLDEST)/bin/pytest -n 2 -m "not (kernel or slow)" \
 		tests/agent tests/data tests/kernel tests/models tests/run tests/test_installing.py
 	OLD_KERNEL_PYTHON=$(abspath $(OLDEST))/bin/python $(BIN)/pytest tests/browser/test_old_kernel.py
 
@@ -73,7 +86,7 @@ test-engines: $(ENGINES)/.ready
 	$(ENGINES)/bin/pytest -m slow tests/data/test_engines.py tests/run/test_on_engines.py
 
 test-kills: $(VENV)/.test
-	KILLS=50 $(BIN)/pytest tests/run/test_faults.py -k kill
+	SEEDS=50 $(BIN)/pytest tests/run/test_faults.py -k kill
 
 # Writes to a real PostgreSQL on loopback. It needs the server's programs, on the PATH or where
 # Debian installs them.

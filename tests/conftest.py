@@ -19,6 +19,13 @@ def small_heap():
     gc.freeze()
 
 
+@pytest.fixture(autouse=True, scope="module")
+def new_duckdb():
+    """DuckDB's default connection would keep its tables for the next test file."""
+    if duckdb := sys.modules.get("duckdb"):
+        duckdb.close()
+
+
 @pytest.fixture(autouse=True)
 def isolated_user(tmp_path_factory, monkeypatch):
     """No test sees the user's settings, keys or Jupyter folders."""

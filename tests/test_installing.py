@@ -67,6 +67,7 @@ def pip(python, *arguments):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.long
 def test_it_runs_a_plan_once_installed(project, server, source):
     if source == "wheel":
         pip(sys.executable, "wheel", "--wheel-dir", project, CHECKOUT)

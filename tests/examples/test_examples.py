@@ -14,6 +14,8 @@ from nbclient import NotebookClient
 from jupyter_planner import load_plan
 from tests.environments import environment_without_the_project, register_kernel
 
+pytestmark = pytest.mark.long
+
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 PLANS = sorted(path.name for path in NOTEBOOKS.glob("plans/*.ipynb"))
 

@@ -58,6 +58,7 @@ def test_without_yes_no_code_runs_and_the_cell_says_how_to_approve(project, serv
     assert len(server.requests) == 1 and len(list(project.glob("plans/*.ipynb"))) == 1
 
 
+@pytest.mark.long
 def test_nbconvert_makes_a_page_with_the_checklist_the_results_and_the_answer(project, server):
     server.add(plan("Make it"), code("x = 21\nprint('made', x)"), say("It is made."))
     command = [sys.executable, "-m", "nbconvert", "--execute", "--to=html", "--stdout"]

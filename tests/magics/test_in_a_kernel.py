@@ -216,6 +216,7 @@ def test_a_follow_up_in_a_later_kernel_is_not_approved_in_advance(start_kernel, 
     assert "needs approval" in later.run("%plan say zero it").text and later.value("x") == 5
 
 
+@pytest.mark.long
 def test_verify_ends_at_its_timeout_or_an_interrupt(
     start_kernel, server, project, tmp_path_factory, monkeypatch
 ):

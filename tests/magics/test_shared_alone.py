@@ -27,6 +27,7 @@ def shared(project, server):
     return path, f"plans/{file.name}"
 
 
+@pytest.mark.long
 def test_with_no_model_it_names_the_file_and_keeps_the_result(shared, monkeypatch):
     path, file = shared
     monkeypatch.delenv("JUPYTER_PLANNER_MODEL")

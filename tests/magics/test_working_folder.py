@@ -20,13 +20,8 @@ GOAL = "%%plan --yes\nAdd up the sales"
 READ = "total = sum(map(int, open('data/sales.txt'))) + bonus\nprint('total', total)"
 WRITE = "open('total.txt', 'w').write(str(total))"
 LOAD = "bonus = int(open('data/bonus.txt').read())"
-MOVES = {
-    "workspace": "",
-    "%cd": "%cd ..",
-    "cd": "cd ..",
-    "chdir": "import os\nos.chdir('..')",
-    "alias": "from os import chdir as go\ngo('..')",
-}
+# tests/source/test_folder_changes.py has the other ways to spell a move.
+MOVES = {"workspace": "", "%cd": "%cd ..", "chdir": "from os import chdir as go\ngo('..')"}
 
 
 @pytest.fixture
@@ -72,6 +67,7 @@ def command(folder, *words):
     return done.stdout + done.stderr
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("way", MOVES)
 def test_a_plan_made_above_its_notebook_runs_again_from_anywhere(project, notebooks, server, way):
     if way == "workspace":

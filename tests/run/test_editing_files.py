@@ -62,6 +62,7 @@ def in_a_fresh_kernel(path, times=1):
     return [one.outputs[0].text.strip() for one in notebook.cells[len(cells) - 1 :: len(cells)]]
 
 
+@pytest.mark.long
 def test_a_plan_fixes_a_helper_tests_it_and_recomputes_and_undo_restores_it(planner, server, shop):
     shop.with_name("test_shop.py").write_text(TESTS)
     cell(planner, "from shop import net\nprices = [100, 200]\nprint(net(100))")

@@ -4,7 +4,6 @@ Each text has a number of its own. The model's are `m1`, `m2`, …, and the user
 """
 
 import itertools
-import os
 import random
 import re
 from contextlib import suppress
@@ -17,6 +16,7 @@ from jupyter_planner.plan import commands as c
 from tests.harness import last_said, plan, restarted
 from tests.run.editing import Notebook, edit_cell, edit_file, write_file
 from tests.scripted import call, calls, say
+from tests.seeds import all_seeds
 
 FILES = ["a.txt", "b.py"]
 YES = ["Accept change", "Run it", "Approve"]
@@ -107,11 +107,14 @@ class User:
         self.seen |= {edit.fate for edit in self.run.plan.cell_edits}
 
 
-@pytest.mark.timeout(900)
-@pytest.mark.parametrize("options", [{}, {"yes": True}, {"mode": "always"}], ids=str)
-def test_no_cell_or_file_changes_without_consent(project, server, monkeypatch, options):
-    seen = set()
-    for seed in range(int(os.environ.get("SEEDS", "8"))):
+in_every_mode = pytest.mark.parametrize("options", [{}, {"yes": True}, {"mode": "always"}], ids=str)
+
+
+@pytest.fixture
+def play(project, server, monkeypatch, options):
+    """Make 30 random moves, and check the promises after each. Returns what the user met."""
+
+    def play(seed):
         (folder := project / str(seed)).mkdir()
         monkeypatch.chdir(folder)
         user = User(server, options, chance := random.Random(f"{options} {seed}"))
@@ -124,6 +127,20 @@ def test_no_cell_or_file_changes_without_consent(project, server, monkeypatch, o
             raise
         finally:
             restarted(user.planner)
-        seen |= user.seen
+        return user.seen
+
+    return play
+
+
+@in_every_mode
+def test_no_cell_or_file_changes_without_consent(play):
+    assert play(0), "The test has lost its reach."
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+@in_every_mode
+def test_that_holds_over_enough_seeds_to_reach_every_outcome(play):
+    seen = set().union(*map(play, all_seeds(8)))
     wanted = {"changed", "declined", "edited_meanwhile", "Run it", "Do not run it", c.Undo}
     assert seen >= wanted, "The test has lost its reach."

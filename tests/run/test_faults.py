@@ -19,6 +19,7 @@ from jupyter_planner.user_files import user_folder
 from tests.harness import code, plan, send, until
 from tests.run.writing import sql
 from tests.scripted import Scripted, dropped, error, raw, say, stall
+from tests.seeds import each_seed
 
 STEPS = 4
 
@@ -31,6 +32,7 @@ def next_move(request, step_code):
     return code(step_code(int(said[-1]))) if said[-1] else say("Done.")
 
 
+@pytest.mark.long
 @pytest.mark.timeout(900)
 def test_100_plans_survive_a_fault_in_30_percent_of_requests(project, server, monkeypatch):
     monkeypatch.setattr(faults, "FIRST_WAIT", 0.001)
@@ -89,7 +91,7 @@ with open('made.txt', 'a') as made:
 print(xs)"""
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", "3"))))
+@pytest.mark.parametrize("seed", each_seed(1, 3))
 def test_a_kill_at_any_moment_leaves_a_valid_file_that_resumes(project, server, seed):
     (project / "log.txt").write_text("0")
     for name in ("shop.db", "shop.duckdb"):

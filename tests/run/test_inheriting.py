@@ -50,6 +50,7 @@ def under_papermill(project, tmp_path_factory):
 
 
 @pytest.mark.kernel
+@pytest.mark.long
 def test_papermill_gives_the_month_and_the_answer_names_its_own(march, under_papermill):
     out = under_papermill(march, MONTH="04")
     assert printed(load_plan(out)) == "04 60\n"
@@ -58,6 +59,7 @@ def test_papermill_gives_the_month_and_the_answer_names_its_own(march, under_pap
 
 
 @pytest.mark.kernel
+@pytest.mark.long
 def test_papermill_is_stopped_from_reading_the_month_as_a_number(march, under_papermill):
     with pytest.raises(papermill.PapermillExecutionError, match="to papermill with -r"):
         under_papermill(march, MONTH=4)
@@ -65,6 +67,7 @@ def test_papermill_is_stopped_from_reading_the_month_as_a_number(march, under_pa
 
 
 @pytest.mark.kernel
+@pytest.mark.long
 def test_papermill_gives_a_follow_up_the_month_and_its_parents_checks(
     march, follow_up, under_papermill
 ):
@@ -75,6 +78,7 @@ def test_papermill_gives_a_follow_up_the_month_and_its_parents_checks(
 
 
 @pytest.mark.kernel
+@pytest.mark.long
 def test_a_follow_up_that_sets_another_month_keeps_both_live(march, follow_up, under_papermill):
     both = follow_up(ANOTHER_MONTH)
     assert printed(both.plan) == "04 30 against 3\n"
@@ -88,6 +92,7 @@ def test_a_follow_up_that_sets_another_month_keeps_both_live(march, follow_up, u
 
 
 @pytest.mark.kernel
+@pytest.mark.long
 def test_a_follow_up_writes_the_file_that_it_reads_again(
     planner, server, follow_up, project, under_papermill
 ):

@@ -1,7 +1,6 @@
 """Whatever is run again or left out, the state is that of a run from the top."""
 
 import decimal
-import os
 import random
 import re
 import sys
@@ -17,6 +16,7 @@ from jupyter_planner.kernel.writes.recorder import Recorder
 from jupyter_planner.plan import commands as c
 from tests.harness import cell, send
 from tests.run.rerunning import printed, ran, run_steps
+from tests.seeds import each_seed
 
 NOTEBOOK = """\
 given = [1, 2]
@@ -168,7 +168,7 @@ def from_the_top(saved, folder):
     return found
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 12))))
+@pytest.mark.parametrize("seed", each_seed(3, 12))
 def test_a_partial_rerun_leaves_the_state_of_a_full_run(
     planner, server, tmp_path_factory, capsys, seed
 ):

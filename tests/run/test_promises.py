@@ -7,7 +7,6 @@ appends it to `log`, so `log` tells what took effect.
 import builtins
 import itertools
 import json
-import os
 import random
 import re
 import shutil
@@ -24,6 +23,7 @@ from jupyter_planner.plan import commands as c
 from jupyter_planner.store.private import user_folder
 from tests.harness import cell, code, plan, restarted, started
 from tests.scripted import Scripted, call, calls, say
+from tests.seeds import all_seeds
 
 GOOD = "LEVEL = 0\nwitness(N)\nlog.append(N)\nprint(LEVEL)"
 BAD = f"{GOOD}\n1 / 0"
@@ -270,15 +270,18 @@ class User:
             assert on_disk == [kept.code for kept in run.plan.cells]
 
 
-@pytest.mark.timeout(900)
-@pytest.mark.parametrize(
+in_every_mode = pytest.mark.parametrize(
     "options",
     [{"mode": "always"}, {"mode": "auto"}, {"mode": "off"}, {"mode": "auto", "yes": True}],
     ids=lambda options: "-".join(map(str, options.values())),
 )
-def test_the_promises_hold_whatever_happens(project, server, monkeypatch, options):
-    accepted, tried, redone = set(), 0, 0
-    for seed in range(int(os.environ.get("SEEDS", "12"))):
+
+
+@pytest.fixture
+def play(project, server, monkeypatch, options):
+    """Make 30 random moves, and check the promises before each. Returns the user who made them."""
+
+    def play(seed):
         (folder := project / str(seed)).mkdir()
         monkeypatch.chdir(folder)
         user = User(server, options, chance := random.Random(f"{options} {seed}"))
@@ -295,6 +298,23 @@ def test_the_promises_hold_whatever_happens(project, server, monkeypatch, option
             raise
         finally:
             restarted(user.planner)
+        return user
+
+    return play
+
+
+@in_every_mode
+def test_the_promises_hold_whatever_happens(play):
+    users = [play(seed) for seed in range(2)]
+    assert any(user.accepted for user in users), "The test has lost its reach."
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+@in_every_mode
+def test_they_hold_over_enough_seeds_to_reach_every_command(play, options):
+    accepted, tried, redone = set(), 0, 0
+    for user in map(play, all_seeds(12)):
         accepted.update(map(type, user.accepted))
         tried, redone = tried + len(user.tried), redone + user.redone
     assert tried and (redone or options["mode"] == "off"), "The test has lost its reach."

@@ -19,6 +19,7 @@ from jupyter_planner.user_files import user_folder
 from tests.harness import attended, code, opened, plan, restarted, send
 from tests.run.writing import GOAL, TYPO, sql
 from tests.scripted import say
+from tests.seeds import each_seed
 
 STEPS = 3
 OPENING = "import os, sqlite3, duckdb\nimport pandas as pd\nmarks = globals().get('marks', [])"
@@ -140,7 +141,7 @@ class Story:
         return self.settle(run)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "4"))))
+@pytest.mark.parametrize("seed", each_seed(1, 4))
 def test_the_end_state_is_that_of_the_kept_code_run_once(
     planner, server, project, tmp_path_factory, seed
 ):
