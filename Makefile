@@ -6,7 +6,7 @@ OLDEST := build/venv-oldest
 ENGINES := build/venv-engines
 PEERS := build/peers
 
-.PHONY: demo walkthrough pictures lint bench dabench
+.PHONY: demo walkthrough pictures lint bench dabench bench-planning
 .PHONY: test test-long test-browser test-oldest test-embedded
 .PHONY: test-resolving test-servers test-engines test-kills test-postgres
 
@@ -100,6 +100,11 @@ bench: $(VENV)/.test $(PEERS)/agents/.ready $(PEERS)/magics/.ready
 dabench: $(VENV)/.demo
 	@test -n "$(DATA)" || { echo "Name the data's folder: make dabench DATA=path/to/dabench"; exit 2; }
 	$(BIN)/python -m tests.bench.dabench $(DATA) --model $(MODEL) $(ARGS)
+
+# The planning table of docs/benchmarks.md.
+bench-planning: export JUPYTER_PLANNER_QUANT ?= Q4K
+bench-planning:
+	$(MAKE) dabench ARGS="--questions second --modes always,off --results build/planning.jsonl $(ARGS)"
 
 $(VENV)/.demo: pyproject.toml
 	$(call environment,$(VENV),-e ".[demo]")

@@ -25,6 +25,7 @@ from ..source.repairs import (
     code_to_show_results,
     imitates_a_table,
     with_names_bound,
+    with_real_columns,
     with_real_table,
 )
 from ..source.values import statements_of
@@ -37,6 +38,9 @@ from .steps import Steps
 from .toolbox import ToolResult
 
 MAX_PROPOSALS = 3
+MAX_OUTPUTS = 8
+"""How many steps' outputs the answer is written from. A value that is left out gets made up."""
+_RESIZED = r"→ [\d,]+ rows"
 
 
 class Guide:
@@ -169,7 +173,7 @@ class Guide:
             self._failed = []
         self._failed_step = step.id if step else ""
         error, self._error = self._error, ""
-        if self._failed and (repaired := self._repair(self._failed[-1][0], error)):
+        if self._failed and (repaired := self._repair(*self._failed[-1], error)):
             return self._running(repaired)
         if step and not plan.one_shot:
             task = " ".join([step.title.rstrip(".") + ".", step.details]).strip()
@@ -182,6 +186,7 @@ class Guide:
         if done := [cell.code for cell in plan.cells if cell.ran]:
             last = clip("\n".join(done[-2:]), LED.excerpt)
             told += ["This code has run:", parts.source(last, privacy)]
+        told += self._conditions(step)
         reply = self._complete(wording.CODE, self._attempt(told, task), "writing code", self._heat)
         code = actions.code_in(reply.text + "\n```") or reply.text
         if reply.cut or not code.strip():
@@ -191,12 +196,21 @@ class Guide:
         self._is_to_show = step is None or plan.one_shot or intent.asks_to_see(task)
         return self._running(code.strip())
 
+    def _conditions(self, step: Step | None) -> list[str]:
+        """What the goal says of this step. A step in the user's own words overrules the goal."""
+        plan = self._host.plan
+        if step is None or plan.one_shot or step.edited:
+            return []
+        titles = [*plan.removed, *(one.title for one in plan.steps)]
+        said = " ".join(intent.conditions_on(step.title, plan.goal, titles))
+        return [wording.CONDITIONS + clip(said, LED.excerpt)] if said else []
+
     def _running(self, code: str) -> Reply:
         self._silent = self._is_to_show and bool(code_to_show_results(code))
         return actions.calling(Reply(""), "run_code", {"code": code, "step_done": not self._silent})
 
-    def _repair(self, code: str, error: str) -> str:
-        """Our own repair of code that failed, where there is just one table that it can mean."""
+    def _repair(self, code: str, outcome: Parts, error: str) -> str:
+        """Our own repair of code that failed, where there is just one thing that it can mean."""
         plan = self._host.plan
         sources = list(self._tables()) or self._loads()
         source = sources[0] if len(sources) == 1 else ""
@@ -206,6 +220,9 @@ class Guide:
             repaired = with_real_table(code, source, asked_for)
         elif error == "NameError":
             repaired = with_names_bound(code, self._host.look(set), source)
+        elif error == "KeyError":
+            columns = {column for table in self._tables().values() for column in table}
+            repaired = with_real_columns(code, columns, render(outcome, Privacy.SAMPLES))
         if repaired == code:
             return ""
         return f"{wording.REPAIRED}\n{repaired.replace(wording.REPAIRED, '').strip()}"
@@ -238,7 +255,7 @@ class Guide:
 
     def _answer(self) -> Reply:
         host, plan = self._host, self._host.plan
-        shown = [step for step in plan.steps if _has_words(step)][-3:]
+        shown = [step for step in plan.steps if _has_words(step)][-MAX_OUTPUTS:]
         figures = images_in([o for step in plan.steps for o in step.outputs])[-LED.images :]
         if host.options.privacy != Privacy.SAMPLES or not (shown or (figures and host.model.sees)):
             return Reply(wording.SEE_THE_STEPS)
@@ -247,11 +264,14 @@ class Guide:
         question = wording.FOR_THESE_VALUES.format(values=values) if values else plan.request
         text = "\n".join(
             ("" if plan.one_shot or values else f"{step.title}:\n")
-            + output_text(step.outputs, LED.page // len(shown))
+            + output_text(step.outputs, max(LED.page // len(shown), LED.excerpt // 2))
             for step in shown
         )
         output = replace(parts.from_the_data(text), images=figures)
-        told: Parts = [f"Question: {question}", "Output:", output, self._objection]
+        # The code may not have printed how many rows are left, and the model would make that up.
+        resized = [c for cell in plan.cells for c in cell.changes if re.search(_RESIZED, c.summary)]
+        counts = self._shortened(parts.changes(resized[-3:]), LED.excerpt)
+        told: Parts = [f"Question: {question}", "Output:", output, counts, self._objection]
         reply = self._complete(wording.ANSWER, [self._user(told)], "writing the answer")
         reply = _whole_sentences(reply)
         return replace(reply, text=re.sub("</?data>", "", reply.text))

@@ -1,4 +1,4 @@
-"""The wording for small models: one line of instruction and one worked example a request."""
+"""The wording for small models: one line of instruction and a worked example or two."""
 
 from __future__ import annotations
 
@@ -29,12 +29,17 @@ price (float64, 4 missing)
 </data>"""
 
 PLAN = Lesson(
-    "You plan data analysis. Split the goal into the fewest steps. To clean, drop rows: never "
-    "fill in made-up values. Reply in JSON.",
+    "You plan data analysis. Split the goal into the fewest steps. Plan only what it asks for, "
+    "and never make up values. Reply in JSON.",
     _turns(
         f"{_SALES}\nGoal: Tidy the sales, find the revenue of each region, and chart it.",
         '{"steps": ["Drop the rows of sales with a missing price", '
         '"Make a table of total revenue by region", "Draw a bar chart of revenue by region"]}',
+        # With only the first example, plans drop rows and draw charts that nobody asked for.
+        f"{_SALES}\nGoal: What does a typical order bring in? That is its units times its price. "
+        "Use the median. Round to one decimal, and reply in one line.",
+        '{"steps": ["Compute the amount of each order as units times price", '
+        '"Find the median amount, rounded to one decimal"]}',
     ),
     max_tokens=250,
     schema={
@@ -57,6 +62,8 @@ CODE = Lesson(
     max_tokens=500,
     stop=("\n```\n",),
 )
+
+CONDITIONS = "Do only the task, and keep to this: "
 
 FIX = Lesson(
     "You repair a Python cell that failed. Write the whole cell, and change as little as you can.",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 _NOT = r"(?<!n't )(?<!n’t )(?<!not )(?<!never )"
 _JUST_RUN = re.compile(
@@ -62,6 +63,27 @@ def alike(goal: str, other: str) -> bool:
     """Whether two goals ask for the same kind of thing: they share half their words."""
     words, others = (set(re.findall(r"\w+", text.casefold())) for text in (goal, other))
     return 2 * len(words & others) >= len(words | others) > 0
+
+
+def conditions_on(step: str, goal: str, steps: Sequence[str]) -> list[str]:
+    """The goal's sentences that are about this step more than about any other of `steps`.
+
+    A small model does all that it is told of. So the first sentence, which names the whole job,
+    is left out, and each of the others goes to one step at most.
+    """
+    sentences = re.split(r"(?<=[.?!])\s+|\s*\n\s*", goal.strip())[1:]
+    return [sentence for sentence in sentences if _subject(sentence, steps) == step]
+
+
+def _subject(sentence: str, steps: Sequence[str]) -> str | None:
+    """The first step that shares the most words with the sentence, if it shares two."""
+    shared = {step: len(_long_words(sentence) & _long_words(step)) for step in steps}
+    best = max(steps, key=shared.__getitem__)
+    return best if shared[best] >= 2 else None
+
+
+def _long_words(text: str) -> set[str]:
+    return set(re.findall(r"\w{4,}", text.casefold()))
 
 
 def asks_for_a_value(goal: str) -> bool:

@@ -144,7 +144,7 @@ class Commands(RunPart):
         if not self.plan.steps:
             raise PlannerError("The plan has no steps. Add one, or ask for a revision.")
         self.consent.approve(step_by_step)
-        self.news.tell("The user approved this plan. Work from their version:")
+        self.news.tell("The user approved this plan. Work from their version.")
 
     def _revise(self, feedback: str) -> None:
         self.plan.remarks.append(Remark(feedback))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Mapping
 from pathlib import PurePath
 
@@ -55,6 +56,21 @@ def with_names_bound(code: str, defined: Collection[str], source: str) -> str:
     return "\n".join([*filter(None, lines), code])
 
 
+def with_real_columns(code: str, columns: Collection[str], error: str) -> str:
+    """Respell each column that the error names, if only its case or its spacing is wrong.
+
+    Nothing less alike will do: `sales_2023` is no misspelling of `sales_2024`.
+    """
+    edits = []
+    for node in ast.walk(plain_tree(code) or ast.Module([], [])):
+        name = text_of(node)
+        if isinstance(node, ast.Constant) and name and name not in columns and repr(name) in error:
+            meant = [column for column in columns if _bare(column) == _bare(name)]
+            if len(meant) == 1:
+                edits.append((*span(code, node), repr(meant[0])))
+    return replaced(code, edits)
+
+
 def code_to_show_results(code: str) -> str:
     """Code that prints what this code assigns last. Empty if it shows something itself."""
     tree = plain_tree(code)
@@ -72,6 +88,10 @@ def _invents(call: ast.Call, asked_for: str) -> bool:
         path = text_of(call.args[0]) if call.args else ""
         return not path or PurePath(path).name not in asked_for
     return function in ("DataFrame", "load_dataset")
+
+
+def _bare(column: str) -> str:
+    return re.sub(r"[\s_]", "", column).casefold()
 
 
 def _called(code: str) -> set[str]:

@@ -55,3 +55,19 @@ def test_names_that_were_never_bound_get_their_usual_meaning(code, source, first
 )
 def test_the_results_of_code_that_shows_nothing_can_be_printed(code, showing):
     assert repairs.code_to_show_results(code) == showing
+
+
+@pytest.mark.parametrize(
+    ("code", "error", "repaired"),
+    [
+        ("df[['age', 'fare']]", "['age', 'fare'] not in index", "df[['Age', 'Fare']]"),
+        ('é = df["age"]; print("fare")', "'age'", "é = df['Age']; print(\"fare\")"),
+        ("df['Sales 2024']", "'Sales 2024'", "df['sales_2024']"),
+        ("df['sales_2023']", "'sales_2023'", None),
+        ("df['Id']", "'Id'", None),
+        ("df['age'", "'age'", None),
+    ],
+)
+def test_a_column_is_respelled_only_where_one_alone_can_be_meant(code, error, repaired):
+    columns = ["Age", "Fare", "sales_2024", "id", "ID"]
+    assert repairs.with_real_columns(code, columns, error) == (repaired or code)
