@@ -14,6 +14,7 @@ _THINKING = re.compile(r"\A\s*<(think|thinking|thought)>.*?(</\1>\s*|\Z)", re.DO
 # Some templates open the block themselves, so that only its end is in the reply.
 # A reply that speaks of the tag quotes it, or has the opening one too.
 _THINKING_END = re.compile(r"""\A(?:(?!<think>).)*?(?<![`'"])</think>\s*""", re.DOTALL)
+# A local server may leave a call in the text: https://github.com/ollama/ollama/issues/16686
 _LEAK_START = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>")
 _LEAK = re.compile(
     r"(?P<quoted>^```.*?^```)"
@@ -28,7 +29,10 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=str)
 
 
 def new_id() -> str:
-    """Nine letters and digits, the only form that Mistral accepts."""
+    """Nine letters and digits, the only form that Mistral accepts.
+
+    See https://github.com/nearai/ironclaw/issues/1241
+    """
     return f"c{secrets.token_hex(4)}"
 
 

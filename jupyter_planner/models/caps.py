@@ -45,7 +45,7 @@ def make_room(request: Request, cut: Draft, traits: Traits, window: int | None) 
     if cap is not None and cap > had + _SPARE_TOKENS:
         return True
     # Ollama's usual window is too small to think in, and on its /v1 endpoint only
-    # `reasoning_effort` turns thinking off.
+    # `reasoning_effort` turns thinking off: https://github.com/ollama/ollama/issues/14820
     quirks = traits.dialect.quirks
     if cut.has_thought and traits.software is Software.OLLAMA and Quirk.NO_THINKING not in quirks:
         traits.dialect = replace(traits.dialect, quirks=quirks | {Quirk.NO_THINKING})

@@ -63,7 +63,8 @@ def _messages(request: Request, speaker: str, quirks: frozenset[Quirk]) -> list[
             encoded.append({"role": "user", "content": _content(message)})
         elif message.text or message.calls:  # Many servers reject an empty turn.
             encoded.append(_assistant(message, speaker, quirks))
-        # Many chat templates demand that the roles alternate.
+        # Many chat templates demand that the roles alternate:
+        # https://github.com/charmbracelet/crush/issues/279
         if len(encoded) > 1 and encoded[-2]["role"] == encoded[-1]["role"] != "tool":
             earlier = encoded.pop(-2)["content"]
             encoded[-1]["content"] = _joined(earlier, encoded[-1]["content"])

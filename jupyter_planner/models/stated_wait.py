@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0}
 _AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|milli|s|m|h)(?:ec|econd|second|in|inute|our)?s?(?![a-z])"
+# Some say it only in the body: https://github.com/googleapis/python-genai/issues/2044
 _STATED = re.compile(
     rf"(?:retrydelay\W+|(?:try again|retry) (?:in|after) |wait )((?:{_AMOUNT} ?)+)"
 )

@@ -73,6 +73,10 @@ def setup(view: RunView) -> str:
 def step_icon(view: RunView, step: Step) -> str:
     if wording.out_of_date(view, step):
         return '<span class="jpp-icon jpp-is-stale" role="img" aria-label="out of date">!</span>'
+    warned = any(change.warnings for cell in step.cells for change in cell.changes)
+    if warned and step.status == StepStatus.COMPLETED:
+        name = 'role="img" aria-label="completed, with a warning"'
+        return f'<span class="jpp-icon jpp-is-warned" {name}>!</span>'
     return icon(step.status)
 
 

@@ -5,7 +5,7 @@ from html import unescape
 import pytest
 
 from jupyter_planner.plan.events import Event, EventKind, Usage
-from jupyter_planner.plan.model import Cell, PlanStatus, SetupCell
+from jupyter_planner.plan.model import Cell, Change, PlanStatus, SetupCell
 from jupyter_planner.store.folder import Entry
 from jupyter_planner.ui.listings import events_bundle, list_bundle
 from jupyter_planner.ui.outputs import PLOTLY
@@ -40,6 +40,14 @@ def test_a_check_that_is_on_both_a_step_and_its_undone_code_is_listed_once(run, 
     step = run.plan.steps[0]
     step.checks, step.cells = ["n > 0"], [Cell("n = 1", checks=["n > 0"])]
     assert shown_once(run, published).data["text/plain"].count("Check: n > 0") == 1
+
+
+def test_a_step_with_a_warning_has_no_green_tick_and_the_header_counts_it(run, published):
+    change = Change("joined", "made", "9 × 2", warnings=("rows multiplied",))
+    run.complete(1, "joined = a.merge(b)", changes=[change])
+    page = shown_once(run, published).data["text/html"]
+    assert 'aria-label="completed, with a warning"' in page and "1 warning" in page
+    assert 'aria-label="completed"' not in page
 
 
 def test_a_plotly_figure_follows_as_its_own_output_once(run, published):
