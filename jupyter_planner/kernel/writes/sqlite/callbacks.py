@@ -6,6 +6,7 @@ import _thread
 import gc
 import sqlite3
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -40,8 +41,8 @@ def _placeholder(*_: object) -> int:
     return sqlite3.SQLITE_OK
 
 
-class _NextCall:
-    """A profile function that runs its actions before the next builtin call, and then leaves."""
+class _NextCall(threading.local):
+    """A profile function that runs this thread's actions before its next builtin call."""
 
     def __init__(self) -> None:
         self.actions: list[Callable[[], None]] = []
@@ -49,8 +50,14 @@ class _NextCall:
     def __call__(self, frame: object, event: str, argument: object) -> None:
         if event == "c_call":
             sys.setprofile(None)
-            for action in self.actions:
+            actions, self.actions = self.actions, []
+            for action in actions:
                 action()
+
+
+_NEXT_CALL = _NextCall()
+"""It must never be freed. Python 3.11 may collect garbage just before it calls a profile function,
+and still calls it if code that ran in that collection has removed it."""
 
 
 def before_next_call(action: Callable[[], None]) -> bool:
@@ -58,11 +65,10 @@ def before_next_call(action: Callable[[], None]) -> bool:
 
     Returns False, and does nothing, while a profiler is running.
     """
-    profile: object = sys.getprofile() or _NextCall()
-    if not isinstance(profile, _NextCall):
+    if sys.getprofile() not in (None, _NEXT_CALL):
         return False
-    profile.actions.append(action)
-    sys.setprofile(profile)
+    _NEXT_CALL.actions.append(action)
+    sys.setprofile(_NEXT_CALL)
     return True
 
 
