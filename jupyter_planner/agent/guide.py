@@ -154,9 +154,11 @@ class Guide:
         told: list[Part | str] = [*self._data(plan.goal), *briefing.wishes(plan)]
         if plan.open_steps:
             told.insert(-1, "The plan so far: " + json.dumps([s.title for s in plan.open_steps]))
+        is_like_the_example = intent.asks_to_clean_or_draw(plan.goal)
+        planning = wording.PLAN if is_like_the_example else wording.PLAN_TO_COMPUTE
         # The schema comes second: where a server's grammar forbids the spacing that the model
         # wants, being forced off it turns the next step into nonsense.
-        for lesson in (replace(wording.PLAN, schema=None), wording.PLAN):
+        for lesson in (replace(planning, schema=None), planning):
             reply = self._complete(lesson, [self._user(told)], "planning", self._heat)
             if steps := _titles(reply):
                 break

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..models.interface import Message
@@ -29,17 +29,12 @@ price (float64, 4 missing)
 </data>"""
 
 PLAN = Lesson(
-    "You plan data analysis. Split the goal into the fewest steps. Plan only what it asks for, "
-    "and never make up values. Reply in JSON.",
+    "You plan data analysis. Split the goal into the fewest steps. To clean, drop rows: never "
+    "fill in made-up values. Reply in JSON.",
     _turns(
         f"{_SALES}\nGoal: Tidy the sales, find the revenue of each region, and chart it.",
         '{"steps": ["Drop the rows of sales with a missing price", '
         '"Make a table of total revenue by region", "Draw a bar chart of revenue by region"]}',
-        # With only the first example, plans drop rows and draw charts that nobody asked for.
-        f"{_SALES}\nGoal: What does a typical order bring in? That is its units times its price. "
-        "Use the median. Round to one decimal, and reply in one line.",
-        '{"steps": ["Compute the amount of each order as units times price", '
-        '"Find the median amount, rounded to one decimal"]}',
     ),
     max_tokens=250,
     schema={
@@ -50,6 +45,20 @@ PLAN = Lesson(
         "required": ["steps"],
         "additionalProperties": False,
     },
+)
+
+# A small model copies its last example. After `PLAN`, it drops rows and draws charts unasked.
+PLAN_TO_COMPUTE = replace(
+    PLAN,
+    instructions="You plan data analysis. Split the goal into the fewest steps. "
+    "Plan only what it asks for, and never make up values. Reply in JSON.",
+    example=PLAN.example
+    + _turns(
+        f"{_SALES}\nGoal: What does a typical order bring in? That is its units times its price. "
+        "Use the median. Round to one decimal, and reply in one line.",
+        '{"steps": ["Compute the amount of each order as units times price", '
+        '"Find the median amount, rounded to one decimal"]}',
+    ),
 )
 
 CODE = Lesson(

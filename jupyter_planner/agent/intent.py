@@ -92,6 +92,12 @@ def asks_for_a_value(goal: str) -> bool:
     return bool(_ASKING.search(task)) and not _MAKING.search(task)
 
 
+def asks_to_clean_or_draw(goal: str) -> bool:
+    """Whether the goal's first line asks for cleaning or for a chart."""
+    task = goal.strip().partition("\n")[0]
+    return bool(re.search(r"(?i)\b(clean|tidy|plot|chart|draw)\b", task))
+
+
 def asks_for_work(goal: str) -> bool:
     """An order to do something, as opposed to a question."""
     is_question = goal.rstrip().endswith(("?", "？"))

@@ -163,3 +163,15 @@ def test_the_answer_is_told_what_an_early_step_printed(planner, server):
     server.add(*[say(f"```python\nprint('value', {n} * 11)") for n in range(1, 7)], say("Done."))
     planner.run("Work it all out", mode="always", **SMALL)
     assert all(f"value {n * 11}" in last_asked(server.requests[-1]) for n in range(1, 7))
+
+
+@pytest.mark.parametrize(
+    ("goal", "cleans"),
+    [("Clean df, and compare the groups", True), ("Compare the groups.\nDo not clean.", False)],
+)
+def test_only_a_goal_that_asks_for_it_is_last_shown_a_plan_that_drops_rows(
+    planner, server, goal, cleans
+):
+    server.add(say('{"steps": ["Compare"]}'))
+    planner.run(goal, mode="always", api="json", context_tokens=4096)
+    assert ("Drop the rows" in server.requests[0]["messages"][-2]["content"]) == cleans
