@@ -10,7 +10,7 @@ import pytest
 
 def each_seed(quick, in_all):
     """Parameters for a test of one seed."""
-    later = range(quick, int(os.environ.get("SEEDS", in_all)))
+    later = all_seeds(in_all)[quick:]
     return [*range(quick), *(pytest.param(seed, marks=pytest.mark.long) for seed in later)]
 
 

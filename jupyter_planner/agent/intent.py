@@ -88,14 +88,17 @@ def _long_words(text: str) -> set[str]:
 
 def asks_for_a_value(goal: str) -> bool:
     """A question to compute, as opposed to work that changes data or makes something."""
-    task = goal.strip().partition("\n")[0]
+    task = _first_line(goal)
     return bool(_ASKING.search(task)) and not _MAKING.search(task)
 
 
 def asks_to_clean_or_draw(goal: str) -> bool:
     """Whether the goal's first line asks for cleaning or for a chart."""
-    task = goal.strip().partition("\n")[0]
-    return bool(re.search(r"(?i)\b(clean|tidy|plot|chart|draw)\b", task))
+    return bool(re.search(r"(?i)\b(clean|tidy|plot|chart|draw)\b", _first_line(goal)))
+
+
+def _first_line(goal: str) -> str:
+    return goal.strip().partition("\n")[0]
 
 
 def asks_for_work(goal: str) -> bool:

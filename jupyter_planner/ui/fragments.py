@@ -72,17 +72,19 @@ def setup(view: RunView) -> str:
 
 def step_icon(view: RunView, step: Step) -> str:
     if wording.out_of_date(view, step):
-        return '<span class="jpp-icon jpp-is-stale" role="img" aria-label="out of date">!</span>'
+        return _mark("stale", "out of date", "!")
     warned = any(change.warnings for cell in step.cells for change in cell.changes)
     if warned and step.status == StepStatus.COMPLETED:
-        name = 'role="img" aria-label="completed, with a warning"'
-        return f'<span class="jpp-icon jpp-is-warned" {name}>!</span>'
+        return _mark("warned", "completed, with a warning", "!")
     return icon(step.status)
 
 
 def icon(status: StepStatus) -> str:
-    name = f'role="img" aria-label="{status.replace("_", " ")}"'
-    return f'<span class="jpp-icon jpp-is-{status}" {name}>{status.icon}</span>'
+    return _mark(status, status.replace("_", " "), status.icon)
+
+
+def _mark(tone: str, label: str, sign: str) -> str:
+    return f'<span class="jpp-icon jpp-is-{tone}" role="img" aria-label="{label}">{sign}</span>'
 
 
 def step_title(step: Step) -> str:
