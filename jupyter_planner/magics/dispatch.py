@@ -206,7 +206,6 @@ def _correct_notebook(run: Run, folder: Path, path: str) -> None:
         config.notebook = name
         if run.source is None:  # The plan is new, and so this notebook's.
             run.plan.notebook = name
-            config.note_whose(run.plan)
 
 
 def _command_for(

@@ -15,8 +15,7 @@ from ..plan.model import Plan
 from ..project_root import project_root
 from ..store.folder import PlanFolder
 from ..store.ownership import Ownership
-from ..store.private import Sighting, remember_sighting
-from ..store.user_notebook import SavedResult, inode_of
+from ..store.user_notebook import SavedResult
 from ..store.whereabouts import Whereabouts
 from .page import NoPage, Page
 
@@ -141,9 +140,7 @@ class Config:
     def note_whose(self, plan: Plan, cell: str = "") -> None:
         """Record that the plan belongs to this notebook, so that it survives a rename."""
         if self.notebook:
-            file = self.session.whereabouts.file
-            folder, inode = str(self.folder.resolve()), inode_of(file) if file else 0
-            remember_sighting(Sighting(plan.id, folder, cell or plan.cell, inode))
+            self.session.whereabouts.record_sighting(plan.id, self.folder, cell or plan.cell)
 
     def refresh(self, plan: Plan, **named: Any) -> None:
         """Read the settings again. Only an explicit option can loosen the plan's saved privacy."""

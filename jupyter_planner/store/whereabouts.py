@@ -10,10 +10,12 @@ inode and by its cells' ids. For a cell that is not saved yet, only the browser 
 from __future__ import annotations
 
 import re
+import threading
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from ..plan import goals
+from .private import Sighting, remember_sighting
 from .user_notebook import (
     GoalCell,
     Notebook,
@@ -39,6 +41,10 @@ class Whereabouts:
         self._cell_ids: set[str] = set()
         self._goals: dict[str, str] = {}
         """By cell id, as they last ran. The file may not have them yet."""
+        self._guesses: list[Sighting] = []
+        """The sightings that were recorded while the file was not certain."""
+        self._recording = threading.Lock()
+        """A run's thread records sightings, while the main thread may be correcting them."""
 
     def follow(self, folder: Path, first_name: str, cell: str) -> str:
         """The notebook's present name, given its name when the kernel started and a cell of it."""
@@ -59,6 +65,7 @@ class Whereabouts:
     def hear(self, folder: Path, path: str) -> str:
         """Accept the notebook's path from the browser, relative to the server's root.
 
+        Plans that were tied to a wrongly guessed file are tied to this one.
         Returns the notebook's name if that is new information.
         """
         file = folder / PurePosixPath(path).name
@@ -66,8 +73,20 @@ class Whereabouts:
         if self._is_certain or not is_here:
             return ""
         is_news = file != self.file
-        self.file, self._inode, self._is_certain = file, inode_of(file), True
+        with self._recording:
+            self.file, self._inode, self._is_certain = file, inode_of(file), True
+            for guess in self._guesses:
+                remember_sighting(replace(guess, inode=self._inode))
         return file.name if is_news else ""
+
+    def record_sighting(self, plan_id: str, folder: Path, cell: str) -> None:
+        """Record that this notebook, which is in `folder`, made or used the plan in this cell."""
+        with self._recording:
+            inode = inode_of(self.file) if self.file else 0
+            seen = Sighting(plan_id, str(folder.resolve()), cell, inode)
+            remember_sighting(seen)
+            if not self._is_certain:
+                self._guesses.append(seen)
 
     def note(self, running: GoalCell) -> None:
         if running.id:

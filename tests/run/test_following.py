@@ -2,14 +2,16 @@
 
 import json
 import shutil
+import threading
 
 import pytest
 
 from jupyter_planner import load_plan
 from jupyter_planner.errors import PlannerError
+from jupyter_planner.magics.dispatch import _correct_notebook
 from jupyter_planner.plan import commands as c
 from jupyter_planner.plan.goals import is_respelt
-from jupyter_planner.store import user_notebook
+from jupyter_planner.store import private, user_notebook
 from jupyter_planner.store.private import user_folder
 from tests.harness import code, plan, send, sent
 from tests.run.notebooks import Open, goal_cell, save
@@ -107,6 +109,32 @@ def test_a_renamed_or_moved_notebook_replays_in_a_new_kernel(done, untitled, nam
 def test_a_cell_that_was_never_saved_follows_too(done, untitled):
     save(untitled)
     assert Open(rename(untitled, "sums.ipynb")).within_reach.locate("") == done.path
+
+
+@pytest.mark.parametrize("moment", ["while its plan is being recorded", "after the run"])
+def test_the_page_can_name_a_renamed_notebook_at_any_moment(project, server, monkeypatch, moment):
+    untitled = save(project / "Untitled.ipynb")
+    kernel = Open(untitled)
+    renamed = rename(untitled, "sums.ipynb")
+    page = threading.Thread(target=lambda: _correct_notebook(Open.runs[0], project, renamed.name))
+    append_line = private.append_line
+
+    def append_after_the_page(path, line):
+        if path.name == "notebooks.jsonl" and page.ident is None:
+            page.start()
+            page.join(0.5)  # It may rightly be waiting for this record.
+        append_line(path, line)
+
+    if moment != "after the run":
+        monkeypatch.setattr(private, "append_line", append_after_the_page)
+    script(server)
+    run = kernel.cell("unsaved", GOAL, yes=True)
+    if moment == "after the run":
+        page.start()
+    page.join()
+
+    assert Open(untitled).within_reach.entries() == []
+    assert Open(renamed).within_reach.locate("") == run.path
 
 
 @pytest.mark.parametrize("name", ["sums.ipynb", "old/sums.ipynb"])
