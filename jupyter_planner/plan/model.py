@@ -198,6 +198,22 @@ class Step:
         """The outputs of all the step's cells, in order, as nbformat dicts."""
         return [output for cell in self.cells for output in cell.outputs]
 
+    @property
+    def warnings(self) -> list[str]:
+        """The warnings about what the step did to the data, such as a join that multiplied rows."""
+        changes = (change for cell in self.cells if cell.ran for change in cell.changes)
+        return [warning for change in changes for warning in change.named_warnings]
+
+    @property
+    def completed_with_warnings(self) -> bool:
+        """Whether the step finished but deserves a look, and so is shown without a tick."""
+        return self.status == StepStatus.COMPLETED and bool(self.warnings)
+
+    @property
+    def icon(self) -> str:
+        """The sign for the step in text, such as ✓. A pending step has none."""
+        return "⚠" if self.completed_with_warnings else self.status.icon
+
 
 @dataclass(frozen=True)
 class Option:

@@ -182,13 +182,14 @@ def _read_provenance(entries: Iterable[str]) -> Provenance:
 
 
 def write_checklist_item(step: Step, number: int) -> str:
-    return f"{number}. {step.status.icon or '☐'} {write_line(step.title)}"
+    text = " — ".join([step.title, *step.warnings])
+    return f"{number}. {step.icon or '☐'} {write_line(text)}"
 
 
 def write_step(step: Step, number: int) -> str:
     # A check that has joined a cell is an `assert` there, and has one place to be edited.
     joined = {check for cell in step.cells for check in cell.checks}
-    status = f"{step.status.icon} {step.status.replace('_', ' ')}" if step.status.icon else ""
+    status = f"{step.icon} {step.status.replace('_', ' ')}" if step.icon else ""
     details = write_text(step.details)
     return paragraphs(
         f"### Step {number}: {write_line(step.title)}".rstrip(),

@@ -73,8 +73,7 @@ def setup(view: RunView) -> str:
 def step_icon(view: RunView, step: Step) -> str:
     if wording.out_of_date(view, step):
         return _mark("stale", "out of date", "!")
-    warned = any(change.warnings for cell in step.cells for change in cell.changes)
-    if warned and step.status == StepStatus.COMPLETED:
+    if step.completed_with_warnings:
         return _mark("warned", "completed, with a warning", "!")
     return icon(step.status)
 

@@ -50,7 +50,7 @@ def setup(plan: Plan) -> list[str]:
 
 def step_line(number: int, step: Step) -> str:
     note = f" — {step.note}" if step.note else ""
-    return f"{step.status.icon or ' '} {number}. " + " ".join(f"{step.title}{note}".split())
+    return f"{step.icon or ' '} {number}. " + " ".join(f"{step.title}{note}".split())
 
 
 def step_brief(step: Step) -> list[str]:

@@ -84,8 +84,7 @@ def facts(view: RunView) -> list[str]:
         said.append(f"{len(view.plan.not_done)} not done")
     if view.plan.status == PlanStatus.COMPLETED:
         said += [f"cell [{count}] needs you" for count in view.plan.cells_not_repaired]
-    changes = [change for cell in view.plan.cells if cell.ran for change in cell.changes]
-    if warnings := sum(len(change.warnings) for change in changes):
+    if warnings := sum(len(step.warnings) for step in view.plan.steps):
         said.append(count(warnings, "warning"))
     if view.tone == "stale":
         said.append("out of date" if view.live.stale else "answer out of date")

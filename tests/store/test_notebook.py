@@ -8,10 +8,10 @@ from hypothesis import example, given, settings
 from markdown_it import MarkdownIt
 
 from jupyter_planner.errors import PlannerError
-from jupyter_planner.plan.model import Cell, Decision, Plan, Provenance, Step, StepStatus
+from jupyter_planner.plan.model import Cell, Change, Decision, Plan, Provenance, Step, StepStatus
 from jupyter_planner.store.escaping import DOLLAR
 from jupyter_planner.store.files import load_plan
-from jupyter_planner.store.markdown import to_markdown
+from jupyter_planner.store.markdown import from_markdown, to_markdown
 from tests.store.plans import from_notebook, plans, printed, sample, shown, text, to_notebook
 
 
@@ -35,6 +35,7 @@ def code(source, *tags):
 
 def everywhere(words):
     step = Step(words, words, [words], note=words, checks=[words], id="a")
+    step.cells = [Cell("x = 1", ran=True, changes=[Change("x", "made", "", warnings=(words,))])]
     return Plan(
         *[words] * 4,
         reason=words,
@@ -51,6 +52,19 @@ def test_a_plan_comes_back_whole_from_a_valid_notebook(plan):
     notebook = to_notebook(plan)
     assert from_notebook(notebook) == plan
     nbformat.validate(notebook)
+
+
+def test_a_reader_of_the_file_sees_a_warning_and_no_tick():
+    change = Change("joined", "made", "9 × 2", warnings=("rows multiplied",))
+    join = Cell("joined = a.merge(b)", ran=True, changes=[change])
+    plan = Plan("Join", steps=[Step("Join them", status=StepStatus.COMPLETED, cells=[join])])
+    notebook, twin = to_notebook(plan), to_markdown(plan)
+
+    header = "".join(cell(notebook, "header")["source"])
+    assert "1. ⚠ Join them — joined: rows multiplied" in header
+    assert "⚠ completed" in twin and "✓" not in twin + json.dumps(notebook, ensure_ascii=False)
+    assert from_notebook(notebook) == plan
+    assert from_markdown(twin).steps[0].details == ""
 
 
 @settings(max_examples=300)
@@ -164,6 +178,8 @@ def test_with_all_metadata_and_ids_stripped_the_cells_still_say_what_the_plan_is
     for number, each in enumerate(notebook["cells"]):
         each |= {"metadata": {}, "id": str(number)}
     plan = from_notebook(notebook)
+    for each in clean.cells:
+        each.changes = []  # Only metadata holds them. Running the code finds them again.
     assert to_markdown(plan) == to_markdown(clean)
     assert [cell.ran for cell in plan.cells] == [True, False, True]
     assert [step.written for step in plan.steps] == [True, False, True]

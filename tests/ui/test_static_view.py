@@ -48,6 +48,8 @@ def test_a_step_with_a_warning_has_no_green_tick_and_the_header_counts_it(run, p
     page = shown_once(run, published).data["text/html"]
     assert 'aria-label="completed, with a warning"' in page and "1 warning" in page
     assert 'aria-label="completed"' not in page
+    text = published[-1].data["text/plain"]
+    assert "⚠ 1. " in text and "✓" not in text
 
 
 def test_a_plotly_figure_follows_as_its_own_output_once(run, published):
