@@ -9,18 +9,14 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import replace
-from typing import Any
 
 from ..data.budget import LED
 from ..data.images import images_in
-from ..data.kinds import column_types
-from ..data.masks import as_shown
 from ..data.outputs import clip, output_text
 from ..data.privacy import Privacy
-from ..models.interface import ContextOverflow, Message, Reply, Request, ToolCall
+from ..models.interface import Message, Reply, ToolCall
 from ..options import Mode
 from ..plan.model import PlanStatus, Step
-from ..plan.user_cells import Trace, UserCell
 from ..source.repairs import (
     code_to_show_results,
     imitates_a_table,
@@ -29,15 +25,16 @@ from ..source.repairs import (
     with_real_table,
 )
 from ..source.values import statements_of
-from . import actions, briefing, intent, notebook, parts, results
+from . import actions, briefing, intent, notebook, parts
 from . import guide_prompts as wording
+from .guide_asking import Asker
+from .guide_fixing import CellFixer
 from .host import Host
 from .parts import Part, Parts, render
 from .reading import Reading
 from .steps import Steps
 from .toolbox import ToolResult
 
-MAX_PROPOSALS = 3
 MAX_OUTPUTS = 8
 """How many steps' outputs the answer is written from. A value that is left out gets made up."""
 _RESIZED = r"→ [\d,]+ rows"
@@ -45,7 +42,9 @@ _RESIZED = r"→ [\d,]+ rows"
 
 class Guide:
     def __init__(self, host: Host, reading: Reading, steps: Steps, standing: str) -> None:
-        self._host, self._reading, self._steps, self._standing = host, reading, steps, standing
+        self._host, self._reading, self._steps = host, reading, steps
+        self._asker = Asker(host, reading, standing)
+        self._fixer = CellFixer(host, self._asker)
         self._failed: list[tuple[str, Parts]] = []
         """The active step's failed attempts: the code, and what became of it."""
         self._failed_step = ""
@@ -57,17 +56,13 @@ class Guide:
         """The active step is meant to give a result."""
         self._silent = False
         """It is, and its code prints none."""
-        self._remarks_heard = self._fixes_asked = 0
-        self._cell_was_edited = False
-        self._failure_shown: Trace | None = None
-        """How the user's cell had failed when a repair was last asked for."""
 
     def tell(self, news: Parts) -> None:
-        short = [p if isinstance(p, str) else self._shortened(p, LED.variables) for p in news]
+        short = [p if isinstance(p, str) else self._asker.shortened(p, LED.variables) for p in news]
         self._news, self._failed = [*self._news, *short], []
 
     def saw(self, call: ToolCall, outcome: ToolResult) -> None:
-        self._cell_was_edited = outcome.error == results.CELL_WAS_EDITED
+        self._fixer.saw(outcome)
         if outcome.ok:
             self._failed, self._news = [], []
         elif call.name == "run_code":
@@ -83,7 +78,7 @@ class Guide:
             if self._silent and plan.active and plan.active.has_run:
                 return self._show_results(plan.active)
             if not (plan.steps or self._needs_approval()) and (cell := notebook.to_fix(self._host)):
-                return self._fix(cell)
+                return self._fixer.ask(cell)
             if plan.status != PlanStatus.DRAFTING:
                 return self._code(plan.active) if plan.active else self._answer()
             if self._is_small_talk():
@@ -95,33 +90,6 @@ class Guide:
     def _needs_approval(self) -> bool:
         return self._steps.mode == Mode.ALWAYS
 
-    def _fix(self, cell: UserCell) -> Reply:
-        """Propose a repair of the user's cell. What came of it needs no model to tell."""
-        plan, edits = self._host.plan, self._host.plan.cell_edits
-        has_new_words = len(plan.remarks) > self._remarks_heard
-        is_a_new_failure = cell.trace is not None and cell.trace is not self._failure_shown
-        failed_again = is_a_new_failure and bool(edits) and edits[-1].fate.is_accepted
-        if edits and not (has_new_words or (failed_again and len(edits) < MAX_PROPOSALS)):
-            return Reply(wording.SEE_THE_CELL if edits[-1].ran else wording.NOT_REPAIRED)
-        if self._cell_was_edited:
-            return Reply(wording.CELL_WAS_EDITED)
-        if len(cell.source.encode()) > LED.page:
-            return Reply(wording.CELL_IS_TOO_LONG)
-        shown = notebook.with_its_failure(cell, self._host)
-        told: list[Part | str] = [*self._data(cell.source)]
-        told += [p if isinstance(p, str) else self._shortened(p, LED.result) for p in shown]
-        told += [plan.goal.partition("\n")[2], *(said.text for said in plan.remarks[-2:])]
-        heat = 0.6 if edits or self._fixes_asked else 0
-        self._remarks_heard, self._fixes_asked = len(plan.remarks), self._fixes_asked + 1
-        self._failure_shown = cell.trace
-        reply = self._complete(
-            wording.FIX, [self._user([*told, wording.REPAIR])], "repairing", heat
-        )
-        code = actions.code_in(reply.text + "\n```").strip()
-        if reply.cut or code in ("", as_shown(cell.source, self._host.options.privacy).strip()):
-            return replace(reply, text="")
-        return actions.calling(reply, "edit_cell", {"cell": cell.count, "code": code})
-
     def _is_small_talk(self) -> bool:
         plan = self._host.plan
         if plan.steps or not intent.asks_for_advice(plan.request):
@@ -130,7 +98,8 @@ class Guide:
 
     def _chat(self) -> Reply:
         told = [self._host.plan.request, self._objection]
-        return _whole_sentences(self._complete(wording.CHAT, [self._user(told)], "answering"))
+        reply = self._asker.complete(wording.CHAT, [self._asker.user(told)], "answering")
+        return _whole_sentences(reply)
 
     def _needs_a_plan(self) -> bool:
         plan, mode = self._host.plan, self._steps.mode
@@ -151,7 +120,7 @@ class Guide:
 
     def _draft(self) -> Reply:
         plan = self._host.plan
-        told: list[Part | str] = [*self._data(plan.goal), *briefing.wishes(plan)]
+        told: list[Part | str] = [*self._asker.data(plan.goal), *briefing.wishes(plan)]
         if plan.open_steps:
             told.insert(-1, "The plan so far: " + json.dumps([s.title for s in plan.open_steps]))
         is_like_the_example = intent.asks_to_clean_or_draw(plan.goal)
@@ -159,12 +128,12 @@ class Guide:
         # The schema comes second: where a server's grammar forbids the spacing that the model
         # wants, being forced off it turns the next step into nonsense.
         for lesson in (replace(planning, schema=None), planning):
-            reply = self._complete(lesson, [self._user(told)], "planning", self._heat)
+            reply = self._asker.complete(lesson, [self._asker.user(told)], "planning", self._heat)
             if steps := _titles(reply):
                 break
         else:
             return replace(reply, text="")
-        if self._tables() and not self._loads():
+        if self._asker.tables() and not self._asker.loads():
             # It plans to load what is already there.
             steps = [title for title in steps if not re.match(r"(Load|Import) ", title)] or steps
         return actions.calling(reply, "create_plan", {"steps": steps})
@@ -183,18 +152,19 @@ class Guide:
             task += "".join(f"\n{remark.text}" for remark in plan.remarks[-2:])
         else:
             task = plan.request
-        told: list[Part | str] = [*self._data(f"{task} {plan.goal}"), *self._news]
+        told: list[Part | str] = [*self._asker.data(f"{task} {plan.goal}"), *self._news]
         told += [f"{decision.question} {decision.choice}" for decision in plan.decisions]
         if done := [cell.code for cell in plan.cells if cell.ran]:
             last = clip("\n".join(done[-2:]), LED.excerpt)
             told += ["This code has run:", parts.source(last, privacy)]
         told += self._conditions(step)
-        reply = self._complete(wording.CODE, self._attempt(told, task), "writing code", self._heat)
+        messages = self._attempt(told, task)
+        reply = self._asker.complete(wording.CODE, messages, "writing code", self._heat)
         code = actions.code_in(reply.text + "\n```") or reply.text
         if reply.cut or not code.strip():
             return replace(reply, text="")
-        if imitates_a_table(code, self._tables()):
-            self._steps.objection = wording.MADE_UP.format(tables=", ".join(self._tables()))
+        if imitates_a_table(code, self._asker.tables()):
+            self._steps.objection = wording.MADE_UP.format(tables=", ".join(self._asker.tables()))
         self._is_to_show = step is None or plan.one_shot or intent.asks_to_see(task)
         return self._running(code.strip())
 
@@ -214,7 +184,7 @@ class Guide:
     def _repair(self, code: str, outcome: Parts, error: str) -> str:
         """Our own repair of code that failed, where there is just one thing that it can mean."""
         plan = self._host.plan
-        sources = list(self._tables()) or self._loads()
+        sources = list(self._asker.tables()) or self._asker.loads()
         source = sources[0] if len(sources) == 1 else ""
         repaired = code
         if source and error in ("FileNotFoundError", "Not run"):
@@ -223,7 +193,7 @@ class Guide:
         elif error == "NameError":
             repaired = with_names_bound(code, self._host.look(set), source)
         elif error == "KeyError":
-            columns = {column for table in self._tables().values() for column in table}
+            columns = {column for table in self._asker.tables().values() for column in table}
             repaired = with_real_columns(code, columns, render(outcome, Privacy.SAMPLES))
         if repaired == code:
             return ""
@@ -242,13 +212,17 @@ class Guide:
     def _attempt(self, told: Parts, task: str) -> list[Message]:
         """Shown its failed code, a small model often just copies it: so every other try is new."""
         if not self._failed:
-            return [self._user([*told, f"Task: {task}"])]
+            return [self._asker.user([*told, f"Task: {task}"])]
         code, outcome = self._failed[-1]
         trouble = clip(render(outcome, self._host.options.privacy), LED.excerpt)
         if len(self._failed) % 2 == 0:
-            return [self._user([*told, f"Task: {task}", wording.AVOID, trouble])]
+            return [self._asker.user([*told, f"Task: {task}", wording.AVOID, trouble])]
         failed = Message("assistant", f"```python\n{code}\n```")
-        return [self._user([*told, f"Task: {task}"]), failed, self._user([trouble, wording.REPAIR])]
+        return [
+            self._asker.user([*told, f"Task: {task}"]),
+            failed,
+            self._asker.user([trouble, wording.REPAIR]),
+        ]
 
     @property
     def _heat(self) -> float:
@@ -272,56 +246,11 @@ class Guide:
         output = replace(parts.from_the_data(text), images=figures)
         # The code may not have printed how many rows are left, and the model would make that up.
         resized = [c for cell in plan.cells for c in cell.changes if re.search(_RESIZED, c.summary)]
-        counts = self._shortened(parts.changes(resized[-3:]), LED.excerpt)
+        counts = self._asker.shortened(parts.changes(resized[-3:]), LED.excerpt)
         told: Parts = [f"Question: {question}", "Output:", output, counts, self._objection]
-        reply = self._complete(wording.ANSWER, [self._user(told)], "writing the answer")
+        reply = self._asker.complete(wording.ANSWER, [self._asker.user(told)], "writing the answer")
         reply = _whole_sentences(reply)
         return replace(reply, text=re.sub("</?data>", "", reply.text))
-
-    def _tables(self) -> dict[str, dict[str, str]]:
-        """The live tables, with their columns."""
-
-        def see(live: dict[str, Any]) -> dict[str, dict[str, str]]:
-            return {n: c for n in list(live) if n[0] != "_" and (c := column_types(live[n]))}
-
-        return self._host.look(see)
-
-    def _loads(self) -> list[str]:
-        """How to read each file that the goal names, unless the plan has read it already."""
-        plan = self._host.plan
-        named = self._reading.files.named_in(plan.goal, LED.preview)
-        return [found.load for path, found in named if path not in plan.provenance.data_files]
-
-    def _data(self, focus: str) -> Parts:
-        plan, variables = self._host.plan, self._reading.variables(focus, LED.variables)
-        loaded = any(cell.ran for cell in plan.cells)
-        previews = [] if loaded else self._reading.previews(plan.goal, LED.preview)[:2]
-        return ["Variables:" if variables.text else "", variables, *previews]
-
-    def _shortened(self, part: Part, budget: int) -> Part:
-        text = clip(part.at(self._host.options.privacy), budget)
-        return replace(part.saying(text), images=())
-
-    def _user(self, told: Parts) -> Message:
-        host = self._host
-        return parts.message(told, host.options.privacy, LED if host.model.sees else None)
-
-    def _complete(
-        self, lesson: wording.Lesson, messages: list[Message], activity: str, heat: float = 0
-    ) -> Reply:
-        instructions = render([lesson.instructions, self._standing], self._host.options.privacy)
-        request = Request(
-            instructions,
-            (*lesson.example, *messages),
-            schema=lesson.schema,
-            max_tokens=lesson.max_tokens,
-            temperature=heat,
-            stop=lesson.stop,
-        )
-        try:
-            return self._host.complete(request, activity)
-        except ContextOverflow:
-            return self._host.complete(replace(request, messages=tuple(messages)), activity)
 
 
 def _whole_sentences(reply: Reply) -> Reply:
