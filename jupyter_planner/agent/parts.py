@@ -105,7 +105,7 @@ def changes(changed: Sequence[Change]) -> Part:
     """A part for changed variables. Those with a warning come first, to survive a cut."""
     warned = sorted(changed, key=lambda change: not change.warnings)
     full = [" ".join([f"{c.name} {c.kind}: {c.summary}", *_warnings(c)]) for c in warned]
-    plain = [f"{c.name} {c.kind} {c.schema}".strip() for c in changed]
+    plain = [f"{c.name} {c.kind} {c.schema}".strip() for c in changed if c.is_of_a_variable]
     return Part("\n".join(full), Privacy.STATS, "\n".join(plain), data=True)
 
 

@@ -6,11 +6,12 @@ import ast
 import io
 import types
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..plan.model import Change
 from .blanks import Blanks
+from .joins import Join
 from .kinds import PLOTTING, column_types, is_a, is_lazy, is_series, is_table
 from .lineage import Lineage, Origin
 from .table_view import TableView
@@ -19,6 +20,7 @@ from .values import listed
 LARGE_SHARE = 0.3
 """Losing this share of the rows earns a warning."""
 _LISTED = 6
+_NOT_UNIQUE = "; the join's keys are not unique"
 _CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType, type)
 
 
@@ -28,18 +30,21 @@ def compare(
     names: Iterable[str],
     code: ast.Module,
     first_rows: Mapping[str, int] | None = None,
+    joins: Sequence[Join] = (),
 ) -> list[Change]:
     """The changes to the variables in `names`, tables first.
 
     `before` and `after` also hold the other variables, which the code may have used as inputs.
     `first_rows` has the length of the first table that the code gave to each variable.
+    Any of `joins` that multiplied rows, where no variable shows that, is a change of its own.
     """
     shown = [n for n in names if not _is_noise(n, after[n] if n in after else before[n])]
-    if not shown:
+    if not shown and not joins:
         return []
     comparison = _Comparison(before, after, code, first_rows or {})
     changes = [comparison.change(name) for name in shown]
-    return sorted(changes, key=lambda change: comparison.rank(change.name))
+    changes.sort(key=lambda change: comparison.rank(change.name))
+    return changes + comparison.hidden_joins(joins)
 
 
 class _Comparison:
@@ -54,6 +59,8 @@ class _Comparison:
         self.lineage = Lineage(code, self._is_table)
         self.origins = self.lineage.origins
         self.blanks = Blanks(code)
+        self._multiplied_to: set[int] = set()
+        """The lengths of the variables that have a warning of multiplied rows."""
 
     def _is_table(self, name: str) -> bool:
         values = self.before.get(name), self.after.get(name)
@@ -74,6 +81,23 @@ class _Comparison:
         except Exception:  # A broken subclass must not fail a step that succeeded.
             label = type(self.after[name]).__name__
             return Change(name, kind, label, label)
+
+    def hidden_joins(self, joins: Sequence[Join]) -> list[Change]:
+        """Warnings for the joins that `change` has not warned of. A join in a loop gets one."""
+        found: dict[str, Change] = {}
+        for join in joins:
+            if join.rows not in self._multiplied_to and self._looks_like_an_accident(join):
+                name = f"join on {_listed(join.keys)}" if join.keys else "a join"
+                rows = f"{join.left_rows:,} → {join.rows:,}"
+                warning = f"rows multiplied: {rows}{_NOT_UNIQUE}"
+                found.setdefault(name, Change(name, "made", f"{rows} rows", warnings=(warning,)))
+        return list(found.values())[:_LISTED]
+
+    def _looks_like_an_accident(self, join: Join) -> bool:
+        """A left join of customers to their orders is meant, if the step goes on to add it up."""
+        kept = (name for name, origin in self.origins.items() if origin.joined)
+        lengths = {table.rows for name in kept if (table := TableView.of(self.after.get(name)))}
+        return join.is_many_to_many or (join.how == "left" and join.rows in lengths)
 
     def _describe(self, name: str) -> tuple[str, str, tuple[str, ...]]:
         value = self.after[name]
@@ -146,7 +170,8 @@ class _Comparison:
             else:
                 expected = rows + sum(sizes) if origin.how == "outer" else max([rows, *sizes])
             if new.rows > expected:
-                hint = "; the join's keys are not unique" if origin.joined else ""
+                self._multiplied_to.add(new.rows)
+                hint = _NOT_UNIQUE if origin.joined else ""
                 yield f"rows{of} multiplied: {rows:,} → {new.rows:,}{hint}"
         elif rows - new.rows >= LARGE_SHARE * rows and new.rows not in sizes:
             selected = (origin.filtered or origin.joined) and not new.series

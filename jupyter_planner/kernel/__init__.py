@@ -2,7 +2,7 @@
 
 Start with `workspace.py`. A run uses it to look at variables, make an attempt and undo one.
 `step_code.py` runs the code as a cell would, and `capture.py` collects its output. `undo/` restores
-variables, and `writes/` restores files and database tables.
+variables, and `writes/` restores files and database tables. `joins.py` watches the step's joins.
 
 What depends on what
 --------------------

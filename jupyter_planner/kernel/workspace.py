@@ -21,6 +21,7 @@ from . import frontend, graph, modules, step_code
 from .footprint import Footprint
 from .history import Record, history_of
 from .interrupts import Interrupter
+from .joins import noting_joins
 from .main_thread import MainThread
 from .observed import Observed
 from .observing import Observer
@@ -149,7 +150,10 @@ class Workspace:
             writes = Transaction(self.writes, work.rules, work.code, namespace)
             run = partial(step_code.run, self.shell, parameters, work.code, work.checks)
             imported, began = set(sys.modules), time.perf_counter()
-            with frontend.after_each_statement(self.shell, snapshot.note_new_tables):
+            with (
+                frontend.after_each_statement(self.shell, snapshot.note_new_tables),
+                noting_joins(snapshot.joins.append),
+            ):
                 failure = await writes.around(
                     partial(run, outputs, self._interrupter, work.commands_may_fail)
                 )

@@ -72,6 +72,7 @@ class Change:
     """What an attempt did to one variable. It holds counts and names, never a value."""
 
     name: str
+    """The variable, or words such as `join on id` for a table that the code gave no name."""
     kind: str
     """`made`, `changed` or `deleted`."""
     summary: str
@@ -79,6 +80,10 @@ class Change:
     schema: str = ""
     """The part of the summary that holds only names and types."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def is_of_a_variable(self) -> bool:
+        return " " not in self.name
 
     @property
     def named_warnings(self) -> list[str]:

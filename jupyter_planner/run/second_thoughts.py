@@ -79,7 +79,7 @@ class SecondThoughts(RunPart):
             probes.insert(0, step)
         if not probes or self._obstacle([step for step in probes if step.has_run]):
             return []
-        names = [change.name for step in probes for cell in step.cells for change in cell.changes]
+        changes = [change for step in probes for cell in step.cells for change in cell.changes]
         self.undoer.take_back(probes, keep=[])
         with self.autosave.changing():
             lifecycle.remove(plan, probes)
@@ -88,7 +88,7 @@ class SecondThoughts(RunPart):
             self.display.record(
                 EventKind.UNDO, "Undid the code that ran before the plan", code=code
             )
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys(change.name for change in changes if change.is_of_a_variable))
 
     def _just_run(self) -> Step:
         recent, steps = self.executor.recent, self.plan.steps

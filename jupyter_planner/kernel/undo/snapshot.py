@@ -13,6 +13,7 @@ from functools import lru_cache
 from typing import Any
 
 from ...data.compare import compare
+from ...data.joins import Join
 from ...data.kinds import is_connection
 from ...data.table_view import TableView
 from ...plan.model import Change
@@ -82,6 +83,8 @@ class Snapshot:
         """Once sealed: the memory that it refers to, which variables may share."""
         self.at_most = 0
         """All of `held`: what it would keep alive if the variables were gone."""
+        self.joins: list[Join] = []
+        """The attempt's joins that repeated rows, which the caller adds as they run."""
         self._code = code
         self._before = variables(namespace)
         self._after: dict[str, Any] = {}
@@ -148,7 +151,7 @@ class Snapshot:
             or id(before[name]) in holders
         ]
         old = {name: self._as_it_was(v) if id(v) in changed else v for name, v in before.items()}
-        self._changes = compare(old, after, names, parse(self._code), self._first_rows)
+        self._changes = compare(old, after, names, parse(self._code), self._first_rows, self.joins)
         self.touched = frozenset(names)
         self.bound = frozenset(
             name for name in names if before.get(name, _UNBOUND) is not after.get(name, _UNBOUND)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from jupyter_planner.kernel.joins import noting_joins
 from jupyter_planner.kernel.undo.snapshot import Snapshot
 
 PLENTY = 1 << 30
@@ -39,7 +40,8 @@ class Notebook(dict):
 
     def attempt(self, code, budget=PLENTY):
         snapshot = Budgeted(self, code, budget)
-        self.run(code)
+        with noting_joins(snapshot.joins.append):
+            self.run(code)
         return snapshot
 
     def step(self, code, budget=PLENTY):
