@@ -61,6 +61,8 @@ class _Comparison:
         self.blanks = Blanks(code)
         self._multiplied_to: set[int] = set()
         """The lengths of the variables that have a warning of multiplied rows."""
+        self._lost: set[tuple[str, int]] = set()
+        """The losses that have a warning: the table, and how many of its rows are left."""
 
     def _is_table(self, name: str) -> bool:
         values = self.before.get(name), self.after.get(name)
@@ -175,7 +177,10 @@ class _Comparison:
                 yield f"rows{of} multiplied: {rows:,} → {new.rows:,}{hint}"
         elif rows - new.rows >= LARGE_SHARE * rows and new.rows not in sizes:
             selected = (origin.filtered or origin.joined) and not new.series
-            if (replaced or selected) and not self._is_split(origin.source, rows):
+            # What is made from a filtered table has not lost those rows a second time.
+            is_news = replaced or (origin.source, new.rows) not in self._lost
+            if (replaced or selected) and is_news and not self._is_split(origin.source, rows):
+                self._lost.add((origin.source, new.rows))
                 share = min(99, round(100 * (rows - new.rows) / rows))
                 yield f"{share}% of the rows{of} lost: {rows:,} → {new.rows:,}"
 

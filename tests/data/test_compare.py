@@ -56,6 +56,7 @@ def test_a_change_is_summed_up(code, kind, summary):
         ("x = orders.merge(customers.head(2))", "50% of the rows of orders lost"),
         ("x = df[df.age > 66]", "67% of the rows of df lost: 100 → 33"),
         ("x = df.loc[df.age > df.age.mean(), ['age']].copy()", "50% of the rows of df lost"),
+        ("x = df[df.age > 66]; y = x.sort_values('age')", "67% of the rows of df lost"),
         ("x = pf.filter(pl.col('age') > 66)", "67% of the rows of pf lost"),
         ("df.query('age > 66', inplace=True)", "67% of the rows lost"),
         ("def clean(d): return d[d.age > 66]\ndf = clean(df)", "67% of the rows lost"),
