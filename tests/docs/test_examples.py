@@ -6,15 +6,17 @@ only `…` stands for any lines. `scripts.py` has the model's replies.
 """
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from jupyter_planner import Planner
-from tests.docs.manual import PAGES, README, page
+from tests.docs.manual import PAGES, README, ROOT, page
 from tests.docs.notebook import command
-from tests.docs.scripts import BY_REGION, SCRIPTS
-from tests.harness import sent
+from tests.docs.scripts import SCRIPTS
+from tests.harness import code, plan, sent
+from tests.scripted import say
 
 NOT_RUN = {
     ("front-ends.md", "Colab"): "google.colab exists only in Colab.",
@@ -143,12 +145,12 @@ def test_the_set_up_for_a_client_selects_its_host_and_model(notebook, monkeypatc
     assert (model.host, model.name) == ("gateway.example.com", "my-model")
 
 
-def test_the_readmes_cells_draft_a_plan_that_runs_once_it_is_approved(notebook, server):
+def test_the_readmes_cells_draft_a_plan_that_runs_once_it_is_approved(notebook, server, project):
+    shutil.copytree(ROOT / "notebooks/data", project / "notebooks/data")
     [load] = [block.text for block in README.blocks if "%load_ext" in block.text]
     [cell, *_] = [block.text for block in README.blocks if block.text.startswith("%%plan")]
     notebook.cell(load)
-    notebook.cell('import pandas as pd\nsales = pd.read_csv("sales.csv")')
-    server.add(*BY_REGION)
+    server.add(plan("Clean"), code("penguins = penguins.dropna()"), say("Done."))
     notebook.cell(cell)
     assert notebook.run.status == "review"
     assert cell.splitlines()[1] in sent(server)
