@@ -99,7 +99,7 @@ class _Comparison:
         """A left join of customers to their orders is meant, if the step goes on to add it up."""
         kept = (name for name, origin in self.origins.items() if origin.joined)
         lengths = {table.rows for name in kept if (table := TableView.of(self.after.get(name)))}
-        return join.is_many_to_many or (join.how == "left" and join.rows in lengths)
+        return join.is_many_to_many or join.rows in lengths
 
     def _describe(self, name: str) -> tuple[str, str, tuple[str, ...]]:
         value = self.after[name]

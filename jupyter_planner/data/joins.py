@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 
 @dataclass(frozen=True)
 class Join:
-    """A join that repeated rows of its left table."""
-
     keys: tuple[str, ...]
     """The left table's key columns, as far as they are given by name."""
     how: str
@@ -19,54 +18,56 @@ class Join:
     is_many_to_many: bool
     """Some key is repeated in both tables, so rows of each are repeated in the result."""
 
+    @property
+    def may_be_an_accident(self) -> bool:
+        return self.is_many_to_many or (self.how == "left" and self.rows > self.left_rows)
 
-def of_pandas(merge: Any, result: Any, left_indexer: Any, right_indexer: Any) -> Join | None:
+
+def of_pandas(merge: Any, result: Any, left_indexer: Any, right_indexer: Any) -> Join:
     """Each indexer gives, for each row of the result, its row in that table, or -1 for none."""
-    if left_indexer is None or right_indexer is None:  # That table's rows are each used once.
-        return None
-    matched = (left_indexer >= 0) & (right_indexer >= 0)
-    repeated = _is_repeated(left_indexer[matched])
-    if not repeated.any():
-        return None
-    is_many_to_many = bool((repeated & _is_repeated(right_indexer[matched])).any())
+    is_many_to_many = _pairs_repeats(left_indexer, right_indexer)
     keys = _names(list(merge.left_on))
     return Join(keys, merge.how, len(merge.left), len(result), is_many_to_many)
 
 
 def of_polars(
     result: Any, left: Any, other: Any, on: Any = None, how: str = "inner", **options: Any
-) -> Join | None:
+) -> Join:
     """After `result`, this takes the arguments of `DataFrame.join`."""
-    if how not in ("inner", "left", "right", "full"):
-        return None
-    left_on, right_on = (
-        (options.get("left_on"), options.get("right_on")) if on is None else (on, on)
+    left_on = options.get("left_on") if on is None else on
+    right_on = options.get("right_on") if on is None else on
+    is_many_to_many = how in ("inner", "left", "right", "full") and _share_a_repeated_key(
+        left.select(left_on), other.select(right_on), options
     )
-    repeats = _repeated_keys(other, right_on)
-    if repeats.is_empty():
-        return None
-    nulls = {name: options[name] for name in ("nulls_equal", "join_nulls") if name in options}
-
-    def meets_repeats(keys: Any) -> bool:
-        pairs = {"left_on": keys.columns, "right_on": repeats.columns}
-        return (
-            not keys.lazy().join(repeats.lazy(), how="semi", **pairs, **nulls).collect().is_empty()
-        )
-
-    if not meets_repeats(left.select(left_on)):
-        return None
-    is_many_to_many = meets_repeats(_repeated_keys(left, left_on))
     return Join(_names(left_on), how, len(left), len(result), is_many_to_many)
 
 
+def _pairs_repeats(left_rows: Any, right_rows: Any) -> bool:
+    """Whether some row of a pandas result is made of two rows that each occur in others too."""
+    if left_rows is None or right_rows is None:  # That table's rows are each used once.
+        return False
+    repeated = _is_repeated(left_rows)
+    return bool(repeated.any() and (repeated & _is_repeated(right_rows)).any())
+
+
 def _is_repeated(rows: Any) -> Any:
-    """For each of these row numbers, whether it occurs more than once."""
-    return (sys.modules["numpy"].bincount(rows) > 1)[rows]
+    """For each of these row numbers, whether it occurs more than once. -1 never does."""
+    counts = sys.modules["numpy"].bincount(rows + 1, minlength=1)
+    counts[0] = 0
+    return (counts > 1)[rows + 1]
 
 
-def _repeated_keys(table: Any, on: Any) -> Any:
-    keys = table.select(on)
-    return keys.filter(keys.is_duplicated()).unique()
+def _share_a_repeated_key(left_keys: Any, right_keys: Any, options: Mapping[str, Any]) -> bool:
+    """The shorter Polars table is searched first, since it usually has no repeats."""
+    short, long = sorted((left_keys, right_keys), key=len)
+    repeats = short.filter(short.is_duplicated())
+    if repeats.is_empty():
+        return False
+    nulls = {name: options[name] for name in ("nulls_equal", "join_nulls") if name in options}
+    pairs = {"left_on": long.columns, "right_on": short.columns}
+    # Lazily, because the eager `join` is being watched.
+    matches = long.lazy().join(repeats.lazy(), how="semi", **pairs, **nulls).collect()
+    return bool(matches.is_duplicated().any())
 
 
 def _names(on: Any) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Note each pandas or Polars join that repeats rows of its left table.
+"""Note each pandas or Polars join that may have multiplied rows by accident.
 
 Comparing variables misses such a join if the step filters before it, or adds up after it.
 """
@@ -25,11 +25,11 @@ _JOINING = frozenset({"get_result", "merge", "join", "wrapper", "pipe"})
 
 @contextmanager
 def noting_joins(note: Callable[[Join], None]) -> Iterator[None]:
-    """Call `note` for each join of the user's code that repeats rows."""
+    """Call `note` for each join of the user's code that may be an accident."""
 
-    def look(measure: Callable[[], Join | None], caller: FrameType) -> None:
+    def look(measure: Callable[[], Join], caller: FrameType) -> None:
         with suppress(Exception):  # Another version of the library must not fail the step.
-            if _is_the_users(caller) and (join := measure()):
+            if _is_the_users(caller) and (join := measure()).may_be_an_accident:
                 note(join)
 
     def in_pandas(*args: Any, **kwargs: Any) -> None:
