@@ -59,6 +59,8 @@ class _Comparison:
         self.lineage = Lineage(code, self._is_table)
         self.origins = self.lineage.origins
         self.blanks = Blanks(code)
+        self._joined_to: set[int] = set()
+        """The lengths of the variables that were made with a join."""
         self._multiplied_to: set[int] = set()
         """The lengths of the variables that have a warning of multiplied rows."""
         self._lost: set[tuple[str, int]] = set()
@@ -97,9 +99,7 @@ class _Comparison:
 
     def _looks_like_an_accident(self, join: Join) -> bool:
         """A left join of customers to their orders is meant, if the step goes on to add it up."""
-        kept = (name for name, origin in self.origins.items() if origin.joined)
-        lengths = {table.rows for name in kept if (table := TableView.of(self.after.get(name)))}
-        return join.is_many_to_many or join.rows in lengths
+        return join.is_many_to_many or join.rows in self._joined_to
 
     def _describe(self, name: str) -> tuple[str, str, tuple[str, ...]]:
         value = self.after[name]
@@ -136,6 +136,8 @@ class _Comparison:
             origin, source = Origin(name), old
         else:
             source = self._input(origin.source)
+        if origin.joined:
+            self._joined_to.add(new.rows)
         rows = self._rows_of_input(origin.source, source) if source else 0
         if not new.rows:
             if new.columns and not origin.built and (source is None or rows):

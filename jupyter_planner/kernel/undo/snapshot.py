@@ -84,7 +84,7 @@ class Snapshot:
         self.at_most = 0
         """All of `held`: what it would keep alive if the variables were gone."""
         self.joins: list[Join] = []
-        """The attempt's joins that repeated rows, which the caller adds as they run."""
+        """The attempt's joins that may be accidents. The caller adds them as they run."""
         self._code = code
         self._before = variables(namespace)
         self._after: dict[str, Any] = {}
