@@ -163,8 +163,9 @@ class Guide:
         code = actions.code_in(reply.text + "\n```") or reply.text
         if reply.cut or not code.strip():
             return replace(reply, text="")
-        if imitates_a_table(code, self._asker.tables()):
-            self._steps.objection = wording.MADE_UP.format(tables=", ".join(self._asker.tables()))
+        tables = self._asker.tables()
+        if imitates_a_table(code, tables):
+            self._steps.objection = wording.MADE_UP.format(tables=", ".join(tables))
         self._is_to_show = step is None or plan.one_shot or intent.asks_to_see(task)
         return self._running(code.strip())
 
@@ -184,7 +185,8 @@ class Guide:
     def _repair(self, code: str, outcome: Parts, error: str) -> str:
         """Our own repair of code that failed, where there is just one thing that it can mean."""
         plan = self._host.plan
-        sources = list(self._asker.tables()) or self._asker.loads()
+        tables = self._asker.tables()
+        sources = list(tables) or self._asker.loads()
         source = sources[0] if len(sources) == 1 else ""
         repaired = code
         if source and error in ("FileNotFoundError", "Not run"):
@@ -193,7 +195,7 @@ class Guide:
         elif error == "NameError":
             repaired = with_names_bound(code, self._host.look(set), source)
         elif error == "KeyError":
-            columns = {column for table in self._asker.tables().values() for column in table}
+            columns = {column for table in tables.values() for column in table}
             repaired = with_real_columns(code, columns, render(outcome, Privacy.SAMPLES))
         if repaired == code:
             return ""

@@ -27,5 +27,6 @@ Limits
 - The model can read more of a displayed table than the user sees: up to 500 columns, and all rows
   up to 100 rows and 10,000 cells. Only the displayed text is saved, and so survives a restart.
 - There is no warning about the number of rows when the code asks for another number, as `groupby`,
-  `head`, `sample`, `melt`, `concat` and a cross join do.
+  `head`, `sample`, `melt`, `concat` and a cross join do. A join before them is still checked for
+  keys that repeat in both tables (`joins.py`).
 """

@@ -52,9 +52,10 @@ def _pairs_repeats(left_rows: Any, right_rows: Any) -> bool:
 
 def _is_repeated(rows: Any) -> Any:
     """For each of these row numbers, whether it occurs more than once. -1 never does."""
-    counts = sys.modules["numpy"].bincount(rows + 1, minlength=1)
+    from_one = rows + 1
+    counts = sys.modules["numpy"].bincount(from_one, minlength=1)
     counts[0] = 0
-    return (counts > 1)[rows + 1]
+    return (counts > 1)[from_one]
 
 
 def _share_a_repeated_key(left_keys: Any, right_keys: Any, options: Mapping[str, Any]) -> bool:

@@ -13,6 +13,7 @@ from types import FrameType
 from typing import Any
 
 from ..data.joins import Join, of_pandas, of_polars
+from .undo.classify import is_users_module
 from .writes.patches import Function, calling_first, patched
 
 # pandas calls this private method in every merge, with the rows that it has paired. Wrapping the
@@ -57,4 +58,4 @@ def _is_the_users(frame: FrameType) -> bool:
 
 
 def _is_a_library(frame: FrameType) -> bool:
-    return any(name in frame.f_code.co_filename for name in ("site-packages", "dist-packages"))
+    return not is_users_module(frame.f_globals.get("__name__", "__main__"))
