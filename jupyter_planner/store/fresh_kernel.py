@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -68,7 +70,10 @@ def fresh_kernel(folder: Path, timeout: float | None, wanted: Future[None]) -> I
         return CellResult(json.loads(json.dumps(cell.outputs)))
 
     with ExitStack() as stack:
-        manager = AsyncKernelManager(kernel_name="fresh", kernel_spec_manager=ThisPython())
+        private = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        manager = AsyncKernelManager(
+            kernel_name="fresh", kernel_spec_manager=ThisPython(), **_address(Path(private))
+        )
         client = NotebookClient(
             v4.new_notebook(),
             km=manager,
@@ -78,17 +83,33 @@ def fresh_kernel(folder: Path, timeout: float | None, wanted: Future[None]) -> I
         )
         client.reset_execution_trackers()
         environment = {k: v for k, v in os.environ.items() if k != "JPY_SESSION_NAME"}
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        log = Path(private, "stderr")
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": stack.enter_context(log.open("wb"))}
         try:
             stack.enter_context(
                 client.setup_kernel(cwd=str(folder), env=environment, cleanup_kc=True, **quiet)
             )
         except (OSError, RuntimeError) as error:
+            last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
             raise PlannerError(
-                f"A fresh kernel did not start ({error}). Check that ipykernel runs in "
-                f"{sys.executable}."
+                f"A fresh kernel did not start. Check that ipykernel runs in {sys.executable}.\n"
+                f"{last_line or error}"
             ) from None
         provisioner: Any = manager.provisioner
         process = provisioner.process
         wanted.add_done_callback(lambda _: process.kill())
         yield execute
+
+
+def _address(folder: Path) -> dict[str, str]:
+    """Where the kernel listens: on sockets in `folder` if it can hold any, or else on TCP ports.
+
+    Another program can take a port between its choice and the kernel's start, and the kernel
+    then dies or hangs: https://github.com/nteract/papermill/issues/511
+    """
+    if sys.platform != "win32":
+        # The path may be too long, or on a file system without sockets. Jupyter adds "-1" to "-5".
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as trial:
+            trial.bind(str(folder / "kernel-0"))
+            return {"transport": "ipc", "ip": str(folder / "kernel")}
+    return {"transport": "tcp"}
