@@ -6,10 +6,12 @@ import pytest
 from hypothesis import settings
 
 from jupyter_planner.models.server import _traits
+from tests import no_ports
 from tests.scripted import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+no_ports.use_in_nbclient()
 
 
 @pytest.fixture(autouse=True, scope="module")

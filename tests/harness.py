@@ -6,9 +6,7 @@ import json
 import queue
 import re
 import sys
-import tempfile
 import time
-import uuid
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -18,6 +16,7 @@ from PIL import Image
 from jupyter_planner import Planner
 from jupyter_planner.run.open_plan import Start, open_file
 from jupyter_planner.run.run import Run
+from tests import no_ports
 from tests.scripted import call
 
 # Each kernel would warn that its loopback connection is not encrypted.
@@ -133,9 +132,7 @@ class Kernel:
 
     def __init__(self, folder, attended=False, arguments=()):
         self.attended = attended
-        # Not TCP, where a test beside this one can take a port before the kernel binds it.
-        sockets = f"{tempfile.gettempdir()}/kernel-{uuid.uuid4().hex}"
-        self.manager = KernelManager(transport="ipc", ip=sockets)
+        self.manager = KernelManager(**no_ports.address())
         self.manager.kernel_spec.argv[0] = sys.executable
         self.manager.start_kernel(cwd=str(folder), extra_arguments=[QUIET, *arguments])
         self.client = self.manager.client()

@@ -77,7 +77,8 @@ class Server:
         self._disabled = disabled
 
     def __enter__(self):
-        self._home = home = Path(tempfile.mkdtemp(prefix="lab-"))
+        # It holds the kernels' sockets, for which macOS's temporary folder is too long a path.
+        self._home = home = Path(tempfile.mkdtemp(prefix="lab-", dir="/tmp"))
         for name, values in _SETTINGS.items():
             _write(home / "config/lab/user-settings" / f"{name}.jupyterlab-settings", values)
         disabled = {"disabledExtensions": dict.fromkeys(self._disabled, True)}
@@ -97,6 +98,7 @@ class Server:
             "--allow-root",
             "--ip=127.0.0.1",
             "--port=0",
+            "--KernelManager.transport=ipc",  # See tests/no_ports.py.
             f"--ServerApp.root_dir={self.root}",
             "--LabApp.expose_app_in_browser=True",
             "--JupyterNotebookApp.expose_app_in_browser=True",

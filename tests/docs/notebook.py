@@ -6,7 +6,6 @@ A person counts as attached, and a cell shows what it would with no widget: the 
 import io
 import shlex
 import subprocess
-import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 
@@ -14,6 +13,7 @@ from jupyter_planner import Planner, cli
 from jupyter_planner.kernel import frontend
 from jupyter_planner.magics.dispatch import Dispatcher
 from jupyter_planner.ui.static_view import StaticView
+from tests.no_ports import PYTHON_M
 
 SALES = """\
 month,region,units
@@ -75,9 +75,7 @@ def command(line):
     """What a shell command prints, and whether it passed. Ours runs in this process."""
     program, *arguments = shlex.split(line)
     if program == "papermill":
-        done = subprocess.run(
-            [sys.executable, "-m", "papermill", *arguments], capture_output=True, text=True
-        )
+        done = subprocess.run([*PYTHON_M, "papermill", *arguments], capture_output=True, text=True)
         return done.stdout + done.stderr, done.returncode == 0
     assert program == "jupyter-planner", f"The manual's tests cannot run {program}."
     with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):

@@ -10,6 +10,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from tests.harness import code, plan
+from tests.no_ports import PYTHON_M
 from tests.scripted import call, error, say
 
 pytestmark = pytest.mark.kernel
@@ -61,7 +62,7 @@ def test_without_yes_no_code_runs_and_the_cell_says_how_to_approve(project, serv
 @pytest.mark.long
 def test_nbconvert_makes_a_page_with_the_checklist_the_results_and_the_answer(project, server):
     server.add(plan("Make it"), code("x = 21\nprint('made', x)"), say("It is made."))
-    command = [sys.executable, "-m", "nbconvert", "--execute", "--to=html", "--stdout"]
+    command = [*PYTHON_M, "nbconvert", "--execute", "--to=html", "--stdout"]
     page = subprocess.check_output([*command, write(project, "--yes")], text=True)
     assert all(text in page for text in ("Make it", "made 21", "It is made."))
 

@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 
 import nbformat
 import pytest
@@ -10,6 +9,7 @@ from nbclient.exceptions import CellExecutionError
 
 from tests.harness import code, plan
 from tests.magics.test_headless import under_nbclient, write
+from tests.no_ports import PYTHON_M
 from tests.scripted import say
 
 pytestmark = pytest.mark.kernel
@@ -31,7 +31,7 @@ def shared(project, server):
 def test_with_no_model_it_names_the_file_and_keeps_the_result(shared, monkeypatch):
     path, file = shared
     monkeypatch.delenv("JUPYTER_PLANNER_MODEL")
-    command = [sys.executable, "-m", "nbconvert", "--execute", "--inplace", "--allow-errors", path]
+    command = [*PYTHON_M, "nbconvert", "--execute", "--inplace", "--allow-errors", path]
     results = []
     for _ in range(2):
         subprocess.run(command, check=True, capture_output=True)
