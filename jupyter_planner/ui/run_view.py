@@ -83,12 +83,17 @@ class RunView:
 
     @property
     def tone(self) -> str:
-        """The status that gives the plan its colour. Green needs every step done and fresh."""
-        if self.plan.status == PlanStatus.COMPLETED and (self.live.stale or self.plan.stale):
+        """The status that gives the plan its colour. Green means that nothing needs a look."""
+        plan = self.plan
+        if plan.status != PlanStatus.COMPLETED:
+            return plan.status.value
+        if self.live.stale or plan.stale:
             return "stale"
-        left = self.plan.not_done or self.plan.cells_not_repaired
-        is_partial = self.plan.status == PlanStatus.COMPLETED and left
-        return "partial" if is_partial else self.plan.status.value
+        if plan.not_done or plan.cells_not_repaired:
+            return "partial"
+        if plan.ungrounded or plan.answer_has_no_code or any(step.warnings for step in plan.steps):
+            return "warned"
+        return "completed"
 
     @property
     def can_rerun(self) -> bool:

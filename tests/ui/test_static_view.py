@@ -9,6 +9,7 @@ from jupyter_planner.plan.model import Cell, Change, PlanStatus, SetupCell
 from jupyter_planner.store.folder import Entry
 from jupyter_planner.ui.listings import events_bundle, list_bundle
 from jupyter_planner.ui.outputs import PLOTLY
+from jupyter_planner.ui.run_view import RunView
 from jupyter_planner.ui.static_view import StaticView, plan_bundle
 from tests.ui.puppet import displayed, printed
 
@@ -50,6 +51,23 @@ def test_a_step_with_a_warning_has_no_green_tick_and_the_header_counts_it(run, p
     assert 'aria-label="completed"' not in page
     text = published[-1].data["text/plain"]
     assert "⚠ 1. " in text and "✓" not in text
+
+
+@pytest.mark.parametrize(
+    ("warnings", "ungrounded", "tone"),
+    [((), [], "completed"), (("rows multiplied",), [], "warned"), ((), ["9"], "warned")],
+)
+def test_a_completed_plan_is_green_only_without_warnings(run, warnings, ungrounded, tone):
+    change = Change("joined", "made", "9 × 2", warnings=warnings)
+    run.complete(1, "joined = a.merge(b)", changes=[change])
+    run.plan.steps[1:] = []
+    run.plan.status, run.plan.answer, run.plan.ungrounded = PlanStatus.COMPLETED, "9", ungrounded
+    assert RunView.of(run).tone == tone
+
+
+def test_an_answer_with_no_code_behind_it_is_not_green(run):
+    run.plan.status, run.plan.answer = PlanStatus.COMPLETED, "Gentoo"
+    assert RunView.of(run).tone == "warned"
 
 
 def test_a_plotly_figure_follows_as_its_own_output_once(run, published):

@@ -25,6 +25,7 @@ def follow(lab, folder, look=lambda name, top, bottom: None):
 
     notebook.wait_for_status("completed")
     expect(checklist).to_contain_text("4 of 4 · 1 warning")
+    expect(checklist).to_have_attribute("data-tone", "warned")
     expect(notebook.step(2)).to_contain_text("multiplied: 342 → 644")
     expect(checklist).to_contain_text("Seen: 147 Pygoscelis adeliae")
     look("warning", cell, notebook.step(3))
