@@ -4,6 +4,7 @@ import os
 import re
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 from tests.browser.conftest import need
@@ -21,6 +22,7 @@ def test_the_page_has_the_cells_and_the_words_that_are_typed():
         assert text in PAGE
 
 
+@pytest.mark.browser
 def test_each_step_gives_what_the_page_says_and_the_plan_runs_without_us(tmp_path):
     need(find_chromium(), "Chromium on PATH, or its path in the variable CHROMIUM")
     shown = {}
