@@ -17,6 +17,8 @@ STEPS = {
     "Add up": "total = int(df[labels[0]].sum()) * FACTOR\nprint(MONTH, total)",
 }
 FIRST = f"from pathlib import Path\nPath('sales.csv').write_text({SALES!r})"
+UP_TO_DATE = "warned"
+"""The plan's tone when nothing is out of date. Its filter loses most rows, which gets a warning."""
 
 
 def saved(notebook):
@@ -51,7 +53,7 @@ def test_run_again_runs_only_the_dependent_steps_and_marks_the_answer(march, mod
 
     model.add(say("The total is 60."))
     march.button("Write the answer again").click()
-    expect(march.checklist).to_have_attribute("data-tone", "completed")
+    expect(march.checklist).to_have_attribute("data-tone", UP_TO_DATE)
     expect(march.checklist).to_contain_text("The total is 60.")
     expect(march.checklist).not_to_contain_text("was written for")
 
@@ -72,7 +74,7 @@ def test_a_changed_variable_or_file_is_marked_until_it_is_back(march):
     march.add_and_run("MONTH = '04'")
     expect(march.step(2)).to_contain_text("MONTH was '03', and is now '04'")
     march.add_and_run("MONTH = '03'")
-    expect(march.checklist).to_have_attribute("data-tone", "completed")
+    expect(march.checklist).to_have_attribute("data-tone", UP_TO_DATE)
 
     (march.file.parent / "sales.csv").write_text(SALES + "03,4\n")
     march.step(1).hover()
