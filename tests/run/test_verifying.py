@@ -1,6 +1,9 @@
 """Verify runs a plan in a scratch copy, from the state that it first found."""
 
 import os
+import tempfile
+
+import pytest
 
 from jupyter_planner.kernel.writes import scratch
 from jupyter_planner.run.verify import verify_plan
@@ -34,6 +37,21 @@ def test_verify_passes_and_leaves_the_files_and_databases_as_they_were(planner, 
     assert report.ok and all(step.matches for step in report.steps), report.text()
     assert files(project) == before
     assert [path.stat().st_mtime_ns for path in project.iterdir()] == times
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("temporary", [".", "tmp"])
+def test_a_project_that_holds_the_temporary_folder_is_verified(
+    planner, server, project, monkeypatch, temporary
+):
+    (project / "tmp").mkdir()
+    (project / "log").write_text("old")
+    run = finished(planner, server, append("log", "!") + "\nprint(open('log').read())")
+    before = files(project)
+    monkeypatch.setattr(tempfile, "tempdir", str(project / temporary))
+    report = verified(planner, run)
+    assert report.ok and report.steps[0].matches, report.text()
+    assert files(project) == before
 
 
 def test_large_inputs_are_linked_and_cannot_be_written_through(planner, server, project):

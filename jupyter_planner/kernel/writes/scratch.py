@@ -68,6 +68,8 @@ class Scratch:
             folder = folders.popleft()
             self.twin(folder).mkdir(parents=True, exist_ok=True)
             for path in _listing(folder):
+                if path == self.base:  # The project holds the temporary folder.
+                    continue
                 count += 1
                 size = path.lstat().st_size if path.is_file() else 0
                 has_room = count <= MOST_ENTRIES and copied + size <= MOST_COPIED
