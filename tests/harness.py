@@ -116,6 +116,13 @@ class Executed:
     status: str = ""
     outputs: list = field(default_factory=list)
 
+    def add(self, output):
+        """A kernel may send one `print` in pieces, which a front end joins."""
+        if "name" in output and self.outputs and self.outputs[-1].get("name") == output["name"]:
+            self.outputs[-1]["text"] += output["text"]
+        else:
+            self.outputs.append(output)
+
     @property
     def text(self):
         """What the cell shows in the end, as plain text."""
@@ -179,7 +186,7 @@ class Kernel:
         if kind == "status" and message["content"]["execution_state"] == "idle":
             self._idle.add(parent)
         elif parent in self._cells and kind in _OUTPUTS:
-            self._cells[parent].outputs.append(message["content"])
+            self._cells[parent].add(message["content"])
 
     def close(self):
         self.client.stop_channels()

@@ -32,6 +32,7 @@ def use_in_nbclient():
 
     def create_on_sockets(client):
         client.kernel_manager_class = _Manager
+        client.coalesce_streams = True  # Or one `print` may arrive as two outputs.
         return create(client)
 
     NotebookClient.create_kernel_manager = create_on_sockets

@@ -51,7 +51,7 @@ def test_no_later_cell_runs_until_the_plan_has_finished(open_in, server, kind):
 
     server.add(code("two = 2"), say("Done."))
     assert [one.status for one in editor.run_all("%plan retry 2", LATER)] == ["ok", "ok"]
-    replayed = editor.run_all("%%plan\nWork", "print(one + two)")
+    replayed = editor.run_all("%%plan\nWork", "print(one + two, end='', flush=True); print()")
     assert replayed[-1].text == "3\n"
 
 
